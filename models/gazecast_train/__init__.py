@@ -1,0 +1,1 @@
+"""Trains, condenses and explains gazecast's vision transformer. See `docs/training.md`."""

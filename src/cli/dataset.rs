@@ -1,0 +1,78 @@
+//! `gazecast dataset`.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use rand::prelude::*;
+
+use super::options::{self, Predicting};
+use super::say;
+use crate::files::dataset::{Dataset, Entry, Origin};
+use crate::game::{Approaches, Maze, State, rearrange};
+use crate::predictor::Case;
+use crate::sim::Game;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Lab logs or recordings. The first gives the maze of the made-up states
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// The .npz file to write
+    #[arg(long, short, value_name = "FILE")]
+    out: PathBuf,
+    /// How many states to make by moving things around real boards
+    #[arg(long, default_value_t = 0)]
+    rearranged: usize,
+    /// How many states to take from simulated play
+    #[arg(long, default_value_t = 0)]
+    simulated: usize,
+    #[command(flatten)]
+    predicting: Predicting,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let config = args.predicting.config()?;
+    let traces = options::traces(&config, &args.files)?;
+    let (mut dataset, mut games, mut played) = (Dataset::default(), HashMap::new(), Vec::new());
+    for (file, trace) in traces.iter().enumerate() {
+        for case @ Case { situation, maze, outcome, .. } in &trace.cases {
+            let next = games.len();
+            let source = Some((file, *games.entry((file, case.game())).or_insert(next)));
+            let (state, junction, heading) = (State::encode(maze, &situation.board, &situation.earlier), situation.junction, situation.heading);
+            dataset.push(&Entry { state, junction, heading, exit: outcome.direction, origin: Origin::Played, source });
+            played.push((situation, source));
+        }
+    }
+    let (maze, seed) = (&traces[0].cases[0].maze, config.seed.unwrap_or(0));
+    let mut rng = rand_pcg::Pcg64::seed_from_u64(seed);
+    for _ in 0..args.rearranged {
+        let (situation, source) = played[rng.random_range(0..played.len())];
+        if let Some(made) = rearrange(maze, &situation.board, &situation.earlier, &mut rng) {
+            let (state, junction, heading) = (State::encode(maze, &made.near, &made.earlier), made.junction, made.heading);
+            dataset.push(&Entry { state, junction, heading, exit: None, origin: Origin::Rearranged, source });
+        }
+    }
+    simulate(maze, seed, args.simulated, &mut dataset);
+    dataset.write(&args.out)?;
+    say(format_args!("{} approaches were played in {} games", played.len(), games.len()))
+}
+
+fn simulate(maze: &Arc<Maze>, seed: u64, count: usize, dataset: &mut Dataset) {
+    /// Play in some mazes seldom meets a junction, and must still end.
+    const MOST_FRAMES_A_STATE: usize = 5000;
+    let (mut game, mut approaches) = (Game::new(Arc::clone(maze), seed), Approaches::default());
+    let entries = (0..count.saturating_mul(MOST_FRAMES_A_STATE)).filter_map(|_| {
+        game.step();
+        let frame = game.frame();
+        if frame.phase.ends_trial() {
+            approaches = Approaches::default();
+            return None;
+        }
+        let approach = approaches.advance(maze, &frame.board, frame.t, &mut Vec::new())?;
+        let (state, junction, heading) = (State::encode(maze, &frame.board, &approach.earlier), approach.junction, approach.heading);
+        Some(Entry { state, junction, heading, exit: None, origin: Origin::Simulated, source: None })
+    });
+    entries.take(count).for_each(|entry| dataset.push(&entry));
+}

@@ -1,0 +1,167 @@
+//! `gazecast send`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use super::options::Endpoints;
+use super::{positive, say};
+use crate::daemon::client::{Link, PATIENCE_MS};
+use crate::files::config::{Config, choose_maze};
+use crate::files::session::{self, Recorded, Step, Steps};
+use crate::gaze::{Arrival, Clocks, TrackerTime};
+use crate::predictor::{Input, Settings};
+use crate::wire::{Command, Message, Socket};
+
+/// How many messages may be on their way at once.
+const IN_FLIGHT: u64 = 200;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A recording (.mcap) or a lab log (.csv, .csv.gz)
+    file: PathBuf,
+    /// How many times faster than real time
+    #[arg(long, default_value_t = 1.0, value_parser = positive)]
+    speed: f64,
+    /// The log's maze: a file, or a name that the daemon knows [default: the daemon's]
+    #[arg(long)]
+    maze: Option<String>,
+    /// The daemon's config, for its endpoints
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    endpoints: Endpoints,
+}
+
+/// Sends messages so that the daemon takes them in the file's order, and loses none.
+struct Sender {
+    link: Link,
+    run: Value,
+    /// By socket, how many messages the daemon will have taken once it has all of ours.
+    expected: [u64; 2],
+    in_flight: u64,
+    last: Option<Socket>,
+}
+
+impl Sender {
+    fn new(link: Link) -> Result<Self> {
+        let reply = link.control.ask(&Command::Ping)?;
+        Ok(Self { expected: Self::taken(&reply), run: reply["run"].clone(), link, in_flight: 0, last: None })
+    }
+
+    fn taken(reply: &Value) -> [u64; 2] {
+        ["game", "gaze"].map(|socket| reply["taken"][socket].as_u64().unwrap_or(0))
+    }
+
+    fn catch_up(&mut self) -> Result<()> {
+        let since = Instant::now();
+        while self.in_flight > 0 {
+            let reply = self.link.control.ask(&Command::Ping)?;
+            ensure!(reply["run"] == self.run, "the daemon restarted part of the way through");
+            ensure!(since.elapsed().as_millis() < PATIENCE_MS as u128, "the daemon is not receiving; do --game, --gaze and --control all belong to it?");
+            let taken = Self::taken(&reply);
+            if taken[0] >= self.expected[0] && taken[1] >= self.expected[1] {
+                (self.expected, self.in_flight) = (taken, 0);
+            }
+        }
+        Ok(())
+    }
+
+    /// Only gaze is sent without waiting, so no frame meets a backlog.
+    fn send(&mut self, message: &Message) -> Result<()> {
+        let socket = message.socket();
+        if self.last.replace(socket) != Some(Socket::Gaze) || socket == Socket::Game || self.in_flight >= IN_FLIGHT {
+            self.catch_up()?;
+        }
+        self.expected[socket as usize] += 1;
+        self.in_flight += 1;
+        self.link.send(message)
+    }
+
+    fn command(&mut self, command: &Command) -> Result<()> {
+        self.catch_up()?;
+        self.link.control.ask(command).map(drop)
+    }
+}
+
+/// The daemon's mazes and screen.
+fn described(link: &Link) -> Result<Settings> {
+    let reply = link.control.ask(&Command::Describe)?;
+    let (mazes, screen) = (serde_json::from_value(reply["mazes"].clone())?, serde_json::from_value(reply["config"]["screen"].clone())?);
+    Ok(Settings { maze: serde_json::from_value(reply["maze"].clone())?, mazes, screen, ..Settings::default() })
+}
+
+/// Keeps the recorded clocks, so that gaze goes out in game time and speed changes no window.
+fn in_game_time(mut message: Message, arrival: Arrival, clocks: &mut Clocks) -> Option<Message> {
+    match &mut message {
+        Message::Frame(frame) => clocks.observe_game(frame.t, arrival),
+        Message::Sync(pair) => clocks.sync(pair.game_t, pair.tracker_t),
+        Message::Gaze(gaze) if !gaze.in_game_time => {
+            clocks.observe_tracker(TrackerTime(gaze.samples.last()?.t), arrival);
+            for sample in &mut gaze.samples {
+                sample.t = clocks.to_game(TrackerTime(sample.t))?.0;
+            }
+            gaze.in_game_time = true;
+        }
+        _ => {}
+    }
+    Some(message)
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let config = args.config.as_deref().map_or_else(|| Ok(Config::default()), Config::load)?;
+    let recorded = session::is_recording(&args.file)?.then(|| Recorded::open(&args.file)).transpose()?;
+    let link = Link::connect(&zmq::Context::new(), &args.endpoints.over(config.sockets))?;
+    let daemon = described(&link)?;
+    let mut settings = recorded.as_ref().map_or_else(|| daemon.clone(), Recorded::settings);
+    if let Some(maze) = &args.maze {
+        settings.maze = choose_maze(&mut settings, maze, "".as_ref())?;
+    }
+    let steps: Steps = match recorded {
+        Some(recorded) => Box::new(recorded),
+        None => session::check_log(&args.file, &settings).and_then(|()| session::log_steps(&args.file, daemon.screen))?,
+    };
+
+    let mut sender = Sender::new(link)?;
+    // The daemon's own mazes stay as they are: one of ours that differs goes under another name.
+    let mut names = BTreeMap::new();
+    for (name, maze) in settings.mazes.iter().filter(|(name, maze)| daemon.mazes.get(*name) != Some(maze)) {
+        let sent = if daemon.mazes.contains_key(name) { format!("{name} (sent)") } else { name.clone() };
+        sender.command(&Command::Maze { name: sent.clone(), rows: (**maze).clone() })?;
+        names.insert(name.clone(), sent);
+    }
+    let (start, mut first, mut clocks, mut sent) = (Instant::now(), None, Clocks::default(), 0);
+    for step in steps {
+        match step? {
+            Step::Input(arrival, Input::Message(message)) => {
+                let Some(mut message) = in_game_time(message, arrival, &mut clocks) else { continue };
+                if let Message::Frame(frame) = &mut message {
+                    let name = frame.maze.as_ref().unwrap_or(&settings.maze);
+                    frame.maze = Some(names.get(name).unwrap_or(name).clone()).filter(|name| *name != daemon.maze);
+                }
+                let due = Duration::from_secs_f64(arrival.since(*first.get_or_insert(arrival)) / args.speed);
+                std::thread::sleep(due.saturating_sub(start.elapsed()));
+                sender.send(&message)?;
+                sent += 1;
+            }
+            Step::Input(_, Input::Maze { name, maze }) => {
+                names.remove(&name);
+                sender.command(&Command::Maze { name, rows: maze })?;
+            }
+            Step::Input(_, Input::Reset) => sender.command(&Command::Reset)?,
+            Step::Input(_, Input::Finish) => sender.command(&Command::Finish)?,
+            Step::Restore(snapshot) => {
+                clocks = snapshot.clocks().clone();
+                for (name, maze) in snapshot.commanded_mazes() {
+                    sender.command(&Command::Maze { name: name.clone(), rows: (**maze).clone() })?;
+                }
+            }
+            _ => {}
+        }
+    }
+    sender.command(&Command::Finish)?;
+    say(format_args!("sent {sent} messages in {:.1} s", start.elapsed().as_secs_f64()))
+}

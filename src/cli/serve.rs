@@ -1,0 +1,57 @@
+//! `gazecast serve`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::options::{self, Endpoints, Predicting};
+use super::{say, stop_signal};
+use crate::daemon::Daemon;
+use crate::files::config::{Peers, Realtime, Sockets};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    endpoints: Endpoints,
+    /// An address or network that may connect; needed to bind beyond loopback
+    #[arg(long, value_name = "ADDRESS", value_delimiter = ',', value_parser = |text: &str| Peers::try_from(text.to_owned()))]
+    allow: Vec<Peers>,
+    /// Record to this new file, or to a new file in this folder
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    #[command(flatten)]
+    predicting: Predicting,
+    #[command(flatten)]
+    realtime: Realtime,
+    /// Check the config and the model, and exit
+    #[arg(long)]
+    check: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let stop = stop_signal()?;
+    let mut config = args.predicting.config()?;
+    config.sockets = args.endpoints.over(config.sockets);
+    config.sockets.allow.extend(args.allow);
+    let (flags, file) = (args.realtime, config.realtime);
+    config.realtime = Realtime {
+        core: flags.core.or(file.core),
+        priority: flags.priority.or(file.priority),
+        lock_memory: flags.lock_memory || file.lock_memory,
+        busy_poll: flags.busy_poll || file.busy_poll,
+    };
+    if let Some(folder) = &config.recording.folder {
+        ensure!(folder.is_dir(), "recording.folder {} is not a folder", folder.display());
+    }
+    let predictor = options::predictor(&config)?;
+    let summary = format!("{} on the {} engine", predictor.runner().model().name(), predictor.runner().kind());
+    if args.check {
+        return say(format_args!("the config is valid: {summary}"));
+    }
+    let daemon = Daemon::new(predictor, config, args.record.as_deref())?;
+    let Sockets { game, gaze, publish, control, .. } = daemon.endpoints();
+    tracing::info!("serving {summary}: game={game} gaze={gaze} publish={publish} control={control}");
+    daemon.serve(&stop)?;
+    tracing::info!("stopped");
+    Ok(())
+}

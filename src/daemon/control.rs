@@ -1,0 +1,111 @@
+//! Answers control commands.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::{Value, json};
+
+use super::Daemon;
+use super::sockets::receive;
+use crate::attention::{Target, WINDOW_S};
+use crate::files::recording::topic;
+use crate::files::session::command_input;
+use crate::game::{HEIGHT, WIDTH};
+use crate::wire::{self, Command, MOST_BYTES, RecordAction, VERSION};
+
+/// A request has a peer's identity, an empty frame and its body. Proxies add a few more.
+const MOST_FRAMES: usize = 8;
+
+impl Daemon {
+    pub(super) fn take_command(&mut self) -> Result<()> {
+        let mut frames = Vec::new();
+        while frames.last().is_none_or(zmq::Message::get_more) {
+            let Some(frame) = receive(&self.wires.control)? else { return Ok(()) };
+            frames.truncate(MOST_FRAMES - 1);
+            frames.push(frame);
+        }
+        let request = frames.pop().expect("the loop ends with a frame");
+        let command = Command::decode(&request);
+        let record = self.record_of(topic::CONTROL, request[..request.len().min(MOST_BYTES + 1)].to_vec());
+        let result = match command.clone().ok().and_then(command_input) {
+            Some(input) => self.feed(input, record).map(|()| json!({})).map_err(|error| anyhow!(error)),
+            None => {
+                self.record(record, Vec::new());
+                command.map_err(|error| anyhow!(error)).and_then(|command| self.answer(command))
+            }
+        };
+        let is_ok = result.is_ok();
+        let mut reply = result.unwrap_or_else(|error| json!({ "error": format!("{error:#}") }));
+        reply["ok"] = is_ok.into();
+        frames.push(wire::encode_body(&reply).into());
+        // A client that has gone, or does not read, gets no reply.
+        self.wires.control.send_multipart(frames, zmq::DONTWAIT).ok();
+        Ok(())
+    }
+
+    fn answer(&mut self, command: Command) -> Result<Value> {
+        match command {
+            Command::Ping => {
+                // Messages that are read ahead but not yet taken do not count, so that a client can wait on these.
+                let game = self.game.status(0).received - self.backlog.len() as u64;
+                return Ok(json!({ "v": VERSION, "run": self.run, "taken": { "game": game, "gaze": self.gaze.status(0).received } }));
+            }
+            Command::Status => return Ok(serde_json::to_value(self.status())?),
+            Command::Describe => return Ok(self.describe()),
+            Command::Record { action: RecordAction::Start, name } => return self.record_to(name),
+            Command::Record { action: RecordAction::Stop, .. } => {
+                let recorder = self.recorder.take().context("nothing is being recorded")?;
+                let reply = json!({ "path": recorder.status().path });
+                self.closing.push(recorder);
+                return Ok(reply);
+            }
+            Command::Shutdown => self.stopping = true,
+            Command::Maze { .. } | Command::Reset | Command::Finish => {}
+        }
+        Ok(json!({}))
+    }
+
+    fn record_to(&mut self, name: Option<String>) -> Result<Value> {
+        let folder = self.config.recording.folder.as_ref().context("the config names no recording.folder to record in")?;
+        ensure!(self.recorder.as_ref().is_none_or(|recorder| recorder.has_failed()), "a recording is under way; stop it first");
+        let mut name = name.unwrap_or_else(|| self.recording_name());
+        ensure!(Path::new(&name).file_name() == Some(name.as_ref()), "{name:?} is not a plain file name");
+        if !name.ends_with(".mcap") {
+            name += ".mcap";
+        }
+        let path = folder.join(name);
+        self.start_recording(path.clone())?;
+        Ok(json!({ "path": path.display().to_string() }))
+    }
+
+    pub(super) fn describe(&self) -> Value {
+        let (settings, config) = (self.predictor.settings(), &self.config);
+        json!({
+            "v": VERSION,
+            "run": self.run,
+            "maze": settings.maze,
+            "mazes": self.predictor.mazes(),
+            "geometry": {
+                "width": WIDTH,
+                "height": HEIGHT,
+                "origin_px": settings.screen.origin_px,
+                "tile_px": settings.screen.tile_px,
+                "window_s": WINDOW_S,
+            },
+            "features": Target::NAMES,
+            "config": {
+                "model": self.predictor.runner().model().name(),
+                "engine": self.predictor.runner().kind(),
+                "maze": settings.maze,
+                "seed": settings.seed,
+                "screen": settings.screen,
+                "gaze": settings.gaze,
+                "task": settings.task,
+                "parameters": settings.parameters,
+                "sockets": config.sockets,
+                "recording": { "folder": config.recording.folder.as_ref().map(|folder| folder.display().to_string()) },
+                "realtime": config.realtime,
+            },
+        })
+    }
+}

@@ -1,0 +1,139 @@
+//! Reads one input socket: decodes, limits the rate and keeps count.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use serde_bytes::ByteBuf;
+
+use super::diagnosis::Throttle;
+use super::sockets::receive;
+use crate::files::recording::Rejected;
+use crate::game::Label;
+use crate::wire::output::InputStatus;
+use crate::wire::{self, MOST_BYTES, Message, Socket};
+
+/// Each socket takes this many messages a second, and twice as many in one burst.
+const MOST_RATE: f64 = 50_000.0;
+/// A long message counts as one for each this many bytes.
+const BYTES_A_MESSAGE: f64 = 2048.0;
+
+/// A message's first two ZeroMQ frames, and how many more it had.
+pub struct Parts(zmq::Message, Option<zmq::Message>, usize);
+
+impl Parts {
+    fn split(&self) -> Result<(&str, &[u8]), String> {
+        match self.2 {
+            0 => wire::split(&self.0, self.1.as_deref()),
+            extra => Err(format!("a message has one or two ZeroMQ frames, but this one has {}", extra + 2)),
+        }
+    }
+
+    pub fn body(&self) -> Vec<u8> {
+        self.split().map_or_else(|_| Vec::new(), |(_, body)| body.to_vec())
+    }
+
+    pub fn rejected(&self, socket: Socket, error: &str, well_formed: bool) -> Vec<u8> {
+        let frames = [&self.0].into_iter().chain(&self.1).map(|frame| ByteBuf::from(&frame[..frame.len().min(MOST_BYTES)]));
+        wire::encode_body(&Rejected { socket, error: error.into(), well_formed, frames: frames.collect() })
+    }
+}
+
+pub struct Letter {
+    pub parts: Parts,
+    pub received: Instant,
+    pub message: Result<Message, String>,
+}
+
+pub struct Inbox {
+    socket: Socket,
+    counts: InputStatus,
+    last_heard: Option<Instant>,
+    /// How many more messages the rate limit allows just now.
+    allowance: f64,
+    /// The last `seq`, and the trial that it was in.
+    numbered: Option<(u64, Option<Label>)>,
+    log: Throttle,
+}
+
+impl Inbox {
+    pub fn new(socket: Socket) -> Self {
+        Self { socket, counts: InputStatus::default(), last_heard: None, allowance: 2.0 * MOST_RATE, numbered: None, log: Throttle::default() }
+    }
+
+    /// The next message, if one is waiting.
+    pub fn receive(&mut self, socket: &zmq::Socket) -> Result<Option<Letter>> {
+        let Some(first) = receive(socket)? else { return Ok(None) };
+        let (received, mut more, mut parts) = (Instant::now(), first.get_more(), Parts(first, None, 0));
+        while more && let Some(next) = receive(socket)? {
+            more = next.get_more();
+            match parts.1 {
+                None => parts.1 = Some(next),
+                Some(_) => parts.2 += 1,
+            }
+        }
+        self.counts.received += 1;
+        let message = self.admit(received, &parts).and_then(|()| self.decode(&parts));
+        Ok(Some(Letter { parts, received, message }))
+    }
+
+    fn admit(&mut self, now: Instant, parts: &Parts) -> Result<(), String> {
+        let rested = self.last_heard.replace(now).map_or(0.0, |heard| (now - heard).as_secs_f64());
+        let size = (parts.0.len() + parts.1.as_ref().map_or(0, |body| body.len())).min(MOST_BYTES);
+        let cost = (size as f64 / BYTES_A_MESSAGE).max(1.0);
+        self.allowance = (self.allowance + rested * MOST_RATE).min(2.0 * MOST_RATE);
+        if self.allowance < cost {
+            return Err(format!("over the limit of {MOST_RATE} messages or 100 MB a second"));
+        }
+        self.allowance -= cost;
+        Ok(())
+    }
+
+    fn decode(&mut self, parts: &Parts) -> Result<Message, String> {
+        let (topic, body) = parts.split()?;
+        let message = Message::decode(topic, body)?;
+        if message.socket() != self.socket {
+            return Err(format!("{topic} belongs on the {} socket", message.socket().name()));
+        }
+        let numbered = match &message {
+            Message::Frame(frame) => Some((frame.seq, Some(frame.trial.clone()))),
+            Message::Gaze(gaze) => gaze.seq.map(|seq| (seq, None)),
+            _ => None,
+        };
+        if let Some((seq, trial)) = numbered {
+            let last = self.numbered.take().filter(|(_, last_trial)| *last_trial == trial);
+            self.counts.lost = self.counts.lost.saturating_add(last.map_or(0, |(last, _)| seq.saturating_sub(last + 1)));
+            self.numbered = Some((seq, trial));
+        }
+        Ok(message)
+    }
+
+    pub fn reject(&mut self, error: String) {
+        self.counts.rejected += 1;
+        if self.log.allows() {
+            tracing::warn!("the {} socket refused a message ({} so far): {error}", self.socket.name(), self.counts.rejected);
+        }
+        self.counts.last_error = Some(error);
+    }
+
+    pub fn last_heard(&self) -> Option<Instant> {
+        self.last_heard
+    }
+
+    pub fn status(&self, disconnects: u64) -> InputStatus {
+        InputStatus { disconnects, age_s: self.last_heard.map(|heard| heard.elapsed().as_secs_f64()), ..self.counts.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_flood_is_refused_until_it_eases() {
+        let (mut inbox, start, parts) = (Inbox::new(Socket::Gaze), Instant::now(), Parts(zmq::Message::from("gaze x"), None, 0));
+        assert_eq!((0..150_000).filter(|_| inbox.admit(start, &parts).is_ok()).count(), 100_000);
+        assert!((1..100_000).all(|step| inbox.admit(start + Duration::from_micros(50 * step), &parts).is_ok()));
+    }
+}

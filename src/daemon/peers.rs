@@ -1,0 +1,105 @@
+//! A thread that watches peers: it counts disconnects, and answers ZeroMQ's allow-list queries.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use zmq::SocketEvent::{CONNECT_DELAYED, CONNECT_RETRIED, CONNECTED, DISCONNECTED};
+
+use super::diagnosis::Throttle;
+use crate::files::config;
+
+/// A connecting socket that has not tried again after this long never will.
+const RETRY_WAIT: Duration = Duration::from_millis(500);
+
+/// Arrays are by socket: game, gaze, publish, control.
+#[derive(Default)]
+struct Shared {
+    disconnects: [AtomicU64; 4],
+    abandoned: [AtomicBool; 4],
+    refused: AtomicU64,
+}
+
+pub struct Peers(Arc<Shared>);
+
+impl Peers {
+    /// Must come before any socket is bound. The thread ends soon after this value is dropped.
+    pub fn watch(context: &zmq::Context, sockets: &[zmq::Socket; 4], allow: Vec<config::Peers>) -> Result<Self> {
+        let gate = context.socket(zmq::REP)?;
+        gate.bind("inproc://zeromq.zap.01")?;
+        let mut monitors = Vec::new();
+        for (index, socket) in sockets.iter().enumerate() {
+            let (address, monitor) = (format!("inproc://monitor-{index}"), context.socket(zmq::PAIR)?);
+            socket.monitor(&address, [CONNECTED, CONNECT_DELAYED, CONNECT_RETRIED, DISCONNECTED].map(|event| i32::from(event.to_raw())).iter().sum())?;
+            monitor.connect(&address)?;
+            monitors.push(monitor);
+        }
+        let shared = Arc::new(Shared::default());
+        let mut watcher = Watcher { shared: Arc::clone(&shared), gate, monitors, allow, down: [None; 4], log: Throttle::default() };
+        std::thread::Builder::new().name("peers".into()).spawn(move || {
+            while Arc::strong_count(&watcher.shared) > 1 {
+                if let Err(error) = watcher.step().or_else(|error| if error == zmq::Error::EINTR { Ok(()) } else { Err(error) }) {
+                    return tracing::error!("peers can no longer be watched: {error}");
+                }
+            }
+        })?;
+        Ok(Self(shared))
+    }
+
+    pub fn disconnects(&self) -> [u64; 4] {
+        self.0.disconnects.each_ref().map(|count| count.load(Relaxed))
+    }
+
+    pub fn refused(&self) -> u64 {
+        self.0.refused.load(Relaxed)
+    }
+
+    pub fn take_abandoned(&self, socket: usize) -> bool {
+        self.0.abandoned[socket].swap(false, Relaxed)
+    }
+}
+
+struct Watcher {
+    shared: Arc<Shared>,
+    gate: zmq::Socket,
+    monitors: Vec<zmq::Socket>,
+    allow: Vec<config::Peers>,
+    down: [Option<Instant>; 4],
+    log: Throttle,
+}
+
+impl Watcher {
+    fn step(&mut self) -> zmq::Result<()> {
+        let mut items: Vec<_> = self.monitors.iter().chain([&self.gate]).map(|socket| socket.as_poll_item(zmq::POLLIN)).collect();
+        zmq::poll(&mut items, 100)?;
+        let ready: Vec<bool> = items.iter().map(zmq::PollItem::is_readable).collect();
+        for (index, monitor) in self.monitors.iter().enumerate() {
+            if ready[index] {
+                let is_down = monitor.recv_multipart(0)?[0].starts_with(&DISCONNECTED.to_raw().to_ne_bytes());
+                self.shared.disconnects[index].fetch_add(is_down.into(), Relaxed);
+                self.down[index] = is_down.then(Instant::now);
+            }
+            if self.down[index].take_if(|since| since.elapsed() > RETRY_WAIT).is_some() {
+                self.shared.abandoned[index].store(true, Relaxed);
+            }
+        }
+        if ready[self.monitors.len()] { self.answer() } else { Ok(()) }
+    }
+
+    /// A query of ZeroMQ's RFC 27 is: version, request id, domain, address, and more.
+    fn answer(&mut self) -> zmq::Result<()> {
+        let query = self.gate.recv_multipart(0)?;
+        let address = String::from_utf8_lossy(&query[3]);
+        let is_allowed = address.parse::<IpAddr>().is_ok_and(|ip| self.allow.iter().any(|peers| peers.0.contains(&ip.to_canonical())));
+        if !is_allowed {
+            self.shared.refused.fetch_add(1, Relaxed);
+            if self.log.allows() {
+                tracing::warn!("turned away {address}, which is not on the allow-list");
+            }
+        }
+        self.gate.send_multipart([&b"1.0"[..], &query[1], if is_allowed { b"200" } else { b"400" }, b"", b"", b""], 0)
+    }
+}

@@ -1,0 +1,124 @@
+//! Opens the four sockets, with their limits.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::peers::Peers;
+use crate::files::config::Sockets;
+use crate::wire::MOST_BYTES;
+
+/// ZeroMQ drops in silence a peer that sends more than this, so it is set above the limit that gets a message.
+const TRANSPORT_BYTES: usize = 4 * MOST_BYTES;
+/// How many messages wait for each peer, in each direction.
+const QUEUE: i32 = 1000;
+/// How long a closing socket may take to send what it holds.
+const LINGER_MS: i32 = 200;
+
+pub struct Wires {
+    pub game: zmq::Socket,
+    pub gaze: zmq::Socket,
+    publish: zmq::Socket,
+    pub control: zmq::Socket,
+    pub peers: Peers,
+}
+
+impl Wires {
+    /// Binds or connects each endpoint, and writes back the address that a bound one got.
+    pub fn open(config: &mut Sockets) -> Result<Self> {
+        let context = zmq::Context::new();
+        context.set_io_threads(2)?;
+        let sockets = [zmq::SUB, zmq::SUB, zmq::PUB, zmq::ROUTER].map(|kind| context.socket(kind));
+        let [game, gaze, publish, control] = sockets;
+        let sockets = [game?, gaze?, publish?, control?];
+        let peers = Peers::watch(&context, &sockets, config.allow.clone())?;
+        let endpoints = [("game", &mut config.game), ("gaze", &mut config.gaze), ("publish", &mut config.publish), ("control", &mut config.control)];
+        for (socket, (name, endpoint)) in sockets.iter().zip(endpoints) {
+            // Gaze has an I/O thread to itself, so that no amount of it holds up a frame.
+            socket.set_affinity(if name == "gaze" { 2 } else { 1 })?;
+            configure(socket)?;
+            attach(socket, endpoint, !config.allow.is_empty()).with_context(|| format!("cannot open the {name} socket at {endpoint}"))?;
+        }
+        let [game, gaze, publish, control] = sockets;
+        Ok(Self { game, gaze, publish, control, peers })
+    }
+
+    /// Waits for a frame, a command or, if `for_gaze`, gaze. Says whether there is a command.
+    pub fn wait(&self, patience: Duration, for_gaze: bool) -> Result<bool> {
+        let mut items = [&self.control, &self.game, &self.gaze].map(|socket| socket.as_poll_item(zmq::POLLIN));
+        match zmq::poll(&mut items[..2 + usize::from(for_gaze)], patience.as_millis() as i64) {
+            Ok(_) | Err(zmq::Error::EINTR) => Ok(items[0].is_readable()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Never blocks: a subscriber whose queue is full misses the message, and sees a gap in `seq`.
+    pub fn publish(&self, bytes: &[u8]) {
+        while self.publish.send(bytes, zmq::DONTWAIT) == Err(zmq::Error::EINTR) {}
+    }
+
+    /// Connects again where ZeroMQ has given up, as it does after a peer breaks its protocol.
+    pub fn revive(&self, config: &Sockets) -> Result<()> {
+        let sockets = [(&self.game, &config.game), (&self.gaze, &config.gaze), (&self.publish, &config.publish), (&self.control, &config.control)];
+        for (index, (socket, endpoint)) in sockets.into_iter().enumerate() {
+            if let Some(address) = endpoint.strip_prefix('>').filter(|_| self.peers.take_abandoned(index)) {
+                socket.disconnect(address).ok();
+                socket.connect(address)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One ZeroMQ frame, if one is waiting.
+pub fn receive(socket: &zmq::Socket) -> Result<Option<zmq::Message>> {
+    match socket.recv_msg(zmq::DONTWAIT) {
+        Ok(frame) => Ok(Some(frame)),
+        Err(zmq::Error::EAGAIN | zmq::Error::EINTR) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn configure(socket: &zmq::Socket) -> zmq::Result<()> {
+    socket.set_maxmsgsize(TRANSPORT_BYTES as i64)?;
+    socket.set_rcvhwm(QUEUE)?;
+    socket.set_sndhwm(QUEUE)?;
+    socket.set_linger(LINGER_MS)?;
+    // Keep-alives find a machine that has vanished. ZeroMQ's own heartbeats would drop some clients.
+    socket.set_tcp_keepalive(1)?;
+    socket.set_tcp_keepalive_idle(5)?;
+    socket.set_tcp_keepalive_intvl(1)?;
+    if socket.get_socket_type()? == zmq::SUB {
+        // Every topic is let in, so that a wrong one can be named.
+        socket.set_subscribe(b"")?;
+    }
+    Ok(())
+}
+
+fn is_loopback(address: &str) -> bool {
+    let host = address.rsplit_once(':').map_or(address, |(host, _)| host).trim_matches(['[', ']']);
+    ["lo", "lo0"].contains(&host) || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}
+
+fn attach(socket: &zmq::Socket, endpoint: &mut String, has_allow_list: bool) -> Result<()> {
+    socket.set_ipv6(endpoint.contains('['))?;
+    if let Some(address) = endpoint.strip_prefix('>') {
+        return Ok(socket.connect(address)?);
+    }
+    // ZeroMQ binds to addresses and interfaces, not to host names.
+    let wanted = endpoint.replacen("tcp://localhost:", "tcp://127.0.0.1:", 1);
+    match wanted.split_once("://") {
+        Some(("tcp", _)) if has_allow_list => socket.set_zap_domain("gazecast")?,
+        Some(("tcp", address)) => ensure!(is_loopback(address), "that is beyond loopback, so list the rig's addresses with --allow or sockets.allow"),
+        // ZeroMQ would take the path over from a daemon that is still running.
+        Some(("ipc", path)) => ensure!(std::os::unix::net::UnixStream::connect(path).is_err(), "the address is already in use"),
+        _ => bail!("an endpoint looks like tcp://127.0.0.1:5555 or ipc:///run/gazecast/game"),
+    }
+    socket.bind(&wanted).map_err(|error| match error {
+        zmq::Error::EADDRINUSE => anyhow!("the address is already in use"),
+        error => error.into(),
+    })?;
+    *endpoint = socket.get_last_endpoint()?.unwrap_or(wanted);
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! The TOML config file, and the files that it names. See `docs/configuration.md`.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use ipnet::IpNet;
+use serde::Deserialize;
+
+use super::text;
+use crate::attention::Parameters;
+use crate::game::Maze;
+use crate::gaze::Screen;
+use crate::predictor::{GazeSettings, Settings, TaskSettings};
+use crate::vit::{EngineKind, Model};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub model: Option<PathBuf>,
+    pub engine: Option<EngineKind>,
+    pub parameters: Option<PathBuf>,
+    /// A maze's name, or its file.
+    pub maze: Option<String>,
+    pub seed: Option<u64>,
+    mazes: BTreeMap<String, PathBuf>,
+    screen: Option<Screen>,
+    gaze: Option<GazeSettings>,
+    task: Option<TaskSettings>,
+    pub sockets: Sockets,
+    pub recording: Recording,
+    pub realtime: Realtime,
+    /// What a relative path in `maze` starts from.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+#[derive(Clone, Debug, Deserialize, serde::Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sockets {
+    pub game: String,
+    pub gaze: String,
+    pub publish: String,
+    pub control: String,
+    pub allow: Vec<Peers>,
+}
+
+impl Default for Sockets {
+    fn default() -> Self {
+        Self::at(|index| format!("tcp://127.0.0.1:{}", 5555 + index))
+    }
+}
+
+impl Sockets {
+    /// Takes the endpoints in the order game, gaze, publish, control.
+    pub fn at(endpoint: impl FnMut(usize) -> String) -> Self {
+        let [game, gaze, publish, control] = std::array::from_fn(endpoint);
+        Self { game, gaze, publish, control, allow: Vec::new() }
+    }
+}
+
+/// An address, or a network such as `10.0.0.0/24`.
+#[derive(Clone, Copy, Debug, Deserialize, serde::Serialize)]
+#[serde(try_from = "String")]
+pub struct Peers(pub IpNet);
+
+impl TryFrom<String> for Peers {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        network.map(Self).map_err(|_| format!("{text:?} is not an IP address, or a network such as 10.0.0.0/24"))
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, serde::Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recording {
+    /// Where the `record` command may write.
+    pub folder: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, serde::Serialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+pub struct Realtime {
+    /// Pin the predicting thread to this core
+    #[arg(long, value_name = "CORE")]
+    pub core: Option<usize>,
+    /// Run at this real-time priority, from 1 to 99
+    #[arg(long)]
+    pub priority: Option<u8>,
+    /// Keep the daemon's memory from being paged out
+    #[arg(long)]
+    pub lock_memory: bool,
+    /// Spin instead of sleeping between messages, which takes a whole core
+    #[arg(long)]
+    pub busy_poll: bool,
+}
+
+impl Config {
+    /// Paths in the file are taken from its own folder.
+    pub fn load(path: &Path) -> Result<Self> {
+        let mut config: Self = toml::from_str(&text::read(path)?).with_context(|| format!("{} is not a valid config", path.display()))?;
+        config.folder = path.parent().unwrap_or(path).to_owned();
+        let named = [&mut config.model, &mut config.parameters, &mut config.recording.folder].into_iter().flatten();
+        named.chain(config.mazes.values_mut()).for_each(|path| *path = config.folder.join(&path));
+        Ok(config)
+    }
+
+    /// Changes in `settings` what this config gives.
+    pub fn apply(&self, mut settings: Settings) -> Result<Settings> {
+        for (name, path) in &self.mazes {
+            settings.mazes.insert(name.clone(), Arc::new(load_maze(path)?));
+        }
+        if let Some(maze) = &self.maze {
+            settings.maze = choose_maze(&mut settings, maze, &self.folder)?;
+        }
+        if let Some(path) = &self.parameters {
+            let invalid = || format!("{} is not a valid parameters file", path.display());
+            settings.parameters = Parameters::parse(&text::read(path)?).with_context(invalid)?;
+        }
+        settings.seed = self.seed.unwrap_or(settings.seed);
+        settings.screen = self.screen.unwrap_or(settings.screen);
+        settings.gaze = self.gaze.unwrap_or(settings.gaze);
+        settings.task = self.task.unwrap_or(settings.task);
+        settings.check()?;
+        Ok(settings)
+    }
+}
+
+/// Returns the name of the maze that `wanted` names, or loads it as a file under the file's stem.
+pub fn choose_maze(settings: &mut Settings, wanted: &str, folder: &Path) -> Result<String> {
+    if settings.mazes.contains_key(wanted) {
+        return Ok(wanted.into());
+    }
+    let path = folder.join(wanted);
+    ensure!(path.exists(), "the maze {wanted:?} is neither a file nor one of {:?}", settings.mazes.keys());
+    let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    settings.mazes.insert(name.clone(), Arc::new(load_maze(&path)?));
+    Ok(name)
+}
+
+fn load_maze(path: &Path) -> Result<Maze> {
+    Maze::parse(&text::read(path)?).with_context(|| format!("{} is not a maze", path.display()))
+}
+
+pub fn load_model(path: &Path) -> Result<Model> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read the model {}", path.display()))?;
+    Model::parse(path.file_name().unwrap_or_default().to_string_lossy().into_owned(), bytes.into())
+}

@@ -1,0 +1,27 @@
+//! Opens users' text files, in UTF-8 or with a byte-order mark, gzipped when named `.gz`.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+pub fn open_file(path: &Path) -> Result<File> {
+    File::open(path).with_context(|| format!("cannot open {}", path.display()))
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+pub fn open(path: &Path) -> Result<Box<dyn Read>> {
+    let file = open_file(path)?;
+    let bytes: Box<dyn Read> = if has_extension(path, "gz") { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    Ok(Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes)))
+}
+
+pub fn read(path: &Path) -> Result<String> {
+    std::io::read_to_string(open(path)?).with_context(|| format!("cannot read {}", path.display()))
+}

@@ -1,0 +1,11 @@
+//! From the tracker's samples to where the player looks: screen geometry, clocks, fixations and drift.
+
+mod clocks;
+mod drift;
+mod history;
+mod screen;
+
+pub use clocks::{Arrival, Clocks, RESTART_S, TrackerTime};
+pub use drift::{Drift, DriftEstimate, DriftParameters};
+pub use history::{Exclusions, Glimpse, History, Sample};
+pub use screen::{Pixel, Screen};

@@ -1,0 +1,26 @@
+//! gazecast predicts, before each Pac-Man junction, where the player will look and turn.
+//!
+//! The crate is mostly the `gazecast` program. As a library it offers a subscriber to the
+//! daemon's predictions, and their types.
+
+mod analysis;
+mod attention;
+mod cli;
+mod daemon;
+mod files;
+mod filter;
+mod game;
+mod gaze;
+mod predictor;
+mod sim;
+#[cfg(test)]
+mod testing;
+mod vit;
+mod wire;
+
+pub use attention::{Map, Shares};
+#[doc(hidden)]
+pub use cli::run;
+pub use game::{Direction, Ending, GameTime, Label, Tile};
+pub use gaze::Pixel;
+pub use wire::output::{Attention, Belief, Focus, Outcome, Output};

@@ -1,0 +1,284 @@
+//! The native engine: a kernel for two-layer models, in the widest vectors that the processor has.
+//!
+//! It starts from the empty maze, worked out once, and redoes only what the objects change.
+
+mod attention;
+mod lanes;
+mod readout;
+mod weights;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use pulp::{Simd, WithSimd};
+
+use self::attention::{Base, Head, Projected};
+use self::lanes::{Row, normalise};
+use self::readout::Readout;
+use self::weights::{Weights, add_scaled};
+use super::{Engine, Inference, Model, PATCHES, patch_of};
+use crate::game::{CHANNELS, Maze, State, Tile};
+
+/// The patches in their order, then CLS.
+const TOKENS: usize = PATCHES + 1;
+const CLS: usize = PATCHES;
+/// How many mazes are kept worked out, at under a megabyte each.
+const MAZES: usize = 8;
+
+pub fn load(model: &Model) -> Result<Box<dyn Engine>> {
+    struct Build(Weights);
+    impl WithSimd for Build {
+        type Output = Box<dyn Engine>;
+        fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+            Box::new(Kernel::new(simd, self.0))
+        }
+    }
+    Ok(pulp::Arch::new().dispatch(Build(Weights::read(model)?)))
+}
+
+/// Some features of every token, in blocks.
+#[derive(Clone)]
+struct Tokens<S: Simd> {
+    features: usize,
+    rows: Vec<Row<S>>,
+}
+
+impl<S: Simd> Tokens<S> {
+    const BLOCKS: usize = TOKENS.div_ceil(Row::<S>::LANES);
+
+    fn new(features: usize) -> Self {
+        Self { features, rows: vec![Row::zero(); Self::BLOCKS * features] }
+    }
+
+    #[inline(always)]
+    fn block(&self, block: usize) -> &[Row<S>] {
+        &self.rows[block * self.features..][..self.features]
+    }
+
+    #[inline(always)]
+    fn block_mut(&mut self, block: usize) -> &mut [Row<S>] {
+        &mut self.rows[block * self.features..][..self.features]
+    }
+
+    #[inline(always)]
+    fn get(&self, token: usize, feature: usize) -> f32 {
+        self.rows[token / Row::<S>::LANES * self.features + feature].lanes()[token % Row::<S>::LANES]
+    }
+
+    #[inline(always)]
+    fn set(&mut self, token: usize, feature: usize, value: f32) {
+        self.rows[token / Row::<S>::LANES * self.features + feature].lanes_mut()[token % Row::<S>::LANES] = value;
+    }
+}
+
+struct EmptyMaze<S: Simd> {
+    maze: Arc<Maze>,
+    /// The embedded tokens, a token after another and in blocks.
+    flat: Vec<f32>,
+    tokens: Tokens<S>,
+    heads: Vec<Base<S>>,
+}
+
+struct Kernel<S: Simd> {
+    simd: S,
+    weights: Weights,
+    /// The most recently used comes first.
+    mazes: Vec<EmptyMaze<S>>,
+    flat: Vec<f32>,
+    /// The tokens that differ from the empty maze's, rising.
+    changed: Vec<usize>,
+    /// Their queries, keys and values, in that order.
+    projected: [Tokens<S>; 3],
+    tokens: Tokens<S>,
+    /// What layer 1's heads gather, and later layer 2's normalised input.
+    mixed: Tokens<S>,
+    normal: Vec<Row<S>>,
+    hidden: Vec<Row<S>>,
+    heads: Vec<Head<S>>,
+    readout: Readout<S>,
+}
+
+impl<S: Simd> Kernel<S> {
+    fn new(simd: S, weights: Weights) -> Self {
+        let tokens = Tokens::new(weights.width);
+        Self {
+            simd,
+            mazes: Vec::new(),
+            flat: vec![0.0; TOKENS * weights.width],
+            changed: Vec::with_capacity(TOKENS),
+            projected: [tokens.clone(), tokens.clone(), tokens.clone()],
+            mixed: tokens.clone(),
+            tokens,
+            normal: vec![Row::zero(); weights.width],
+            hidden: vec![Row::zero(); weights.mlp],
+            heads: (0..weights.heads).map(|_| Head::new(weights.head_size)).collect(),
+            readout: Readout::new(&weights),
+            weights,
+        }
+    }
+
+    /// The token that a one of the tensor falls in, and what it adds to it.
+    #[inline(always)]
+    fn embedding(weights: &Weights, one: u16) -> (usize, &[f32]) {
+        let (tile, channel) = (Tile::from_index(usize::from(one) / CHANNELS), usize::from(one) % CHANNELS);
+        let corner = (tile.y % 2 * 2 + tile.x % 2) as usize;
+        (patch_of(tile), weights.embed.row(corner * CHANNELS + channel))
+    }
+
+    /// Copies the changed tokens from `flat` to `tokens`, and projects them.
+    #[inline(always)]
+    fn project(&mut self) {
+        let (simd, width, layer) = (self.simd, self.weights.width, &self.weights.layers[0]);
+        for (block, tokens) in self.changed.chunks(Row::<S>::LANES).enumerate() {
+            let gathered = self.mixed.block_mut(0);
+            gathered.fill(Row::zero());
+            for (lane, &token) in tokens.iter().enumerate() {
+                for (feature, &value) in self.flat[token * width..][..width].iter().enumerate() {
+                    gathered[feature].lanes_mut()[lane] = value;
+                    self.tokens.set(token, feature, value);
+                }
+            }
+            normalise(simd, gathered, self.weights.epsilon, &mut self.normal);
+            for (linear, projected) in [&layer.query, &layer.key, &layer.value].into_iter().zip(&mut self.projected) {
+                linear.block::<S, false>(simd, &self.normal, projected.block_mut(block));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn work_out_empty(&mut self, maze: &Arc<Maze>) -> EmptyMaze<S> {
+        let Weights { width, head_size: size, .. } = self.weights;
+        self.flat = [&self.weights.positions[..], &self.weights.cls].concat();
+        for token in self.flat.chunks_mut(width).take(PATCHES) {
+            add_scaled(token, &self.weights.embed.bias, 1.0);
+        }
+        for one in State::empty(maze).walls() {
+            let (token, terms) = Self::embedding(&self.weights, one);
+            add_scaled(&mut self.flat[token * width..], terms, 1.0);
+        }
+        self.changed = (0..TOKENS).collect();
+        self.tokens.rows.fill(Row::zero());
+        self.project();
+        let mut heads = Vec::new();
+        for first in (0..width).step_by(size) {
+            heads.push(Base::new(self.simd, Projected { tokens: self.projected.each_ref(), first, size }));
+        }
+        EmptyMaze { maze: Arc::clone(maze), flat: self.flat.clone(), tokens: self.tokens.clone(), heads }
+    }
+
+    #[inline(always)]
+    fn embed(&mut self, state: &State) {
+        let (width, empty) = (self.weights.width, &self.mazes[0]);
+        // CLS always counts as changed, so that the list is never empty.
+        let mut is_changed = [false; TOKENS];
+        is_changed[CLS] = true;
+        self.flat[CLS * width..].copy_from_slice(&self.weights.cls);
+        for &one in state.objects() {
+            let (token, terms) = Self::embedding(&self.weights, one);
+            let values = &mut self.flat[token * width..][..width];
+            if !std::mem::replace(&mut is_changed[token], true) {
+                values.copy_from_slice(&empty.flat[token * width..][..width]);
+            }
+            add_scaled(values, terms, 1.0);
+        }
+        self.changed.clear();
+        self.changed.extend((0..TOKENS).filter(|&token| is_changed[token]));
+        self.tokens.rows.copy_from_slice(&empty.tokens.rows);
+    }
+
+    #[inline(always)]
+    fn run(&mut self, state: &State) -> Inference {
+        self.embed(state);
+        self.project();
+        let (simd, weights, bases) = (self.simd, &self.weights, &self.mazes[0].heads);
+        for (index, head) in self.heads.iter_mut().enumerate() {
+            let new = Projected { tokens: self.projected.each_ref(), first: index * weights.head_size, size: weights.head_size };
+            head.run(simd, &bases[index], &self.changed, new, &mut self.mixed);
+        }
+        let layer = &weights.layers[0];
+        for block in 0..Tokens::<S>::BLOCKS {
+            let (tokens, mixed) = (self.tokens.block_mut(block), self.mixed.block_mut(block));
+            layer.out.block::<S, true>(simd, mixed, tokens);
+            normalise(simd, tokens, weights.epsilon, &mut self.normal);
+            layer.up.block::<S, false>(simd, &self.normal, &mut self.hidden);
+            for row in &mut self.hidden {
+                *row = row.gelu(simd);
+            }
+            layer.down.block::<S, true>(simd, &self.hidden, tokens);
+            normalise(simd, tokens, weights.epsilon, mixed);
+        }
+        let logits = self.readout.run(simd, weights, &self.tokens, &self.mixed);
+
+        let (shares, mut flow) = (&self.readout.shares, [0.0; TOKENS]);
+        for (head, base) in self.heads.iter_mut().zip(bases) {
+            head.spread(simd, base, &self.changed, shares, &mut flow);
+        }
+        let rollout: [f32; PATCHES] = std::array::from_fn(|patch| shares.get(patch, 0) + flow[patch] / weights.heads as f32);
+        let total: f32 = rollout.iter().sum();
+        Inference { logits, rollout: rollout.map(|share| share / total) }
+    }
+}
+
+impl<S: Simd> Engine for Kernel<S> {
+    fn infer(&mut self, state: &State) -> Result<Inference> {
+        self.prepare(state.maze());
+        Ok(self.simd.vectorize(
+            #[inline(always)]
+            || self.run(state),
+        ))
+    }
+
+    fn prepare(&mut self, maze: &Arc<Maze>) {
+        match self.mazes.iter().position(|empty| empty.maze == *maze) {
+            Some(index) => self.mazes[..=index].rotate_right(1),
+            None => {
+                let empty = self.simd.vectorize(
+                    #[inline(always)]
+                    || self.work_out_empty(maze),
+                );
+                self.mazes.truncate(MAZES - 1);
+                self.mazes.insert(0, empty);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{any_board, seeded};
+
+    fn kernel<S: Simd>(simd: S) -> Kernel<S> {
+        Kernel::new(simd, Weights::read(&Model::shipped()).unwrap())
+    }
+
+    proptest! {
+        #![proptest_config(seeded(12))]
+
+        #[test]
+        fn the_output_does_not_depend_on_what_ran_before(a in any_board(), b in any_board()) {
+            let mazes: Vec<Arc<Maze>> = Maze::built_in().map(|(_, maze)| Arc::new(maze)).collect();
+            let state = State::encode(&mazes[0], &a, &a);
+            let fresh = load(&Model::shipped()).unwrap().infer(&state).unwrap();
+            let mut used = load(&Model::shipped()).unwrap();
+            used.infer(&State::encode(&mazes[1], &b, &a)).unwrap();
+            used.infer(&State::encode(&mazes[0], &b, &b)).unwrap();
+            prop_assert_eq!(used.infer(&state).unwrap(), fresh);
+        }
+
+        /// The lane counts of NEON and AVX-512 run here as plain arrays, whatever the processor.
+        #[test]
+        fn every_vector_width_agrees(a in any_board(), b in any_board()) {
+            let state = State::encode(&Arc::default(), &a, &b);
+            let expected = load(&Model::shipped()).unwrap().infer(&state).unwrap();
+            let engines: [&mut dyn Engine; 3] = [&mut kernel(pulp::Scalar), &mut kernel(pulp::Scalar128b), &mut kernel(pulp::Scalar512b)];
+            for engine in engines {
+                let found = engine.infer(&state).unwrap();
+                let pairs = found.logits.iter().chain(&found.rollout).zip(expected.logits.iter().chain(&expected.rollout));
+                prop_assert!(pairs.into_iter().all(|(found, expected)| (found - expected).abs() < 1e-4));
+            }
+        }
+    }
+}

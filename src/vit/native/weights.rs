@@ -1,0 +1,133 @@
+//! The network's weights, read from the model file and folded for the kernel.
+
+use anyhow::{Result, ensure};
+use pulp::Simd;
+
+use super::lanes::{Matrix, Row};
+use crate::game::CHANNELS;
+use crate::vit::{Model, PATCHES};
+
+/// An affine map, for one token or for a block of them.
+pub struct Linear {
+    /// Row-major, `[inputs, outputs]`.
+    weight: Vec<f32>,
+    pub bias: Vec<f32>,
+    packed: Matrix,
+}
+
+impl Linear {
+    /// Reads `name`, folding into it the scale and shift of the layer norm before it, then `gain`.
+    fn read(model: &Model, name: &str, [inputs, outputs]: [usize; 2], norm: Option<&str>, gain: f32) -> Result<Self> {
+        let mut weight = model.weights(&format!("{name}.weight"), &[inputs, outputs])?;
+        let mut bias = model.weights(&format!("{name}.bias"), &[outputs])?;
+        if let Some(norm) = norm {
+            let scale = model.weights(&format!("{norm}.weight"), &[inputs])?;
+            let shift = model.weights(&format!("{norm}.bias"), &[inputs])?;
+            for (index, weight) in weight.iter_mut().enumerate() {
+                bias[index % outputs] += shift[index / outputs] * *weight;
+                *weight *= scale[index / outputs];
+            }
+        }
+        weight.iter_mut().chain(&mut bias).for_each(|value| *value *= gain);
+        let mut packed = Matrix::new(inputs, outputs);
+        weight.iter().enumerate().for_each(|(index, &value)| packed.set(index / outputs, index % outputs, value));
+        Ok(Self { weight, bias, packed })
+    }
+
+    /// What one input adds to each output.
+    #[inline(always)]
+    pub fn row(&self, input: usize) -> &[f32] {
+        &self.weight[input * self.bias.len()..][..self.bias.len()]
+    }
+
+    /// Maps a block, writing over `outputs` or adding to them.
+    #[inline(always)]
+    pub fn block<S: Simd, const ADD: bool>(&self, simd: S, inputs: &[Row<S>], outputs: &mut [Row<S>]) {
+        for (output, &bias) in outputs.iter_mut().zip(&self.bias) {
+            *output = if ADD { output.add(simd, Row::splat(simd, bias)) } else { Row::splat(simd, bias) };
+        }
+        self.packed.apply::<S, true>(simd, inputs, outputs);
+    }
+
+    /// Maps one token, adding outputs `first..` to `outputs`.
+    #[inline(always)]
+    pub fn add_one(&self, inputs: &[f32], first: usize, outputs: &mut [f32]) {
+        add_scaled(outputs, &self.bias[first..], 1.0);
+        for (index, &input) in inputs.iter().enumerate() {
+            add_scaled(outputs, &self.row(index)[first..], input);
+        }
+    }
+}
+
+#[inline(always)]
+pub fn add_scaled(sums: &mut [f32], terms: &[f32], scale: f32) {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum += scale * term;
+    }
+}
+
+pub struct Layer {
+    /// Scaled so that scores come out in bits.
+    pub query: Linear,
+    pub key: Linear,
+    pub value: Linear,
+    pub out: Linear,
+    pub up: Linear,
+    pub down: Linear,
+}
+
+pub struct Weights {
+    pub width: usize,
+    pub heads: usize,
+    pub head_size: usize,
+    pub mlp: usize,
+    pub epsilon: f32,
+    pub embed: Linear,
+    pub positions: Vec<f32>,
+    pub cls: Vec<f32>,
+    pub layers: [Layer; 2],
+    pub head: Linear,
+}
+
+impl Weights {
+    pub fn read(model: &Model) -> Result<Self> {
+        model.check_format()?;
+        let layers: usize = model.fact("layers")?;
+        let (heads, width, mlp): (usize, usize, usize) = (model.fact("heads")?, model.fact("width")?, model.fact("mlp")?);
+        ensure!(layers == 2, "it takes models of 2 layers, and this one has {layers}");
+        ensure!(model.metadata("gelu") == Some("tanh"), "it takes only the tanh form of GELU");
+        let head_size = width.checked_div(heads).unwrap_or(0);
+        let grouped = |size: usize| size > 0 && size.is_multiple_of(Matrix::GROUP);
+        ensure!(
+            head_size * heads == width && grouped(head_size) && grouped(mlp),
+            "it needs each head's size and the MLP's width to be multiples of {}, and they are {head_size} and {mlp}",
+            Matrix::GROUP,
+        );
+        let layer = |index: usize| -> Result<Layer> {
+            let read = |part: &str, shape, norm: Option<u8>, gain| {
+                let norm = norm.map(|norm| format!("layers.{index}.norm{norm}"));
+                Linear::read(model, &format!("layers.{index}.{part}"), shape, norm.as_deref(), gain)
+            };
+            Ok(Layer {
+                query: read("query", [width, width], Some(1), std::f32::consts::LOG2_E / (head_size as f32).sqrt())?,
+                key: read("key", [width, width], Some(1), 1.0)?,
+                value: read("value", [width, width], Some(1), 1.0)?,
+                out: read("out", [width, width], None, 1.0)?,
+                up: read("up", [width, mlp], Some(2), 1.0)?,
+                down: read("down", [mlp, width], None, 1.0)?,
+            })
+        };
+        Ok(Self {
+            width,
+            heads,
+            head_size,
+            mlp,
+            epsilon: model.fact("layer_norm_epsilon")?,
+            embed: Linear::read(model, "embed", [4 * CHANNELS, width], None, 1.0)?,
+            positions: model.weights("positions", &[PATCHES, width])?,
+            cls: model.weights("cls", &[width])?,
+            layers: [layer(0)?, layer(1)?],
+            head: Linear::read(model, "head", [width, 4], Some("norm"), 1.0)?,
+        })
+    }
+}
