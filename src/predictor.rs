@@ -22,8 +22,8 @@ use self::frames::Play;
 use self::learning::Learner;
 pub use self::settings::{GazeSettings, Settings, TaskSettings};
 use self::task::Task;
-use self::window::Window;
 pub use self::window::Case;
+use self::window::Window;
 use crate::attention::Condensed;
 use crate::filter::Trial;
 use crate::game::{Frame, GameTime, Maze, Tile};
@@ -41,7 +41,10 @@ pub enum Input {
     Message(Message),
     /// Time has passed.
     Tick,
-    Maze { name: String, maze: Maze },
+    Maze {
+        name: String,
+        maze: Maze,
+    },
     /// Forget the junction history, the filters and the drift.
     Reset,
     /// Play is over: give every open prediction its outcome.
@@ -141,18 +144,24 @@ impl Predictor {
         if settings.seed != self.settings.seed || settings.task.features != self.settings.task.features {
             memory.task.restart(&self.settings);
         }
-        let is_whole = memory.learner.is_whole() && memory.task.is_whole(&self.settings) && memory.windows.iter().all(Window::is_whole);
+        let is_whole = memory.learner.is_whole()
+            && memory.task.is_whole(&self.settings)
+            && memory.windows.iter().all(Window::is_whole);
         is_whole.then(|| self.memory = memory).context("the saved state is damaged")
     }
 
     /// Takes one input. An error says why it was refused, and leaves everything as it was.
     pub fn handle(&mut self, now: Arrival, input: &Input, sink: Sink) -> Result<(), String> {
         match input {
-            Input::Message(Message::Frame(frame)) => self.take_frame(now, frame, sink).map_err(|error| format!("frame: {error}"))?,
+            Input::Message(Message::Frame(frame)) => {
+                self.take_frame(now, frame, sink).map_err(|error| format!("frame: {error}"))?
+            }
             Input::Message(Message::Gaze(gaze)) => self.take_gaze(now, gaze),
             Input::Message(Message::Sync(pair)) => self.memory.clocks.sync(pair.game_t, pair.tracker_t),
             Input::Message(Message::Event(event)) => event.exclude.into_iter().for_each(|span| self.exclude(span)),
-            Input::Message(Message::Trial(trial)) => self.take_trial(now, trial, sink).map_err(|error| format!("trial: {error}"))?,
+            Input::Message(Message::Trial(trial)) => {
+                self.take_trial(now, trial, sink).map_err(|error| format!("trial: {error}"))?
+            }
             Input::Tick => self.notice_silence(now),
             Input::Maze { name, maze } => self.add_maze(name, maze)?,
             Input::Reset => {
@@ -181,7 +190,8 @@ impl Predictor {
     }
 
     fn take_gaze(&mut self, now: Arrival, gaze: &Gaze) {
-        if let Some(newest) = gaze.samples.iter().map(|sample| sample.t).reduce(f64::max).filter(|_| !gaze.in_game_time) {
+        if let Some(newest) = gaze.samples.iter().map(|sample| sample.t).reduce(f64::max).filter(|_| !gaze.in_game_time)
+        {
             self.memory.clocks.observe_tracker(TrackerTime(newest), now);
         }
         for sample in &gaze.samples {
@@ -189,9 +199,15 @@ impl Predictor {
                 continue;
             }
             self.memory.last_gaze = Some((sample.t, now));
-            let t = if gaze.in_game_time { Some(GameTime(sample.t)) } else { self.memory.clocks.to_game(TrackerTime(sample.t)) };
+            let t = if gaze.in_game_time {
+                Some(GameTime(sample.t))
+            } else {
+                self.memory.clocks.to_game(TrackerTime(sample.t))
+            };
             let at = sample.at.map(|pixel| self.settings.screen.point(pixel)).filter(|at| at.length() < FARTHEST_GAZE);
-            if let Some(glimpse) = t.and_then(|t| self.memory.history.push(t, at, self.settings.gaze.saccade_tiles_per_s)) {
+            if let Some(glimpse) =
+                t.and_then(|t| self.memory.history.push(t, at, self.settings.gaze.saccade_tiles_per_s))
+            {
                 self.learn_from(glimpse);
             }
         }

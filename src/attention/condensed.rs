@@ -59,10 +59,17 @@ impl Condensed {
             let size = junctions.len() * PATCHES;
             ensure!(maps[0].len() == size * KINDS && maps[1].len() == size, "its maps have the wrong size");
             let values = [added.values, gain.values];
-            ensure!(values.as_flattened().iter().all(|value| (1e-9..1e9).contains(value)), "its values are not all positive");
+            ensure!(
+                values.as_flattened().iter().all(|value| (1e-9..1e9).contains(value)),
+                "its values are not all positive"
+            );
             Ok(Self { maze, junctions, live, values, maps })
         };
-        model.metadata("condensed").map(read).transpose().with_context(|| format!("the condensed model in {} cannot be read", model.name()))
+        model
+            .metadata("condensed")
+            .map(read)
+            .transpose()
+            .with_context(|| format!("the condensed model in {} cannot be read", model.name()))
     }
 
     pub fn live(&self) -> Form {
@@ -72,7 +79,8 @@ impl Condensed {
     /// `None` in any maze but the one that it was distilled in.
     pub fn map(&self, form: Form, maze: &Maze, junction: Tile, board: &Board) -> Option<Map> {
         let junction = self.junctions.iter().position(|&known| known == junction).filter(|_| *maze == self.maze)?;
-        let entry = |map: usize, tile| (f32::from(self.maps[form as usize][map * PATCHES + patch_of(tile)]) / -12.0).exp2();
+        let entry =
+            |map: usize, tile| (f32::from(self.maps[form as usize][map * PATCHES + patch_of(tile)]) / -12.0).exp2();
         let (mut tiles, mut seen) = (vec![0.0; TILES], [0u16; TILES]);
         for (tile, channel) in State::channels(board) {
             let (Some(index), kind) = (tile.index(), channel - 1) else { continue };

@@ -143,10 +143,16 @@ impl Forecaster {
         let on_pacman = recent.map_or(0.0, |_| closeness(miss));
         let carried = miss * (p.recent_carry * on_pacman);
         let pacman = board.pacman.centre() + heading * p.pacman_lead + turn * p.pacman_turn + carried;
-        let (x, y) = if heading.x == 0.0 { (p.pacman_spread_across, p.pacman_spread_along) } else { (p.pacman_spread_along, p.pacman_spread_across) };
+        let (x, y) = if heading.x == 0.0 {
+            (p.pacman_spread_across, p.pacman_spread_along)
+        } else {
+            (p.pacman_spread_along, p.pacman_spread_across)
+        };
 
         let mut components = Vec::with_capacity(board.pellets.len() + 16);
-        let mut add = |log_weight: f64, at, variance| components.push(Component { weight: log_weight.min(30.0).exp(), at, variance });
+        let mut add = |log_weight: f64, at, variance| {
+            components.push(Component { weight: log_weight.min(30.0).exp(), at, variance })
+        };
         add(p.pacman_held * on_pacman, pacman, variance(x, y + p.spread_y));
         add(p.halo, pacman, variance(p.halo_spread, p.halo_spread));
         add(p.screen, Point::new(13.5, 15.5), variance(p.screen_spread, p.screen_spread));
@@ -159,7 +165,9 @@ impl Forecaster {
         }
 
         let crowding = p.pellet_crowding * (board.pellets.len() as f64).ln();
-        let beliefs: [f64; Target::COUNT] = std::array::from_fn(|kind| p.belief * ((situation.belief[kind] + 0.01) / (situation.belief[0] + 0.01)).ln());
+        let beliefs: [f64; Target::COUNT] = std::array::from_fn(|kind| {
+            p.belief * ((situation.belief[kind] + 0.01) / (situation.belief[0] + 0.01)).ln()
+        });
         for (target, tile) in Target::objects(board, routes, link) {
             let (mut at, ghost) = (tile.centre(), (target as usize).checked_sub(Target::Ghost1 as usize));
             let kind = match (target, ghost.and_then(|index| board.ghosts[index]).map(|ghost| ghost.mode)) {
@@ -178,7 +186,9 @@ impl Forecaster {
                 recent.map_or(0.0, |recent| closeness(recent.at - at)),
             ];
             let (weights, variance) = match ghost {
-                Some(_) => ([p.ghost_distance, p.ghost_steps, p.ghost_rollout, p.ghost_choice, p.ghost_held], ghost_variance),
+                Some(_) => {
+                    ([p.ghost_distance, p.ghost_steps, p.ghost_rollout, p.ghost_choice, p.ghost_held], ghost_variance)
+                }
                 None => ([p.food_distance, p.food_steps, p.food_rollout, p.food_choice, p.food_held], food_variance),
             };
             if let Some(was) = ghost.and_then(|index| situation.earlier.ghosts[index]) {
@@ -186,9 +196,16 @@ impl Forecaster {
                 at = if step.length() <= 2.0 { at + step * p.ghost_lead } else { at };
             }
             let kind = kind + beliefs[target as usize] + if target == Target::Ghost2 { p.ghost2 } else { 0.0 };
-            add(kind + evidence.iter().zip(weights).map(|(value, weight)| value * weight).sum::<f64>(), at + (centre - at) * p.undershoot, variance);
+            add(
+                kind + evidence.iter().zip(weights).map(|(value, weight)| value * weight).sum::<f64>(),
+                at + (centre - at) * p.undershoot,
+                variance,
+            );
         }
-        Self { components, drift: DriftEstimate { variance: situation.drift.variance * p.drift_doubt.exp(), ..situation.drift } }
+        Self {
+            components,
+            drift: DriftEstimate { variance: situation.drift.variance * p.drift_doubt.exp(), ..situation.drift },
+        }
     }
 
     /// Where the player will look.
@@ -205,10 +222,12 @@ impl Forecaster {
         let total: f64 = self.components.iter().map(|component| component.weight).sum();
         let mut tiles = vec![(Self::FLOOR / TILES as f64) as f32; TILES];
         for Component { weight, at, variance } in &self.components {
-            let (at, variance) = (*at + drift.offset, Point::new(variance.x + drift.variance, variance.y + drift.variance));
+            let (at, variance) =
+                (*at + drift.offset, Point::new(variance.x + drift.variance, variance.y + drift.variance));
             let (_, across) = bell::<WIDTH>(at.x, variance.x);
             let (rows, down) = bell::<HEIGHT>(at.y, variance.y);
-            let height = (weight / total / (std::f64::consts::TAU * (variance.x * variance.y).sqrt())).max(1e-12) as f32;
+            let height =
+                (weight / total / (std::f64::consts::TAU * (variance.x * variance.y).sqrt())).max(1e-12) as f32;
             for (row, down) in tiles.as_chunks_mut::<WIDTH>().0[rows.clone()].iter_mut().zip(&down[rows]) {
                 row.iter_mut().zip(across).for_each(|(tile, across)| *tile += height * down * across);
             }
@@ -232,7 +251,8 @@ fn bell<const N: usize>(mean: f64, variance: f64) -> (std::ops::Range<usize>, [f
     let range = ((mean - reach + 1.0) as usize).min(N)..((mean + reach + 1.0) as usize).min(N);
     // Neighbouring values differ by a ratio that itself changes by a constant factor.
     let (first, rate) = ((range.start as f64 - mean) as f32, (-0.5 / variance) as f32);
-    let (mut value, mut ratio, factor) = ((rate * first * first).exp(), (rate * (2.0 * first + 1.0)).exp(), (2.0 * rate).exp());
+    let (mut value, mut ratio, factor) =
+        ((rate * first * first).exp(), (rate * (2.0 * first + 1.0)).exp(), (2.0 * rate).exp());
     for slot in &mut values[range.clone()] {
         *slot = value;
         (value, ratio) = (value * ratio, ratio * factor);

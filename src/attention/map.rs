@@ -33,7 +33,8 @@ impl Map {
 
     /// The mean information gain over a uniform guess, in bits, on the `tiles` that are on the grid.
     pub(crate) fn bits(&self, tiles: impl IntoIterator<Item = Tile>) -> Option<f64> {
-        let gains = tiles.into_iter().filter_map(Tile::index).map(|index| f64::from((TILES as f32 * self.0[index]).log2()));
+        let gains =
+            tiles.into_iter().filter_map(Tile::index).map(|index| f64::from((TILES as f32 * self.0[index]).log2()));
         let (sum, count) = gains.fold((0.0, 0.0), |(sum, count), gain| (sum + gain, count + 1.0));
         (count > 0.0).then(|| sum / count)
     }
@@ -52,7 +53,8 @@ impl Serialize for Map {
             // Widened, so that a reader of JSON gets the very numbers that a subscriber does.
             serializer.collect_seq(self.0.iter().copied().map(f64::from))
         } else {
-            serializer.serialize_bytes(self.0.iter().map(|share| share.to_le_bytes()).collect::<Vec<_>>().as_flattened())
+            serializer
+                .serialize_bytes(self.0.iter().map(|share| share.to_le_bytes()).collect::<Vec<_>>().as_flattened())
         }
     }
 }

@@ -37,7 +37,11 @@ impl Parameters {
 
     pub fn parse(text: &str) -> Result<Self> {
         if let Some(format) = toml::from_str::<toml::Table>(text)?.get("format").and_then(toml::Value::as_integer) {
-            ensure!(format == Self::FORMAT.into(), "it has format {format}, and this release reads format {}", Self::FORMAT);
+            ensure!(
+                format == i64::from(Self::FORMAT),
+                "it has format {format}, and this release reads format {}",
+                Self::FORMAT
+            );
         }
         let parameters: Self = toml::from_str(text)?;
         parameters.check()?;
@@ -47,9 +51,18 @@ impl Parameters {
     pub fn check(&self) -> Result<()> {
         self.filter.check()?;
         let filter::Link { mu, epsilon } = self.looking;
-        ensure!((0.0..=20.0).contains(&mu) && (0.01..=20.0).contains(&epsilon), "looking.mu and looking.epsilon must be positive and at most 20");
-        ensure!(self.drift.lead.abs() <= 10.0 && self.drift.memory_s >= 1.0, "drift.lead must be within 10 tiles, and drift.memory_s at least 1");
-        ensure!(self.forecast.to_vec().iter().all(|value| value.abs() <= 20.0), "every forecast parameter must be from -20 to 20");
+        ensure!(
+            (0.0..=20.0).contains(&mu) && (0.01..=20.0).contains(&epsilon),
+            "looking.mu and looking.epsilon must be positive and at most 20"
+        );
+        ensure!(
+            self.drift.lead.abs() <= 10.0 && self.drift.memory_s >= 1.0,
+            "drift.lead must be within 10 tiles, and drift.memory_s at least 1"
+        );
+        ensure!(
+            self.forecast.to_vec().iter().all(|value| value.abs() <= 20.0),
+            "every forecast parameter must be from -20 to 20"
+        );
         Ok(())
     }
 }

@@ -32,7 +32,11 @@ impl Target {
     pub const COUNT: usize = Self::NAMES.len();
 
     /// Everything on the board but Pac-Man. Pellets are near or far by `routes`.
-    pub fn objects<'a>(board: &'a Board, routes: &'a Routes, link: LinkParameters) -> impl Iterator<Item = (Self, Tile)> + 'a {
+    pub fn objects<'a>(
+        board: &'a Board,
+        routes: &'a Routes,
+        link: LinkParameters,
+    ) -> impl Iterator<Item = (Self, Tile)> + 'a {
         let pellet = move |&tile| match routes.steps(tile) {
             Some(steps) if steps <= link.near_steps => (Self::NearPellets, tile),
             _ => (Self::FarPellets, tile),
@@ -51,7 +55,9 @@ impl Target {
             nearest[target as usize] = nearest[target as usize].min(routes.steps(tile).unwrap_or(u16::MAX));
         }
         Direction::ALL.map(|exit| {
-            let leads = |&(target, tile): &(Self, Tile)| routes.steps(tile) == Some(nearest[target as usize]) && routes.leads(exit, tile);
+            let leads = |&(target, tile): &(Self, Tile)| {
+                routes.steps(tile) == Some(nearest[target as usize]) && routes.leads(exit, tile)
+            };
             let kinds = Self::objects(board, routes, link).filter(leads).map(|(target, _)| target);
             kinds.chain(link.pacman_chosen.then_some(Self::Pacman)).map(|target| target as usize).collect()
         })
@@ -75,7 +81,16 @@ pub struct Shares {
 impl Shares {
     /// In the order of [`Target::NAMES`], then elsewhere.
     pub(crate) fn values(&self) -> [f64; Target::COUNT + 1] {
-        [self.pacman, self.near_pellets, self.far_pellets, self.energizer, self.fruit, self.ghost1, self.ghost2, self.elsewhere]
+        [
+            self.pacman,
+            self.near_pellets,
+            self.far_pellets,
+            self.energizer,
+            self.fruit,
+            self.ghost1,
+            self.ghost2,
+            self.elsewhere,
+        ]
     }
 }
 
@@ -122,7 +137,8 @@ impl TargetMap {
             sums[self.0.get(index).map_or(Target::COUNT, |&owner| usize::from(owner).min(Target::COUNT))] += weight;
         }
         let total = sums.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        let [pacman, near_pellets, far_pellets, energizer, fruit, ghost1, ghost2, elsewhere] = sums.map(|sum| sum / total);
+        let [pacman, near_pellets, far_pellets, energizer, fruit, ghost1, ghost2, elsewhere] =
+            sums.map(|sum| sum / total);
         Shares { pacman, near_pellets, far_pellets, energizer, fruit, ghost1, ghost2, elsewhere }
     }
 }

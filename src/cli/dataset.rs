@@ -40,7 +40,8 @@ pub fn run(args: Args) -> Result<()> {
         for case @ Case { situation, maze, outcome, .. } in &trace.cases {
             let next = games.len();
             let source = Some((file, *games.entry((file, case.game())).or_insert(next)));
-            let (state, junction, heading) = (State::encode(maze, &situation.board, &situation.earlier), situation.junction, situation.heading);
+            let (state, junction, heading) =
+                (State::encode(maze, &situation.board, &situation.earlier), situation.junction, situation.heading);
             dataset.push(&Entry { state, junction, heading, exit: outcome.direction, origin: Origin::Played, source });
             played.push((situation, source));
         }
@@ -50,7 +51,8 @@ pub fn run(args: Args) -> Result<()> {
     for _ in 0..args.rearranged {
         let (situation, source) = played[rng.random_range(0..played.len())];
         if let Some(made) = rearrange(maze, &situation.board, &situation.earlier, &mut rng) {
-            let (state, junction, heading) = (State::encode(maze, &made.near, &made.earlier), made.junction, made.heading);
+            let (state, junction, heading) =
+                (State::encode(maze, &made.near, &made.earlier), made.junction, made.heading);
             dataset.push(&Entry { state, junction, heading, exit: None, origin: Origin::Rearranged, source });
         }
     }
@@ -71,7 +73,8 @@ fn simulate(maze: &Arc<Maze>, seed: u64, count: usize, dataset: &mut Dataset) {
             return None;
         }
         let approach = approaches.advance(maze, &frame.board, frame.t, &mut Vec::new())?;
-        let (state, junction, heading) = (State::encode(maze, &frame.board, &approach.earlier), approach.junction, approach.heading);
+        let (state, junction, heading) =
+            (State::encode(maze, &frame.board, &approach.earlier), approach.junction, approach.heading);
         Some(Entry { state, junction, heading, exit: None, origin: Origin::Simulated, source: None })
     });
     entries.take(count).for_each(|entry| dataset.push(&entry));

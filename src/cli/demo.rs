@@ -39,7 +39,8 @@ pub fn run(args: Args) -> Result<()> {
     config.sockets = Sockets::at(|_| "tcp://127.0.0.1:*".into());
     let predictor = options::predictor(&config)?;
     let (settings, engine) = (predictor.settings(), predictor.runner().kind());
-    let rig = Rig::new(Arc::clone(&settings.mazes[&settings.maze]), settings.screen, settings.seed, GAZE_RATE, GAZE_BATCH);
+    let rig =
+        Rig::new(Arc::clone(&settings.mazes[&settings.maze]), settings.screen, settings.seed, GAZE_RATE, GAZE_BATCH);
     let daemon = Daemon::new(predictor, config, args.record.as_deref())?;
     let endpoints = daemon.endpoints().clone();
     say("gazecast demo: the game, the player and the 1 kHz gaze are all SIMULATED.")?;
@@ -75,7 +76,9 @@ fn play(rig: Rig, endpoints: &Sockets, seconds: f64, stop: &AtomicBool) -> Resul
     link.control.ask(&Command::Finish)?;
     viewer.show(&subscriber, 100)?;
     let status = link.control.ask(&Command::Status)?;
-    let figure = |value: &serde_json::Value, digits: usize| value.as_f64().map_or("no".into(), |value| format!("{value:.digits$}"));
+    let figure = |value: &serde_json::Value, digits: usize| {
+        value.as_f64().map_or("no".into(), |value| format!("{value:.digits$}"))
+    };
     say(format_args!(
         "On simulated play: {} predictions, {} of {} turns right, {} bits of information on gaze, {} µs median latency.",
         status["predictions"]["published"],
@@ -102,7 +105,10 @@ impl Viewer {
             match Output::decode(topic, body)? {
                 Some(Output::Attention(attention)) => self.open.push(*attention),
                 Some(Output::Outcome(outcome)) => {
-                    let Some(attention) = self.open.extract_if(.., |open| open.seq == outcome.attention_seq).next() else { continue };
+                    let Some(attention) = self.open.extract_if(.., |open| open.seq == outcome.attention_seq).next()
+                    else {
+                        continue;
+                    };
                     let guess = Direction::likeliest(&attention.choice);
                     self.turns += u32::from(outcome.direction.is_some());
                     self.right += u32::from(outcome.direction == Some(guess));

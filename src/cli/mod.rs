@@ -47,7 +47,9 @@ enum Command {
 /// The `gazecast` program.
 pub fn run() -> ExitCode {
     let command = Command::parse();
-    let (log, flush_log) = tracing_appender::non_blocking::NonBlockingBuilder::default().buffered_lines_limit(LOG_QUEUE).finish(std::io::stderr());
+    let (log, flush_log) = tracing_appender::non_blocking::NonBlockingBuilder::default()
+        .buffered_lines_limit(LOG_QUEUE)
+        .finish(std::io::stderr());
     tracing_subscriber::fmt().with_writer(log).with_target(false).with_max_level(tracing::Level::INFO).init();
     // A panic on any thread ends the process, so that no half-dead daemon stays up.
     let report = std::panic::take_hook();
@@ -67,7 +69,9 @@ pub fn run() -> ExitCode {
     };
     drop(flush_log);
     match result {
-        Err(error) if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) => {
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) =>
+        {
             writeln!(std::io::stderr(), "gazecast: {error:#}").ok();
             ExitCode::FAILURE
         }

@@ -103,7 +103,13 @@ pub fn playback(config: &Config, path: &Path, maze: LogMaze) -> Result<Playback>
         let engine = if follow_engine { recorded.engine() } else { config.engine };
         let model = if config.model.is_some() { model(config)? } else { Arc::new(recorded.model()?) };
         let runner = Runner::new(model, engine.unwrap_or(EngineKind::Auto));
-        let runner = runner.map_err(|error| if follow_engine { error.context("choose another engine than the recorded one with --engine") } else { error })?;
+        let runner = runner.map_err(|error| {
+            if follow_engine {
+                error.context("choose another engine than the recorded one with --engine")
+            } else {
+                error
+            }
+        })?;
         return Ok(Playback { predictor: Predictor::new(settings, runner)?, steps: Box::new(recorded), follow_engine });
     }
     let mut settings = config.apply(Settings::default())?;

@@ -32,7 +32,11 @@ struct Line<'a> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    ensure!(!args.verify || session::is_recording(&args.file)?, "--verify needs a recording, and {} is not one", args.file.display());
+    ensure!(
+        !args.verify || session::is_recording(&args.file)?,
+        "--verify needs a recording, and {} is not one",
+        args.file.display()
+    );
     let mut playback = options::playback(&args.predicting.config()?, &args.file, LogMaze::Default)?;
     tracing::info!("replaying on the {} engine", playback.predictor.runner().kind());
     if args.verify {
@@ -69,8 +73,15 @@ fn verify(Playback { mut predictor, steps, follow_engine }: Playback) -> Result<
                     bail!("after {verified} identical messages, replay lacks a recorded {topic}");
                 };
                 let pairs = comparable(recorded)?.into_iter().zip(comparable(again)?);
-                let keys: Vec<String> = pairs.filter(|(a, b)| encode_body(a) != encode_body(b)).map(|((key, _), _)| key.to_string()).collect();
-                ensure!(keys.is_empty(), "after {verified} identical messages, replay's {topic} differs in {}", keys.join(", "));
+                let keys: Vec<String> = pairs
+                    .filter(|(a, b)| encode_body(a) != encode_body(b))
+                    .map(|((key, _), _)| key.to_string())
+                    .collect();
+                ensure!(
+                    keys.is_empty(),
+                    "after {verified} identical messages, replay's {topic} differs in {}",
+                    keys.join(", ")
+                );
                 verified += 1;
             }
             step => {

@@ -61,7 +61,10 @@ impl Sender {
         while self.in_flight > 0 {
             let reply = self.link.control.ask(&Command::Ping)?;
             ensure!(reply["run"] == self.run, "the daemon restarted part of the way through");
-            ensure!(since.elapsed().as_millis() < PATIENCE_MS as u128, "the daemon is not receiving; do --game, --gaze and --control all belong to it?");
+            ensure!(
+                since.elapsed().as_millis() < PATIENCE_MS as u128,
+                "the daemon is not receiving; do --game, --gaze and --control all belong to it?"
+            );
             let taken = Self::taken(&reply);
             if taken[0] >= self.expected[0] && taken[1] >= self.expected[1] {
                 (self.expected, self.in_flight) = (taken, 0);
@@ -90,7 +93,8 @@ impl Sender {
 /// The daemon's mazes and screen.
 fn described(link: &Link) -> Result<Settings> {
     let reply = link.control.ask(&Command::Describe)?;
-    let (mazes, screen) = (serde_json::from_value(reply["mazes"].clone())?, serde_json::from_value(reply["config"]["screen"].clone())?);
+    let (mazes, screen) =
+        (serde_json::from_value(reply["mazes"].clone())?, serde_json::from_value(reply["config"]["screen"].clone())?);
     Ok(Settings { maze: serde_json::from_value(reply["maze"].clone())?, mazes, screen, ..Settings::default() })
 }
 
@@ -122,7 +126,9 @@ pub fn run(args: Args) -> Result<()> {
     }
     let steps: Steps = match recorded {
         Some(recorded) => Box::new(recorded),
-        None => session::check_log(&args.file, &settings).and_then(|()| session::log_steps(&args.file, daemon.screen))?,
+        None => {
+            session::check_log(&args.file, &settings).and_then(|()| session::log_steps(&args.file, daemon.screen))?
+        }
     };
 
     let mut sender = Sender::new(link)?;

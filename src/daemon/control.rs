@@ -48,7 +48,9 @@ impl Daemon {
             Command::Ping => {
                 // Messages that are read ahead but not yet taken do not count, so that a client can wait on these.
                 let game = self.game.status(0).received - self.backlog.len() as u64;
-                return Ok(json!({ "v": VERSION, "run": self.run, "taken": { "game": game, "gaze": self.gaze.status(0).received } }));
+                return Ok(
+                    json!({ "v": VERSION, "run": self.run, "taken": { "game": game, "gaze": self.gaze.status(0).received } }),
+                );
             }
             Command::Status => return Ok(serde_json::to_value(self.status())?),
             Command::Describe => return Ok(self.describe()),
@@ -66,8 +68,12 @@ impl Daemon {
     }
 
     fn record_to(&mut self, name: Option<String>) -> Result<Value> {
-        let folder = self.config.recording.folder.as_ref().context("the config names no recording.folder to record in")?;
-        ensure!(self.recorder.as_ref().is_none_or(|recorder| recorder.has_failed()), "a recording is under way; stop it first");
+        let folder =
+            self.config.recording.folder.as_ref().context("the config names no recording.folder to record in")?;
+        ensure!(
+            self.recorder.as_ref().is_none_or(|recorder| recorder.has_failed()),
+            "a recording is under way; stop it first"
+        );
         let mut name = name.unwrap_or_else(|| self.recording_name());
         ensure!(Path::new(&name).file_name() == Some(name.as_ref()), "{name:?} is not a plain file name");
         if !name.ends_with(".mcap") {

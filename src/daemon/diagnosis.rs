@@ -71,7 +71,10 @@ impl Diagnosis {
             Input::Message(Message::Gaze(gaze)) => {
                 let Some(sample) = gaze.samples.last() else { return };
                 self.paces[1].observe(sample.t, now);
-                if let Some(at) = sample.at.filter(|_| self.gaze_kept.is_none_or(|kept| now - kept >= GAZE_SPAN / GAZE_SAMPLES as u32)) {
+                if let Some(at) = sample
+                    .at
+                    .filter(|_| self.gaze_kept.is_none_or(|kept| now - kept >= GAZE_SPAN / GAZE_SAMPLES as u32))
+                {
                     self.gaze_kept = Some(now);
                     self.gaze.push(at);
                 }
@@ -87,12 +90,21 @@ impl Diagnosis {
     /// Brings the warnings up to date, and logs the new ones. `heard` is for the game socket, then gaze.
     pub fn review(&mut self, predictor: &Predictor, heard: [Option<Instant>; 2], start: Instant) {
         let silence = |index: usize, name| match heard[index] {
-            None if start.elapsed() > SILENCE => Some(format!("the {name} socket has had no message; check its endpoint, and that the rig connects to it")),
+            None if start.elapsed() > SILENCE => Some(format!(
+                "the {name} socket has had no message; check its endpoint, and that the rig connects to it"
+            )),
             Some(heard) if heard.elapsed() > SILENCE => Some(format!("the {name} socket has gone silent")),
             _ => None,
         };
-        let pace = |index: usize, name| self.paces[index].in_milliseconds.then(|| format!("{name}.t runs a thousand times too fast: send seconds, not milliseconds"));
-        let unplaced = heard[1].is_some() && self.paces[1].first.is_some() && predictor.history().newest().is_none() && start.elapsed() > SILENCE;
+        let pace = |index: usize, name| {
+            self.paces[index]
+                .in_milliseconds
+                .then(|| format!("{name}.t runs a thousand times too fast: send seconds, not milliseconds"))
+        };
+        let unplaced = heard[1].is_some()
+            && self.paces[1].first.is_some()
+            && predictor.history().newest().is_none()
+            && start.elapsed() > SILENCE;
         let found = [
             silence(0, "game"),
             silence(1, "gaze"),
@@ -134,7 +146,9 @@ fn misfit(frame: &Frame, predictor: &Predictor) -> Option<String> {
     Some(match predictor.mazes().into_iter().find(|(_, other)| fault(&frame.board, other).is_none()) {
         Some((name, _)) => format!("{problem}; the tiles fit the maze {name:?}"),
         None if fits_shifted(1, 1) => format!("{problem}; the tiles look 1-based, so take 1 from x and y"),
-        None if fits_shifted(1, 3) => format!("{problem}; the tiles look like the lab's 1-based 28×36 grid, so take 1 from x and 3 from y"),
+        None if fits_shifted(1, 3) => {
+            format!("{problem}; the tiles look like the lab's 1-based 28×36 grid, so take 1 from x and 3 from y")
+        }
         None => problem,
     })
 }

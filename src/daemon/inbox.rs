@@ -33,7 +33,8 @@ impl Parts {
     }
 
     pub fn rejected(&self, socket: Socket, error: &str, well_formed: bool) -> Vec<u8> {
-        let frames = [&self.0].into_iter().chain(&self.1).map(|frame| ByteBuf::from(&frame[..frame.len().min(MOST_BYTES)]));
+        let frames =
+            [&self.0].into_iter().chain(&self.1).map(|frame| ByteBuf::from(&frame[..frame.len().min(MOST_BYTES)]));
         wire::encode_body(&Rejected { socket, error: error.into(), well_formed, frames: frames.collect() })
     }
 }
@@ -57,7 +58,14 @@ pub struct Inbox {
 
 impl Inbox {
     pub fn new(socket: Socket) -> Self {
-        Self { socket, counts: InputStatus::default(), last_heard: None, allowance: 2.0 * MOST_RATE, numbered: None, log: Throttle::default() }
+        Self {
+            socket,
+            counts: InputStatus::default(),
+            last_heard: None,
+            allowance: 2.0 * MOST_RATE,
+            numbered: None,
+            log: Throttle::default(),
+        }
     }
 
     /// The next message, if one is waiting.
@@ -101,7 +109,8 @@ impl Inbox {
         };
         if let Some((seq, trial)) = numbered {
             let last = self.numbered.take().filter(|(_, last_trial)| *last_trial == trial);
-            self.counts.lost = self.counts.lost.saturating_add(last.map_or(0, |(last, _)| seq.saturating_sub(last + 1)));
+            self.counts.lost =
+                self.counts.lost.saturating_add(last.map_or(0, |(last, _)| seq.saturating_sub(last + 1)));
             self.numbered = Some((seq, trial));
         }
         Ok(message)
@@ -110,7 +119,11 @@ impl Inbox {
     pub fn reject(&mut self, error: String) {
         self.counts.rejected += 1;
         if self.log.allows() {
-            tracing::warn!("the {} socket refused a message ({} so far): {error}", self.socket.name(), self.counts.rejected);
+            tracing::warn!(
+                "the {} socket refused a message ({} so far): {error}",
+                self.socket.name(),
+                self.counts.rejected
+            );
         }
         self.counts.last_error = Some(error);
     }
@@ -120,7 +133,11 @@ impl Inbox {
     }
 
     pub fn status(&self, disconnects: u64) -> InputStatus {
-        InputStatus { disconnects, age_s: self.last_heard.map(|heard| heard.elapsed().as_secs_f64()), ..self.counts.clone() }
+        InputStatus {
+            disconnects,
+            age_s: self.last_heard.map(|heard| heard.elapsed().as_secs_f64()),
+            ..self.counts.clone()
+        }
     }
 }
 
@@ -132,7 +149,8 @@ mod tests {
 
     #[test]
     fn a_flood_is_refused_until_it_eases() {
-        let (mut inbox, start, parts) = (Inbox::new(Socket::Gaze), Instant::now(), Parts(zmq::Message::from("gaze x"), None, 0));
+        let (mut inbox, start, parts) =
+            (Inbox::new(Socket::Gaze), Instant::now(), Parts(zmq::Message::from("gaze x"), None, 0));
         assert_eq!((0..150_000).filter(|_| inbox.admit(start, &parts).is_ok()).count(), 100_000);
         assert!((1..100_000).all(|step| inbox.admit(start + Duration::from_micros(50 * step), &parts).is_ok()));
     }

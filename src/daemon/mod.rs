@@ -223,7 +223,8 @@ impl Daemon {
     /// Whether a frame has waited: newer ones are behind it, or it sat out a stall.
     fn is_stale(&self, message: &Message, received: Instant, taken: Arrival) -> bool {
         let Message::Frame(frame) = message else { return false };
-        let is_newer = |letter: &Letter| matches!(&letter.message, Ok(Message::Frame(next)) if next.t - frame.t > STALE_S);
+        let is_newer =
+            |letter: &Letter| matches!(&letter.message, Ok(Message::Frame(next)) if next.t - frame.t > STALE_S);
         self.backlog.iter().any(is_newer)
             || taken.since(self.clock.at(received)) > STALE_S
             || (received < self.catching_up && self.predictor.clocks().frame_delay(frame.t, taken) > STALE_S)
@@ -238,7 +239,14 @@ impl Daemon {
     }
 
     /// Runs the predictor and publishes what it says. While recording, adds that to `records`.
-    fn handle(&mut self, taken: Arrival, input: &Input, received: Instant, stale: bool, records: &mut Vec<Record>) -> Result<(), String> {
+    fn handle(
+        &mut self,
+        taken: Arrival,
+        input: &Input,
+        received: Instant,
+        stale: bool,
+        records: &mut Vec<Record>,
+    ) -> Result<(), String> {
         let (engine, tally) = (self.predictor.runner().kind(), &mut self.tally);
         let result = self.predictor.handle(taken, input, &mut |mut output| {
             output.set_run(&self.run);
@@ -253,11 +261,18 @@ impl Daemon {
                     tally.predictions.published += 1;
                     tally.predictions.stale += u64::from(stale);
                 }
-                Output::Outcome(outcome) => tally.bits = outcome.bits.map_or(tally.bits, |bits| (tally.bits.0 + bits, tally.bits.1 + 1.0)),
+                Output::Outcome(outcome) => {
+                    tally.bits = outcome.bits.map_or(tally.bits, |bits| (tally.bits.0 + bits, tally.bits.1 + 1.0))
+                }
                 Output::Focus(_) => {}
             }
             if self.recorder.is_some() {
-                records.push(Record { topic: output.topic().into(), received: taken, taken, body: bytes[output.topic().len() + 1..].to_vec() });
+                records.push(Record {
+                    topic: output.topic().into(),
+                    received: taken,
+                    taken,
+                    body: bytes[output.topic().len() + 1..].to_vec(),
+                });
             }
         });
         let runner = self.predictor.runner();
@@ -297,7 +312,8 @@ impl Daemon {
             ("config", self.describe()["config"].to_string()),
         ];
         let facts = facts.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-        let recorder = Recorder::start(path, runner.model().clone(), facts, self.clock.now(), self.predictor.snapshot())?;
+        let recorder =
+            Recorder::start(path, runner.model().clone(), facts, self.clock.now(), self.predictor.snapshot())?;
         tracing::info!("recording to {}", recorder.status().path);
         self.closing.extend(self.recorder.replace(recorder));
         Ok(())

@@ -33,15 +33,24 @@ impl Peers {
         let mut monitors = Vec::new();
         for (index, socket) in sockets.iter().enumerate() {
             let (address, monitor) = (format!("inproc://monitor-{index}"), context.socket(zmq::PAIR)?);
-            socket.monitor(&address, [CONNECTED, CONNECT_DELAYED, CONNECT_RETRIED, DISCONNECTED].map(|event| i32::from(event.to_raw())).iter().sum())?;
+            socket.monitor(
+                &address,
+                [CONNECTED, CONNECT_DELAYED, CONNECT_RETRIED, DISCONNECTED]
+                    .map(|event| i32::from(event.to_raw()))
+                    .iter()
+                    .sum(),
+            )?;
             monitor.connect(&address)?;
             monitors.push(monitor);
         }
         let shared = Arc::new(Shared::default());
-        let mut watcher = Watcher { shared: Arc::clone(&shared), gate, monitors, allow, down: [None; 4], log: Throttle::default() };
+        let mut watcher =
+            Watcher { shared: Arc::clone(&shared), gate, monitors, allow, down: [None; 4], log: Throttle::default() };
         std::thread::Builder::new().name("peers".into()).spawn(move || {
             while Arc::strong_count(&watcher.shared) > 1 {
-                if let Err(error) = watcher.step().or_else(|error| if error == zmq::Error::EINTR { Ok(()) } else { Err(error) }) {
+                if let Err(error) =
+                    watcher.step().or_else(|error| if error == zmq::Error::EINTR { Ok(()) } else { Err(error) })
+                {
                     return tracing::error!("peers can no longer be watched: {error}");
                 }
             }
@@ -73,7 +82,8 @@ struct Watcher {
 
 impl Watcher {
     fn step(&mut self) -> zmq::Result<()> {
-        let mut items: Vec<_> = self.monitors.iter().chain([&self.gate]).map(|socket| socket.as_poll_item(zmq::POLLIN)).collect();
+        let mut items: Vec<_> =
+            self.monitors.iter().chain([&self.gate]).map(|socket| socket.as_poll_item(zmq::POLLIN)).collect();
         zmq::poll(&mut items, 100)?;
         let ready: Vec<bool> = items.iter().map(zmq::PollItem::is_readable).collect();
         for (index, monitor) in self.monitors.iter().enumerate() {
@@ -93,7 +103,9 @@ impl Watcher {
     fn answer(&mut self) -> zmq::Result<()> {
         let query = self.gate.recv_multipart(0)?;
         let address = String::from_utf8_lossy(&query[3]);
-        let is_allowed = address.parse::<IpAddr>().is_ok_and(|ip| self.allow.iter().any(|peers| peers.0.contains(&ip.to_canonical())));
+        let is_allowed = address
+            .parse::<IpAddr>()
+            .is_ok_and(|ip| self.allow.iter().any(|peers| peers.0.contains(&ip.to_canonical())));
         if !is_allowed {
             self.shared.refused.fetch_add(1, Relaxed);
             if self.log.allows() {

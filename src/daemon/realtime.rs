@@ -8,18 +8,21 @@ use crate::files::config::Realtime;
 pub fn raise(wanted: Realtime) -> Result<()> {
     if let Some(priority) = wanted.priority {
         ensure!((1..=99).contains(&priority), "a real-time priority is from 1 to 99, not {priority}");
-        system::set_priority(priority.into())
-            .with_context(|| format!("the system refused real-time priority {priority}; raise `ulimit -r` or grant CAP_SYS_NICE"))?;
+        system::set_priority(priority.into()).with_context(|| {
+            format!("the system refused real-time priority {priority}; raise `ulimit -r` or grant CAP_SYS_NICE")
+        })?;
     }
     if wanted.lock_memory {
-        system::lock_memory().context("the system refused to lock memory; set `ulimit -l unlimited` or grant CAP_IPC_LOCK")?;
+        system::lock_memory()
+            .context("the system refused to lock memory; set `ulimit -l unlimited` or grant CAP_IPC_LOCK")?;
     }
     Ok(())
 }
 
 pub fn pin(wanted: Realtime) -> Result<()> {
     let Some(core) = wanted.core else { return Ok(()) };
-    system::set_cores(core..=core).with_context(|| format!("the system refused core {core}; `taskset -cp $$` lists the cores that may be used"))
+    system::set_cores(core..=core)
+        .with_context(|| format!("the system refused core {core}; `taskset -cp $$` lists the cores that may be used"))
 }
 
 /// Gives up whatever core and priority the calling thread inherited.

@@ -60,7 +60,13 @@ fn size(records: &[Record]) -> usize {
 
 impl Recorder {
     /// Never overwrites a file.
-    pub fn start(path: PathBuf, model: Arc<Model>, facts: BTreeMap<String, String>, now: Arrival, snapshot: Snapshot) -> Result<Self> {
+    pub fn start(
+        path: PathBuf,
+        model: Arc<Model>,
+        facts: BTreeMap<String, String>,
+        now: Arrival,
+        snapshot: Snapshot,
+    ) -> Result<Self> {
         let file = File::create_new(&path).with_context(|| format!("cannot record to {}", path.display()))?;
         let ((jobs, queue), shared) = (bounded(QUEUE), Arc::new(Shared::default()));
         jobs.send(Job::State(now, Box::new(snapshot))).ok();
@@ -122,7 +128,13 @@ impl Recorder {
     }
 }
 
-fn write(file: &File, model: &Model, facts: BTreeMap<String, String>, queue: &Receiver<Job>, shared: &Shared) -> Result<()> {
+fn write(
+    file: &File,
+    model: &Model,
+    facts: BTreeMap<String, String>,
+    queue: &Receiver<Job>,
+    shared: &Shared,
+) -> Result<()> {
     let mut writer = Writer::new(file.try_clone()?, model, facts)?;
     thread::scope(|scope| {
         // Syncing can take seconds, and must not hold up the flushes.
@@ -141,7 +153,12 @@ fn write(file: &File, model: &Model, facts: BTreeMap<String, String>, queue: &Re
                     records.iter().try_for_each(|record| writer.write(record))?;
                 }
                 Ok(Job::State(now, snapshot)) => {
-                    writer.write(&Record { topic: topic::STATE.into(), received: *now, taken: *now, body: encode_body(snapshot) })?;
+                    writer.write(&Record {
+                        topic: topic::STATE.into(),
+                        received: *now,
+                        taken: *now,
+                        body: encode_body(snapshot),
+                    })?;
                 }
                 Err(TryRecvError::Empty) => {}
                 Err(TryRecvError::Disconnected) => return anyhow::Ok(()),

@@ -28,7 +28,8 @@ pub fn histogram() -> Histogram<u64> {
 
 /// In microseconds.
 pub fn percentiles(nanoseconds: &Histogram<u64>) -> Latency {
-    let [p50, p99, p999, max] = [0.5, 0.99, 0.999, 1.0].map(|share| (!nanoseconds.is_empty()).then(|| nanoseconds.value_at_quantile(share) as f64 / 1e3));
+    let [p50, p99, p999, max] = [0.5, 0.99, 0.999, 1.0]
+        .map(|share| (!nanoseconds.is_empty()).then(|| nanoseconds.value_at_quantile(share) as f64 / 1e3));
     Latency { p50, p99, p999, max }
 }
 
@@ -47,7 +48,15 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn new(start: Instant) -> Self {
-        Self { tick: start, scene: start, status: start, scene_seq: 0, status_seq: 0, shown: [None; 2], latency: Default::default() }
+        Self {
+            tick: start,
+            scene: start,
+            status: start,
+            scene_seq: 0,
+            status_seq: 0,
+            shown: [None; 2],
+            latency: Default::default(),
+        }
     }
 }
 
@@ -85,7 +94,8 @@ impl Daemon {
     fn tend_recordings(&mut self) {
         self.closing.retain_mut(|recorder| !recorder.close());
         if self.recorder.as_ref().is_some_and(|recorder| recorder.can_resume()) {
-            let engine = self.record_of(topic::ENGINE, wire::encode_body(&EngineChange { engine: self.predictor.runner().kind() }));
+            let engine = self
+                .record_of(topic::ENGINE, wire::encode_body(&EngineChange { engine: self.predictor.runner().kind() }));
             if let Some(recorder) = &mut self.recorder {
                 recorder.resume(engine, self.predictor.snapshot());
             }
@@ -115,7 +125,14 @@ impl Daemon {
             gaze.y.push(y);
         }
         self.schedule.scene_seq += 1;
-        let scene = Scene { v: VERSION, seq: self.schedule.scene_seq, run: &self.run, frame, maze: self.predictor.maze_name(), gaze };
+        let scene = Scene {
+            v: VERSION,
+            seq: self.schedule.scene_seq,
+            run: &self.run,
+            frame,
+            maze: self.predictor.maze_name(),
+            gaze,
+        };
         let body = self.publish("scene", &scene);
         self.record(self.record_of("scene", body), Vec::new());
     }

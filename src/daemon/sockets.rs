@@ -33,12 +33,18 @@ impl Wires {
         let [game, gaze, publish, control] = sockets;
         let sockets = [game?, gaze?, publish?, control?];
         let peers = Peers::watch(&context, &sockets, config.allow.clone())?;
-        let endpoints = [("game", &mut config.game), ("gaze", &mut config.gaze), ("publish", &mut config.publish), ("control", &mut config.control)];
+        let endpoints = [
+            ("game", &mut config.game),
+            ("gaze", &mut config.gaze),
+            ("publish", &mut config.publish),
+            ("control", &mut config.control),
+        ];
         for (socket, (name, endpoint)) in sockets.iter().zip(endpoints) {
             // Gaze has an I/O thread to itself, so that no amount of it holds up a frame.
             socket.set_affinity(if name == "gaze" { 2 } else { 1 })?;
             configure(socket)?;
-            attach(socket, endpoint, !config.allow.is_empty()).with_context(|| format!("cannot open the {name} socket at {endpoint}"))?;
+            attach(socket, endpoint, !config.allow.is_empty())
+                .with_context(|| format!("cannot open the {name} socket at {endpoint}"))?;
         }
         let [game, gaze, publish, control] = sockets;
         Ok(Self { game, gaze, publish, control, peers })
@@ -60,7 +66,12 @@ impl Wires {
 
     /// Connects again where ZeroMQ has given up, as it does after a peer breaks its protocol.
     pub fn revive(&self, config: &Sockets) -> Result<()> {
-        let sockets = [(&self.game, &config.game), (&self.gaze, &config.gaze), (&self.publish, &config.publish), (&self.control, &config.control)];
+        let sockets = [
+            (&self.game, &config.game),
+            (&self.gaze, &config.gaze),
+            (&self.publish, &config.publish),
+            (&self.control, &config.control),
+        ];
         for (index, (socket, endpoint)) in sockets.into_iter().enumerate() {
             if let Some(address) = endpoint.strip_prefix('>').filter(|_| self.peers.take_abandoned(index)) {
                 socket.disconnect(address).ok();
@@ -110,9 +121,14 @@ fn attach(socket: &zmq::Socket, endpoint: &mut String, has_allow_list: bool) -> 
     let wanted = endpoint.replacen("tcp://localhost:", "tcp://127.0.0.1:", 1);
     match wanted.split_once("://") {
         Some(("tcp", _)) if has_allow_list => socket.set_zap_domain("gazecast")?,
-        Some(("tcp", address)) => ensure!(is_loopback(address), "that is beyond loopback, so list the rig's addresses with --allow or sockets.allow"),
+        Some(("tcp", address)) => ensure!(
+            is_loopback(address),
+            "that is beyond loopback, so list the rig's addresses with --allow or sockets.allow"
+        ),
         // ZeroMQ would take the path over from a daemon that is still running.
-        Some(("ipc", path)) => ensure!(std::os::unix::net::UnixStream::connect(path).is_err(), "the address is already in use"),
+        Some(("ipc", path)) => {
+            ensure!(std::os::unix::net::UnixStream::connect(path).is_err(), "the address is already in use")
+        }
         _ => bail!("an endpoint looks like tcp://127.0.0.1:5555 or ipc:///run/gazecast/game"),
     }
     socket.bind(&wanted).map_err(|error| match error {

@@ -101,7 +101,8 @@ pub struct Realtime {
 impl Config {
     /// Paths in the file are taken from its own folder.
     pub fn load(path: &Path) -> Result<Self> {
-        let mut config: Self = toml::from_str(&text::read(path)?).with_context(|| format!("{} is not a valid config", path.display()))?;
+        let mut config: Self =
+            toml::from_str(&text::read(path)?).with_context(|| format!("{} is not a valid config", path.display()))?;
         config.folder = path.parent().unwrap_or(path).to_owned();
         let named = [&mut config.model, &mut config.parameters, &mut config.recording.folder].into_iter().flatten();
         named.chain(config.mazes.values_mut()).for_each(|path| *path = config.folder.join(&path));

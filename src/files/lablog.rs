@@ -86,7 +86,8 @@ impl LabLog {
                 self.trial_start = previous.frame.t + (SECONDS_BETWEEN_TRIALS - number as f64 / FRAME_RATE);
             }
             Some(previous) if number <= previous.number => {
-                let problem = format!("does not come after frame {}: the rows are repeated or out of order", previous.number);
+                let problem =
+                    format!("does not come after frame {}: the rows are repeated or out of order", previous.number);
                 return Err(table.fault(columns.number, &problem));
             }
             _ => {}
@@ -166,7 +167,8 @@ fn parse_tiles(text: &str) -> Option<Vec<Tile>> {
         .map(|word| word.parse::<f64>().ok().filter(|number| number.fract() == 0.0).map(|number| number as i16))
         .collect::<Option<_>>()?;
     let (pairs, odd) = numbers.as_chunks();
-    (odd.is_empty() && closed('(', ')') && closed('[', ']')).then(|| pairs.iter().map(|&[x, y]| from_lab(x, y)).collect())
+    (odd.is_empty() && closed('(', ')') && closed('[', ']'))
+        .then(|| pairs.iter().map(|&[x, y]| from_lab(x, y)).collect())
 }
 
 fn tiles(table: &Table, column: Column, allowed: fn(Tile) -> bool) -> Result<Vec<Tile>> {

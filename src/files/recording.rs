@@ -76,7 +76,12 @@ impl Writer {
     pub fn new(file: File, model: &Model, mut facts: BTreeMap<String, String>) -> Result<Self> {
         let options = WriteOptions::new().library("gazecast").use_chunks(false).disable_seeking(true);
         let mut mcap = options.create(NoSeek::new(BufWriter::with_capacity(1 << 16, file)))?;
-        let own = [("format", FORMAT), ("version", env!("CARGO_PKG_VERSION")), ("model", model.name()), ("model_sha256", model.sha256())];
+        let own = [
+            ("format", FORMAT),
+            ("version", env!("CARGO_PKG_VERSION")),
+            ("model", model.name()),
+            ("model_sha256", model.sha256()),
+        ];
         facts.extend(own.map(|(key, value)| (key.into(), value.into())));
         mcap.write_metadata(&Metadata { name: METADATA.into(), metadata: facts })?;
         if model.bytes().len() < LONGEST_RECORD / 2 {
@@ -93,7 +98,12 @@ impl Writer {
         }
         let (channel_id, count) = self.channels.get_mut(&record.topic).expect("just added");
         *count = count.wrapping_add(1);
-        let header = MessageHeader { channel_id: *channel_id, sequence: *count, log_time: record.taken.0, publish_time: record.received.0 };
+        let header = MessageHeader {
+            channel_id: *channel_id,
+            sequence: *count,
+            log_time: record.taken.0,
+            publish_time: record.received.0,
+        };
         Ok(self.mcap.write_to_known_channel(&header, &record.body)?)
     }
 
@@ -121,7 +131,8 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(source: Box<dyn BufRead>) -> Self {
-        let mcap = LinearReader::new_with_options(LinearReaderOptions::default().with_record_length_limit(LONGEST_RECORD));
+        let mcap =
+            LinearReader::new_with_options(LinearReaderOptions::default().with_record_length_limit(LONGEST_RECORD));
         Self { source, mcap, topics: HashMap::new(), facts: BTreeMap::new(), model: None, is_cut: false }
     }
 
@@ -144,16 +155,27 @@ impl Reader {
                     match mcap::parse_record(opcode, data).context("the recording is damaged")? {
                         McapRecord::Metadata(Metadata { name, metadata }) if name == METADATA => {
                             let format = metadata.get("format").map_or("unknown", String::as_str);
-                            ensure!(format == FORMAT, "the recording has format {format}, and this release reads format {FORMAT}");
+                            ensure!(
+                                format == FORMAT,
+                                "the recording has format {format}, and this release reads format {FORMAT}"
+                            );
                             self.facts = metadata;
                         }
                         McapRecord::Attachment { data, .. } => self.model = Some(data.into_owned()),
                         McapRecord::Channel(channel) => drop(self.topics.insert(channel.id, channel.topic)),
                         McapRecord::Message { header, data } => {
                             ensure!(!self.facts.is_empty(), "it is an MCAP file, but not one that gazecast recorded");
-                            let topic = self.topics.get(&header.channel_id).context("the recording is damaged: a record has no channel")?;
+                            let topic = self
+                                .topics
+                                .get(&header.channel_id)
+                                .context("the recording is damaged: a record has no channel")?;
                             let (received, taken) = (Arrival(header.publish_time), Arrival(header.log_time));
-                            return Ok(Some(Record { topic: topic.clone().into(), received, taken, body: data.into_owned() }));
+                            return Ok(Some(Record {
+                                topic: topic.clone().into(),
+                                received,
+                                taken,
+                                body: data.into_owned(),
+                            }));
                         }
                         _ => {}
                     }

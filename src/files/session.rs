@@ -33,7 +33,9 @@ impl Step {
             // An input that is refused here was refused live, or does not fit the config that is being tried.
             Self::Input(arrival, input) => drop(predictor.handle(arrival, &input, sink)),
             Self::Restore(snapshot) => predictor.restore(*snapshot)?,
-            Self::Engine(kind) if follow_engine => *predictor.runner_mut() = Runner::new(predictor.runner().model().clone(), kind)?,
+            Self::Engine(kind) if follow_engine => {
+                *predictor.runner_mut() = Runner::new(predictor.runner().model().clone(), kind)?
+            }
             Self::Engine(_) | Self::Published(_) => {}
         }
         Ok(())
@@ -42,7 +44,10 @@ impl Step {
 
 pub fn is_recording(path: &Path) -> Result<bool> {
     let mut start = Vec::new();
-    text::open_file(path)?.take(mcap::MAGIC.len() as u64).read_to_end(&mut start).with_context(|| format!("cannot read {}", path.display()))?;
+    text::open_file(path)?
+        .take(mcap::MAGIC.len() as u64)
+        .read_to_end(&mut start)
+        .with_context(|| format!("cannot read {}", path.display()))?;
     Ok(start == mcap::MAGIC || text::has_extension(path, "mcap"))
 }
 
@@ -63,7 +68,8 @@ pub fn check_log(path: &Path, settings: &Settings) -> Result<()> {
         odd = odd.or_else(|| frame.board.stray(maze).map(|stray| format!("line {line}: {stray}")));
     }
     if let Some(misfit) = misfit {
-        let advice = others.first().map_or("give its maze with --maze".into(), |(name, _)| format!("it fits --maze {name}"));
+        let advice =
+            others.first().map_or("give its maze with --maze".into(), |(name, _)| format!("it fits --maze {name}"));
         bail!("{} does not fit the maze {:?}: {misfit}; {advice}", path.display(), settings.maze);
     }
     odd.inspect(|odd| tracing::warn!("{}: {odd}", path.display()));
@@ -87,7 +93,11 @@ pub fn log_steps(path: &Path, screen: Screen) -> Result<Steps> {
         Err(error) => vec![Err(error)],
         Ok(Row { frame, gaze, .. }) => {
             let gaze = gaze.map(|gaze| {
-                let sample = GazeSample { t: gaze.t.0, at: gaze.tile.map(|tile| screen.pixel(tile.centre())), pupil: gaze.pupil };
+                let sample = GazeSample {
+                    t: gaze.t.0,
+                    at: gaze.tile.map(|tile| screen.pixel(tile.centre())),
+                    pupil: gaze.pupil,
+                };
                 (gaze.t, Message::Gaze(Gaze { samples: vec![sample], seq: Some(frame.seq), in_game_time: true }))
             });
             let messages = [(frame.t, Message::Frame(frame))].into_iter().chain(gaze);
@@ -132,9 +142,16 @@ impl Recorded {
     pub fn model(&mut self) -> Result<Model> {
         let fact = |key| self.reader.facts.get(key).cloned().unwrap_or_default();
         let (name, hash) = (fact("model"), fact("model_sha256"));
-        let model = self.reader.model.take().map_or_else(|| Ok(Model::shipped()), |bytes| Model::parse(name.clone(), bytes.into()))?;
+        let model = self
+            .reader
+            .model
+            .take()
+            .map_or_else(|| Ok(Model::shipped()), |bytes| Model::parse(name.clone(), bytes.into()))?;
         if self.start.is_some() && model.sha256() != hash {
-            bail!("{} does not hold its model, {name} with SHA-256 {hash}; give that with --model", self.path.display());
+            bail!(
+                "{} does not hold its model, {name} with SHA-256 {hash}; give that with --model",
+                self.path.display()
+            );
         }
         Ok(model)
     }
@@ -189,15 +206,25 @@ fn step(Record { topic, taken, body, .. }: &Record) -> Result<Option<Step>> {
         }
         topic::ENGINE => Some(Step::Engine(rmp_serde::from_slice::<EngineChange>(body)?.engine)),
         topic::GAP => {
-            tracing::warn!("the recording lacks {} records here: the disk fell behind", rmp_serde::from_slice::<Gap>(body)?.dropped);
+            tracing::warn!(
+                "the recording lacks {} records here: the disk fell behind",
+                rmp_serde::from_slice::<Gap>(body)?.dropped
+            );
             None
         }
         topic::REJECTED => {
             let Rejected { well_formed, frames, .. } = rmp_serde::from_slice(body)?;
-            let parts = frames.first().filter(|_| well_formed).and_then(|first| wire::split(first, frames.get(1).map(|body| &body[..])).ok());
-            parts.and_then(|(topic, body)| Message::decode(topic, body).ok()).map(|message| input(Input::Message(message)))
+            let parts = frames
+                .first()
+                .filter(|_| well_formed)
+                .and_then(|first| wire::split(first, frames.get(1).map(|body| &body[..])).ok());
+            parts
+                .and_then(|(topic, body)| Message::decode(topic, body).ok())
+                .map(|message| input(Input::Message(message)))
         }
-        topic if Message::TOPICS.contains(&topic) => Some(input(Input::Message(Message::decode(topic, body).map_err(|error| anyhow!(error))?))),
+        topic if Message::TOPICS.contains(&topic) => {
+            Some(input(Input::Message(Message::decode(topic, body).map_err(|error| anyhow!(error))?)))
+        }
         topic => Output::decode(topic, body)?.map(Step::Published),
     })
 }

@@ -32,7 +32,8 @@ impl Table {
             for separator in *b",;\t|" {
                 let mut builder = ReaderBuilder::new();
                 builder.delimiter(separator).flexible(true).trim(Trim::All);
-                let header: Vec<String> = builder.from_reader(&line[..]).byte_headers()?.iter().map(normal_name).collect();
+                let header: Vec<String> =
+                    builder.from_reader(&line[..]).byte_headers()?.iter().map(normal_name).collect();
                 if header.len() > 1 && key.iter().any(|name| header.contains(&normal_name(name.as_bytes()))) {
                     let reader = builder.from_reader(Box::new(Cursor::new(line).chain(source)) as Box<dyn Read>);
                     let decimal_comma = separator != b',';
@@ -85,7 +86,8 @@ impl Table {
 
     /// A cell, or `None` where it is empty or marked as missing.
     pub fn text(&self, column: Column) -> Result<Option<&str>> {
-        let text = str::from_utf8(&self.record[column.0]).map_err(|_| self.fault(column, "is not UTF-8; save the file as UTF-8"))?;
+        let text = str::from_utf8(&self.record[column.0])
+            .map_err(|_| self.fault(column, "is not UTF-8; save the file as UTF-8"))?;
         let text = text.trim();
         let missing = ["", "nan", "na", "n/a", "#n/a", "none", "null", "<na>"];
         Ok(Some(text).filter(|text| !missing.iter().any(|mark| text.eq_ignore_ascii_case(mark))))
@@ -93,7 +95,9 @@ impl Table {
 
     /// A cell read by `parse`, which returns `None` when the cell is not `what` it should be.
     pub fn parsed<T>(&self, column: Column, what: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
-        self.text(column)?.map(|text| parse(text).ok_or_else(|| self.fault(column, &format!("is not {what}")))).transpose()
+        self.text(column)?
+            .map(|text| parse(text).ok_or_else(|| self.fault(column, &format!("is not {what}"))))
+            .transpose()
     }
 
     pub fn number(&self, column: Column) -> Result<Option<f64>> {
@@ -106,7 +110,9 @@ impl Table {
     /// A whole number, which may be written as `5.0`.
     pub fn whole(&self, column: Column) -> Result<Option<i64>> {
         match self.number(column)? {
-            Some(number) if number.fract() != 0.0 || number.abs() > 1e15 => Err(self.fault(column, "is not a whole number")),
+            Some(number) if number.fract() != 0.0 || number.abs() > 1e15 => {
+                Err(self.fault(column, "is not a whole number"))
+            }
             number => Ok(number.map(|number| number as i64)),
         }
     }

@@ -18,7 +18,8 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
 
 pub fn open(path: &Path) -> Result<Box<dyn Read>> {
     let file = open_file(path)?;
-    let bytes: Box<dyn Read> = if has_extension(path, "gz") { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    let bytes: Box<dyn Read> =
+        if has_extension(path, "gz") { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
     Ok(Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes)))
 }
 

@@ -62,7 +62,9 @@ fn read_rows<T>(mut table: Table, read: impl Fn(&Table) -> Result<T>) -> Result<
     while table.advance()? {
         let (name, number) = (table.required(subject, label)?, table.required(trial, Table::whole)?);
         if let Some((line, _)) = rows.entry(name).or_default().insert(number, (table.line(), read(&table)?)) {
-            return Err(table.fault(trial, &format!("repeats line {line}: number a subject's trials through all their games")));
+            return Err(
+                table.fault(trial, &format!("repeats line {line}: number a subject's trials through all their games"))
+            );
         }
     }
     ensure!(!rows.is_empty(), "the table has a header but no rows");
@@ -90,14 +92,18 @@ fn read_choices(table: Table, features: usize) -> Result<Rows<(u64, GameAndChoic
         };
         let choice = match columns.iter().all(|&column| matches!(table.text(column), Ok(None))) {
             true => None,
-            false => Some(Choice { chosen: columns.iter().map(feature).collect::<Result<_>>()?, rewarded: table.required(outcome, rewarded)? }),
+            false => Some(Choice {
+                chosen: columns.iter().map(feature).collect::<Result<_>>()?,
+                rewarded: table.required(outcome, rewarded)?,
+            }),
         };
         Ok((table.required(game, label)?, choice))
     })
 }
 
 fn read_looking(table: Table, features: usize) -> Result<Rows<(u64, Vec<f64>)>> {
-    let columns: Vec<Column> = (1..=features).map(|number| table.column(&[&format!("Feature{number}")])).collect::<Result<_>>()?;
+    let columns: Vec<Column> =
+        (1..=features).map(|number| table.column(&[&format!("Feature{number}")])).collect::<Result<_>>()?;
     read_rows(table, |table| {
         let seconds = |&column| match table.number(column)?.unwrap_or(0.0) {
             ..0.0 => Err(table.fault(column, "is a negative time")),

@@ -21,7 +21,8 @@ pub fn play(filter: &mut Filter, parameters: &Parameters, rng: &mut Pcg64) -> Ve
     let target = rng.random_range(0..FEATURES);
     let trial = |_| {
         let hypothesis = filter.particle();
-        let feature = |dimension| if hypothesis / 3 == dimension { hypothesis } else { 3 * dimension + rng.random_range(0..3) };
+        let feature =
+            |dimension| if hypothesis / 3 == dimension { hypothesis } else { 3 * dimension + rng.random_range(0..3) };
         let chosen: Features = (0..3).map(feature).collect();
         let correct = chosen.contains(target);
         let choice = Choice { chosen, rewarded: rng.random_bool(if correct { 0.75 } else { 0.25 }) };
@@ -35,7 +36,8 @@ pub fn play(filter: &mut Filter, parameters: &Parameters, rng: &mut Pcg64) -> Ve
 pub fn learning_curve(n: usize, games: usize) -> [f64; TRIALS] {
     let (mut filter, mut rng, mut curve) = (Filter::new(FEATURES, 1), Pcg64::seed_from_u64(2), [0.0; TRIALS]);
     for _ in 0..games {
-        for (share, played) in curve.iter_mut().zip(play(&mut filter, &Parameters { h: 0.001, p_r: 0.99, n }, &mut rng)) {
+        for (share, played) in curve.iter_mut().zip(play(&mut filter, &Parameters { h: 0.001, p_r: 0.99, n }, &mut rng))
+        {
             *share += f64::from(played.correct) / games as f64;
         }
     }

@@ -54,7 +54,9 @@ fn pairs<A: Copy, B: Copy>(first: &[A], second: &[B]) -> Vec<(A, B)> {
 
 /// The first of the best, so that a tie does not depend on the threads.
 fn best<T>(fits: Vec<T>, loglik: impl Fn(&T) -> f64) -> T {
-    fits.into_iter().reduce(|best, fit| if loglik(&fit) > loglik(&best) { fit } else { best }).expect("no grid is empty")
+    fits.into_iter()
+        .reduce(|best, fit| if loglik(&fit) > loglik(&best) { fit } else { best })
+        .expect("no grid is empty")
 }
 
 struct Game {
@@ -100,7 +102,10 @@ pub fn fit_filter(games: &[Vec<Trial>], features: usize, link: &Link, fixed: Fix
                 #[inline(always)]
                 || logliks(games, features, h, lanes, n),
             );
-            rewards.iter().zip(logliks).map(move |(&p_r, loglik)| FilterFit { loglik, parameters: Parameters { h, p_r, n } })
+            rewards
+                .iter()
+                .zip(logliks)
+                .map(move |(&p_r, loglik)| FilterFit { loglik, parameters: Parameters { h, p_r, n } })
         })
     });
     best(fits.collect(), |fit| fit.loglik)
@@ -131,7 +136,10 @@ mod tests {
             let played = play(&mut filter, parameters, &mut rng);
             let mut gamma = |shape| (0..shape).map(|_| -rng.random::<f64>().ln()).sum();
             let mut looking = |held| (0..FEATURES).map(|feature| gamma(if feature == held { 5 } else { 1 })).collect();
-            played.iter().map(|trial| Trial { choice: Some(trial.choice), looking: looking(trial.hypothesis) }).collect()
+            played
+                .iter()
+                .map(|trial| Trial { choice: Some(trial.choice), looking: looking(trial.hypothesis) })
+                .collect()
         };
         (0..games).map(|_| game()).collect()
     }
@@ -143,7 +151,10 @@ mod tests {
         for truth in [Parameters { h: 0.101, p_r: 0.901, n: 0 }, Parameters { h: 0.041, p_r: 0.841, n: 3 }] {
             let games = simulate(&truth, 150);
             let FilterFit { loglik, parameters: found } = fit_filter(&games, FEATURES, &LINK, Fixed::default());
-            assert!(found.n == truth.n && (found.h - truth.h).abs() < 0.03 && (found.p_r - truth.p_r).abs() < 0.05, "{found:?}");
+            assert!(
+                found.n == truth.n && (found.h - truth.h).abs() < 0.03 && (found.p_r - truth.p_r).abs() < 0.05,
+                "{found:?}"
+            );
             assert!(loglik > fit_filter(&games, FEATURES, &LINK, Parameters::CONTROL.into()).loglik + 100.0);
         }
     }
@@ -162,7 +173,8 @@ mod tests {
     #[test]
     fn the_rivals_shared_exponential_scores_each_beta_as_if_alone() {
         let rival = Rival::new(&simulate(&Parameters::CONTROL, 5), FEATURES, &LINK);
-        for (together, multiple) in rival.logliks(0.3, 0.4, BETA_STEP, &BETA_MULTIPLES).into_iter().zip(BETA_MULTIPLES) {
+        for (together, multiple) in rival.logliks(0.3, 0.4, BETA_STEP, &BETA_MULTIPLES).into_iter().zip(BETA_MULTIPLES)
+        {
             assert!((together - rival.logliks(0.3, 0.4, BETA_STEP * f64::from(multiple), &[1])[0]).abs() < 1e-6);
         }
     }

@@ -32,6 +32,9 @@ impl Link {
         let logs = Self::log_shares(looking)?;
         let peak = logs.iter().copied().fold(f64::MIN, f64::max);
         let gammas = lgamma(self.mu + self.epsilon) + (logs.len() - 1) as f64 * lgamma(self.epsilon);
-        Some((logs.iter().map(|log| (self.mu * (log - peak)).exp()).collect(), self.log_base(&logs) - gammas + self.mu * peak))
+        Some((
+            logs.iter().map(|log| (self.mu * (log - peak)).exp()).collect(),
+            self.log_base(&logs) - gammas + self.mu * peak,
+        ))
     }
 }

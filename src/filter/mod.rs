@@ -88,7 +88,8 @@ pub struct Filter {
 
 impl Filter {
     pub fn new(features: usize, seed: u64) -> Self {
-        let mut filter = Self { belief: vec![0.0; features], particle: 0, memory: VecDeque::new(), rng: Pcg64::seed_from_u64(seed) };
+        let mut filter =
+            Self { belief: vec![0.0; features], particle: 0, memory: VecDeque::new(), rng: Pcg64::seed_from_u64(seed) };
         filter.start_game();
         filter
     }
@@ -120,7 +121,8 @@ impl Filter {
 
         // The belief and the particle, as a belief that is certain, go through the proposal side by side.
         let certain = |feature| f64::from(feature == self.particle);
-        let mut both: Vec<[f64; 2]> = self.belief.iter().enumerate().map(|(feature, &belief)| [belief, certain(feature)]).collect();
+        let mut both: Vec<[f64; 2]> =
+            self.belief.iter().enumerate().map(|(feature, &belief)| [belief, certain(feature)]).collect();
         let mut totals = both.clone();
         proposal::propose(&mut both, &mut totals, self.memory.make_contiguous(), parameters.h, [parameters.p_r; 2]);
         self.belief.iter_mut().zip(&both).for_each(|(belief, both)| *belief = both[0]);
@@ -144,7 +146,8 @@ mod tests {
     const K: usize = 5;
 
     fn any_trial() -> impl Strategy<Value = Trial> {
-        let choice = (0..1u64 << K, any::<bool>()).prop_map(|(set, rewarded)| Choice { chosen: Features(set), rewarded });
+        let choice =
+            (0..1u64 << K, any::<bool>()).prop_map(|(set, rewarded)| Choice { chosen: Features(set), rewarded });
         let looking = prop::collection::vec(prop_oneof![Just(0.0), 0.0..2.0], K);
         (prop::option::weighted(0.9, choice), looking).prop_map(|(choice, looking)| Trial { choice, looking })
     }
@@ -154,7 +157,9 @@ mod tests {
         let mut row: [f64; K] = std::array::from_fn(|feature| f64::from(feature == from));
         for trial in &trials[trials.len().saturating_sub(n + 1)..] {
             row = std::array::from_fn(|to| {
-                let evidence = trial.choice.map_or(1.0, |choice| if choice.chosen.contains(to) == choice.rewarded { p_r } else { 1.0 - p_r });
+                let evidence = trial
+                    .choice
+                    .map_or(1.0, |choice| if choice.chosen.contains(to) == choice.rewarded { p_r } else { 1.0 - p_r });
                 (0..K).map(|via| row[via] * ((1.0 - h) * f64::from(via == to) + h / K as f64)).sum::<f64>() * evidence
             });
         }
@@ -193,6 +198,11 @@ mod tests {
             filter.update(&trials[0], &parameters, &Link::PAPER);
             counts[filter.particle()] += 1.0 / 40_000.0;
         }
-        assert!(counts.iter().zip(proposal_row(2, &trials, parameters)).all(|(found, expected)| (found - expected).abs() < 0.01));
+        assert!(
+            counts
+                .iter()
+                .zip(proposal_row(2, &trials, parameters))
+                .all(|(found, expected)| (found - expected).abs() < 0.01)
+        );
     }
 }

@@ -21,7 +21,13 @@ pub fn observe<const N: usize>(belief: &mut [[f64; N]], densities: &[f64]) -> [f
 /// The proposal is never formed. Its row sums come from one pass backwards, and the belief divided
 /// by them then goes forwards, so a trial costs features × memory.
 #[inline(always)]
-pub fn propose<const N: usize>(belief: &mut [[f64; N]], totals: &mut [[f64; N]], memory: &[Option<Choice>], h: f64, p_r: [f64; N]) {
+pub fn propose<const N: usize>(
+    belief: &mut [[f64; N]],
+    totals: &mut [[f64; N]],
+    memory: &[Option<Choice>],
+    h: f64,
+    p_r: [f64; N],
+) {
     let evidence = [p_r.map(|p_r| 1.0 - p_r), p_r];
     totals.fill([1.0; N]);
     for &choice in memory.iter().rev() {

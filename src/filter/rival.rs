@@ -38,7 +38,10 @@ impl Rival {
                 if let Some(logs) = logs {
                     let peak = weights.iter().copied().fold(f64::MIN, f64::max);
                     // The floor keeps the powers below from turning subnormal, which is slow.
-                    exponentials.iter_mut().zip(&weights).for_each(|(value, weight)| *value = (beta * (weight - peak)).max(-40.0).exp());
+                    exponentials
+                        .iter_mut()
+                        .zip(&weights)
+                        .for_each(|(value, weight)| *value = (beta * (weight - peak)).max(-40.0).exp());
                     attention.fill(1.0);
                     let mut power = 0;
                     for (loglik, &multiple) in logliks.iter_mut().zip(multiples) {
@@ -68,8 +71,13 @@ impl Rival {
 }
 
 fn learn(weights: &mut [f64], &Choice { chosen, rewarded }: &Choice, eta: f64, d: f64) {
-    let expected: f64 = weights.iter().enumerate().filter(|&(feature, _)| chosen.contains(feature)).map(|(_, weight)| weight).sum();
+    let expected: f64 =
+        weights.iter().enumerate().filter(|&(feature, _)| chosen.contains(feature)).map(|(_, weight)| weight).sum();
     for (feature, weight) in weights.iter_mut().enumerate() {
-        *weight = if chosen.contains(feature) { *weight + eta * (f64::from(rewarded) - expected) } else { *weight * (1.0 - d) };
+        *weight = if chosen.contains(feature) {
+            *weight + eta * (f64::from(rewarded) - expected)
+        } else {
+            *weight * (1.0 - d)
+        };
     }
 }

@@ -71,7 +71,13 @@ impl Approaches {
     }
 
     /// Takes the next frame of a trial. Approaches that it ends are pushed to `ends`.
-    pub fn advance(&mut self, maze: &Maze, board: &Board, t: GameTime, ends: &mut Vec<ApproachEnd>) -> Option<Approach> {
+    pub fn advance(
+        &mut self,
+        maze: &Maze,
+        board: &Board,
+        t: GameTime,
+        ends: &mut Vec<ApproachEnd>,
+    ) -> Option<Approach> {
         if self.arrival.as_ref().is_some_and(|arrival| arrival.pacman == board.pacman) {
             return None;
         }
@@ -217,7 +223,8 @@ mod tests {
     #[test]
     fn the_earlier_board_is_the_first_on_the_previous_tile() {
         let (maze, mut approaches) = (Maze::default(), Approaches::default());
-        let board = |x, pellets| Board { pacman: Tile::new(x, 6), pellets: vec![Tile::new(1, 2); pellets], ..Board::default() };
+        let board =
+            |x, pellets| Board { pacman: Tile::new(x, 6), pellets: vec![Tile::new(1, 2); pellets], ..Board::default() };
         let mut advance = |board| approaches.advance(&maze, &board, GameTime(0.0), &mut Vec::new());
         assert_eq!((advance(board(4, 2)), advance(board(4, 1))), (None, None));
         assert_eq!(advance(board(5, 0)).unwrap().earlier, board(4, 2));

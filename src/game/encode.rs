@@ -103,7 +103,8 @@ mod tests {
             energizers: vec![Tile::new(5, 2)],
             fruit: Some(Fruit { tile: Tile::new(6, 2), kind: FruitKind::Melon }),
         };
-        let earlier = Board { pacman: Tile::new(7, 2), ghosts: [ghost(-1, GhostMode::Normal), None], ..Board::default() };
+        let earlier =
+            Board { pacman: Tile::new(7, 2), ghosts: [ghost(-1, GhostMode::Normal), None], ..Board::default() };
         let tensor = dense(&near, &earlier);
         let lit = |x: usize| (0..34).filter(|channel| tensor[(2 * 28 + x) * 34 + channel] == 1.0).collect::<Vec<_>>();
         let expected: [&[usize]; 9] = [&[0, 17], &[16], &[9], &[15], &[1], &[2], &[5], &[33], &[]];

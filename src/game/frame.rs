@@ -135,9 +135,7 @@ impl Board {
 
     /// The drops earned since `earlier`, judged by what vanished.
     pub fn juice_since(&self, earlier: &Self) -> f64 {
-        let beaten = |pair: &(&Option<Ghost>, &Option<Ghost>)| {
-            matches!(pair, (Some(was), Some(now)) if was.mode.is_edible() && now.mode == GhostMode::Beaten)
-        };
+        let beaten = |pair: &(&Option<Ghost>, &Option<Ghost>)| matches!(pair, (Some(was), Some(now)) if was.mode.is_edible() && now.mode == GhostMode::Beaten);
         let eaten = [
             earlier.pellets.len().saturating_sub(self.pellets.len()),
             earlier.energizers.len().saturating_sub(self.energizers.len()),
@@ -160,7 +158,8 @@ impl Board {
     /// Names something other than Pac-Man that is inside a wall, which is odd but allowed.
     pub fn stray(&self, maze: &Maze) -> Option<String> {
         let ghosts = self.ghosts.iter().flatten().map(|ghost| ("a ghost", ghost.tile));
-        let (what, tile) = ghosts.chain(self.food().map(|tile| ("food", tile))).find(|&(_, tile)| maze.is_wall(tile))?;
+        let (what, tile) =
+            ghosts.chain(self.food().map(|tile| ("food", tile))).find(|&(_, tile)| maze.is_wall(tile))?;
         Some(format!("{what} at {tile} is inside a wall"))
     }
 

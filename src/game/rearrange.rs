@@ -55,7 +55,9 @@ fn stir_food(maze: &Maze, board: &mut Board, rng: &mut impl Rng) {
     if let Some(&tile) = board.pellets.choose(rng).filter(|_| rng.random_bool(0.15)) {
         board.fruit = FruitKind::ALL.choose(rng).map(|&kind| Fruit { tile, kind });
     }
-    board.pellets.retain(|tile| !board.energizers.contains(tile) && board.fruit.is_none_or(|fruit| fruit.tile != *tile));
+    board
+        .pellets
+        .retain(|tile| !board.energizers.contains(tile) && board.fruit.is_none_or(|fruit| fruit.tile != *tile));
 }
 
 /// Two tiles that lead into a junction, then the junction. Junctions near food are likelier.

@@ -140,7 +140,9 @@ impl Direction {
 
     /// The first of the likeliest.
     pub(crate) fn likeliest(chances: &[f64; 4]) -> Self {
-        Self::ALL.into_iter().fold(Self::Up, |best, way| if chances[way as usize] > chances[best as usize] { way } else { best })
+        Self::ALL
+            .into_iter()
+            .fold(Self::Up, |best, way| if chances[way as usize] > chances[best as usize] { way } else { best })
     }
 
     pub(crate) fn opposite(self) -> Self {

@@ -116,7 +116,8 @@ impl Envelope {
     fn estimate_skew(&mut self) {
         self.buckets.drain(..self.buckets.len().saturating_sub(BUCKETS));
         let (third, skew) = (self.buckets.len() / 3, self.skew);
-        let lowest = |range| self.buckets.range(range).copied().min_by(|a: &Offset, b| a.at(b.stamp, skew).total_cmp(&b.offset));
+        let lowest =
+            |range| self.buckets.range(range).copied().min_by(|a: &Offset, b| a.at(b.stamp, skew).total_cmp(&b.offset));
         if let (Some(early), Some(late)) = (lowest(0..third), lowest(self.buckets.len() - third..self.buckets.len())) {
             self.skew = early.skew_to(late);
         }
@@ -205,7 +206,12 @@ mod tests {
     use super::*;
 
     /// Runs both streams at 100 Hz with random delays, and returns the error of the map at each step.
-    fn errors(clocks: &mut Clocks, seconds: std::ops::Range<u32>, game: impl Fn(f64) -> f64, tracker: impl Fn(f64) -> f64) -> Vec<f64> {
+    fn errors(
+        clocks: &mut Clocks,
+        seconds: std::ops::Range<u32>,
+        game: impl Fn(f64) -> f64,
+        tracker: impl Fn(f64) -> f64,
+    ) -> Vec<f64> {
         let mut rng = rand_pcg::Pcg64::seed_from_u64(3);
         let steps = (seconds.start * 100..seconds.end * 100).map(|step| f64::from(step) / 100.0);
         steps
@@ -233,7 +239,9 @@ mod tests {
 
     #[test]
     fn a_jump_or_a_restart_of_either_clock_is_followed() {
-        for (game_jump, tracker_jump) in [(0.0, -5000.0), (0.0, 77.0), (0.0, -0.4), (-30.0, 0.0), (0.3, 0.0), (-0.3, 0.0)] {
+        for (game_jump, tracker_jump) in
+            [(0.0, -5000.0), (0.0, 77.0), (0.0, -0.4), (-30.0, 0.0), (0.3, 0.0), (-0.3, 0.0)]
+        {
             let mut clocks = Clocks::default();
             errors(&mut clocks, 0..30, |now| now, |now| 5000.0 + now);
             let errors = errors(&mut clocks, 30..40, |now| now + game_jump, |now| 5000.0 + now + tracker_jump);
@@ -246,7 +254,10 @@ mod tests {
         let mut clocks = Clocks::default();
         errors(&mut clocks, 0..30, |now| now, |now| 5000.0 + now);
         for stamp in [5029.9, 5029.5, 5029.9, 5030.0, 5031.0, 5032.0] {
-            clocks.observe_tracker(TrackerTime(stamp), Arrival::from_seconds(if stamp < 5030.0 { 30.0 } else { 30.9 + (stamp - 5030.0).max(0.0) * 0.6 }));
+            clocks.observe_tracker(
+                TrackerTime(stamp),
+                Arrival::from_seconds(if stamp < 5030.0 { 30.0 } else { 30.9 + (stamp - 5030.0).max(0.0) * 0.6 }),
+            );
             assert!((clocks.to_game(TrackerTime(stamp)).unwrap().0 - (stamp - 5000.0)).abs() < 1e-3);
         }
     }

@@ -95,7 +95,12 @@ impl Drift {
         };
         let recent = &misses[..misses.iter().take_while(is_recent).count()];
         let rival = mode(recent, median(recent), parameters.memory_s);
-        let fit = |offset| recent.iter().map(|miss| miss.seconds / LOOK_S * (closeness(miss.at - offset) + ELSEWHERE).ln()).sum::<f64>();
+        let fit = |offset| {
+            recent
+                .iter()
+                .map(|miss| miss.seconds / LOOK_S * (closeness(miss.at - offset) + ELSEWHERE).ln())
+                .sum::<f64>()
+        };
         if recent.len() == misses.len() || fit(rival.offset) - fit(self.estimate.offset) > CHANGE_NATS {
             let kept = recent.len();
             self.misses.truncate(kept);

@@ -149,7 +149,13 @@ mod tests {
     fn saccades_and_blinks_are_left_out_at_any_rate() {
         let paired = |t: f64| (t * 1000.0 + 1e-6).floor() / 1000.0;
         for glimpses in [glimpses(250.0, |t| t), glimpses(2000.0, |t| t), glimpses(2000.0, paired)] {
-            let on = |x: f64| glimpses.iter().filter(|glimpse| (glimpse.at - Point::new(x, 0.0)).length() < 0.3).map(|glimpse| glimpse.seconds).sum::<f64>();
+            let on = |x: f64| {
+                glimpses
+                    .iter()
+                    .filter(|glimpse| (glimpse.at - Point::new(x, 0.0)).length() < 0.3)
+                    .map(|glimpse| glimpse.seconds)
+                    .sum::<f64>()
+            };
             assert!((on(0.0) - 0.5).abs() < 0.01 && (on(10.0) - 0.7).abs() < 0.01, "{} {}", on(0.0), on(10.0));
             assert!((on(0.0) + on(10.0) - glimpses.iter().map(|glimpse| glimpse.seconds).sum::<f64>()).abs() < 1e-9);
         }
@@ -158,7 +164,8 @@ mod tests {
     #[test]
     fn each_slow_sample_is_a_glimpse() {
         let mut history = History::default();
-        let mut push = |t, x| history.push(GameTime(t), Some(Point::new(x, 0.0)), 40.0).map(|glimpse| glimpse.at.x.round());
+        let mut push =
+            |t, x| history.push(GameTime(t), Some(Point::new(x, 0.0)), 40.0).map(|glimpse| glimpse.at.x.round());
         push(0.0, 0.0);
         push(0.4, 0.0);
         assert_eq!([push(0.8, 25.0), push(1.2, 3.0), push(9.0, 7.0)], [Some(25.0), Some(3.0), Some(7.0)]);

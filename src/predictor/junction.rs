@@ -72,14 +72,21 @@ impl Predictor {
             heading,
             choice: situation.choice,
             rollout: situation.rollout.clone(),
-            condensed: self.condensed.as_ref().and_then(|condensed| condensed.map(condensed.live(), maze, junction, board)),
+            condensed: self
+                .condensed
+                .as_ref()
+                .and_then(|condensed| condensed.map(condensed.live(), maze, junction, board)),
             targets: targets.shares(forecast.iter().copied().map(f64::from).enumerate()),
             peak_px: self.settings.screen.pixel(forecast.peak().centre()),
             forecast,
             forecast_tracker: forecast_tracker.clone(),
             drift: [drift.offset.x, drift.offset.y],
             drift_ok: drift.is_settled(),
-            focus: Belief { features: Target::NAMES.map(String::from).into(), belief: situation.belief.clone(), particle },
+            focus: Belief {
+                features: Target::NAMES.map(String::from).into(),
+                belief: situation.belief.clone(),
+                particle,
+            },
             gaze_ok: situation.recent.is_some(),
             latency_us: 0.0,
         })));
@@ -87,7 +94,8 @@ impl Predictor {
         let approach = memory.play.approaches.started() - 1;
         memory.learner.open_trial(approach, Target::chosen(board, routes, parameters.targets));
         let mut window = Window::new(approach, memory.attention_seq, frame, forecast_tracker, targets, drift.offset);
-        window.basis = self.trace.is_some().then(|| Box::new(Basis { situation, maze: Arc::clone(maze), frame: frame.clone() }));
+        window.basis =
+            self.trace.is_some().then(|| Box::new(Basis { situation, maze: Arc::clone(maze), frame: frame.clone() }));
         memory.windows.push_back(window);
     }
 
@@ -97,7 +105,11 @@ impl Predictor {
         let (Some(frame), Some(maze)) = (self.frame(), self.maze(self.maze_name())) else { return false };
         let upcoming = (self.guessed != usize::MAX).then(|| self.memory.play.approaches.upcoming(maze)).flatten();
         let states: Vec<State> = upcoming.map_or_else(Vec::new, |(tile, earlier)| {
-            guesses(maze, &frame.board, tile).iter().skip(self.guessed).map(|guess| State::encode(maze, guess, earlier)).collect()
+            guesses(maze, &frame.board, tile)
+                .iter()
+                .skip(self.guessed)
+                .map(|guess| State::encode(maze, guess, earlier))
+                .collect()
         });
         let worked = states.into_iter().position(|state| self.runner.work_ahead(state));
         self.guessed = worked.map_or(usize::MAX, |index| self.guessed + index + 1);

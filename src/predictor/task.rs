@@ -41,11 +41,14 @@ impl Task {
 
 fn check(trial: &TaskTrial, features: usize) -> Result<(), String> {
     let areas = trial.measure.iter().flat_map(|measure| &measure.areas).map(|area| &area.feature);
-    if let Some(feature) = trial.chosen.iter().flatten().chain(areas).find(|feature| !(1..=features).contains(feature)) {
+    if let Some(feature) = trial.chosen.iter().flatten().chain(areas).find(|feature| !(1..=features).contains(feature))
+    {
         return Err(format!("there is no feature {feature}: the config has {features}"));
     }
     match &trial.looking {
-        Some(looking) if looking.len() != features => Err(format!("looking has {} values, but the config has {features} features", looking.len())),
+        Some(looking) if looking.len() != features => {
+            Err(format!("looking has {} values, but the config has {features} features", looking.len()))
+        }
         _ => Ok(()),
     }
 }
@@ -64,7 +67,8 @@ impl Predictor {
         let samples = self.memory.history.between(*start, *end);
         for sample in samples.filter(|sample| sample.steady && !self.memory.exclusions.touch(sample.t, sample.t)) {
             let Pixel(x, y) = self.settings.screen.pixel(sample.at);
-            let inside = |[left, top, right, bottom]: [f64; 4]| (left..right).contains(&x) && (top..bottom).contains(&y);
+            let inside =
+                |[left, top, right, bottom]: [f64; 4]| (left..right).contains(&x) && (top..bottom).contains(&y);
             // A feature's overlapping areas count once.
             let mut counted = 0u64;
             for area in areas.iter().filter(|area| inside(area.rect)) {
@@ -81,7 +85,8 @@ impl Predictor {
     pub(super) fn settle_task(&mut self, now: Option<Arrival>, sink: Sink) {
         let newest = self.memory.history.newest();
         let is_ready = |(trial, since): &mut (TaskTrial, Arrival)| {
-            let has_gaze = trial.measure.as_ref().is_none_or(|measure| newest.is_some_and(|newest| newest >= measure.end));
+            let has_gaze =
+                trial.measure.as_ref().is_none_or(|measure| newest.is_some_and(|newest| newest >= measure.end));
             has_gaze || now.is_none_or(|now| now.since(*since) >= WAIT_S)
         };
         let Some((trial, _)) = self.memory.task.waiting.take_if(is_ready) else { return };
@@ -91,7 +96,10 @@ impl Predictor {
             task.filter.start_game();
         }
         if trial.id.is_some() {
-            let choice = trial.chosen.map(|chosen| Choice { chosen: chosen.iter().map(|feature| feature - 1).collect(), rewarded: trial.rewarded });
+            let choice = trial.chosen.map(|chosen| Choice {
+                chosen: chosen.iter().map(|feature| feature - 1).collect(),
+                rewarded: trial.rewarded,
+            });
             let seen = Trial { choice, looking: looking.clone().unwrap_or_default() };
             task.filter.update(&seen, &self.settings.task.parameters(), &Link::PAPER);
         }

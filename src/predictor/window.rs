@@ -74,7 +74,14 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn new(approach: u64, attention_seq: u64, frame: &Frame, forecast: Map, targets: TargetMap, drift: Point) -> Self {
+    pub fn new(
+        approach: u64,
+        attention_seq: u64,
+        frame: &Frame,
+        forecast: Map,
+        targets: TargetMap,
+        drift: Point,
+    ) -> Self {
         let (trial, start) = (frame.trial.clone(), frame.t);
         Self { approach, attention_seq, trial, start, forecast, targets, drift, measured: None, end: None, basis: None }
     }
@@ -93,10 +100,16 @@ impl Window {
         let samples = || history.between(self.start, self.start + WINDOW_S);
         let before = || history.between(self.start + -2.0 * TILE_S, self.start + TILE_S);
         Measured {
-            looking: self.targets.shares(samples().filter_map(|sample| Some(((sample.at - self.drift).tile().index()?, sample.seconds)))),
+            looking: self.targets.shares(
+                samples().filter_map(|sample| Some(((sample.at - self.drift).tile().index()?, sample.seconds))),
+            ),
             valid_s: samples().fold(0.0, |sum, sample| sum + sample.seconds).min(WINDOW_S),
             bits: self.forecast.bits(samples().map(|sample| sample.at.tile())),
-            samples: if self.basis.is_some() { [samples().copied().collect(), before().copied().collect()] } else { Default::default() },
+            samples: if self.basis.is_some() {
+                [samples().copied().collect(), before().copied().collect()]
+            } else {
+                Default::default()
+            },
         }
     }
 }
@@ -117,14 +130,18 @@ impl Predictor {
         let mut index = 0;
         while let Some(window) = self.memory.windows.get(index) {
             let crowded = self.memory.windows.len() > MOST_WINDOWS;
-            if window.measured.is_none() && (crowded || now.is_none_or(|now| self.has_passed(window.start + WINDOW_S, now))) {
+            if window.measured.is_none()
+                && (crowded || now.is_none_or(|now| self.has_passed(window.start + WINDOW_S, now)))
+            {
                 self.memory.windows[index].measured = Some(window.measure(&self.memory.history));
             }
             let Window { measured: Some(_), end: Some(_), .. } = self.memory.windows[index] else {
                 index += 1;
                 continue;
             };
-            if let Some(Window { attention_seq, trial, measured: Some(measured), end: Some(end), basis, .. }) = self.memory.windows.remove(index) {
+            if let Some(Window { attention_seq, trial, measured: Some(measured), end: Some(end), basis, .. }) =
+                self.memory.windows.remove(index)
+            {
                 self.memory.outcome_seq += 1;
                 let outcome = Outcome {
                     v: VERSION,

@@ -55,7 +55,8 @@ impl Game {
         let still = Motion { heading: Direction::Up, pixels: 0.0 };
         let frame = Frame::new(0, GameTime(0.0), Label::Number(0), Board::default());
         let rng = Pcg64::seed_from_u64(seed);
-        let mut game = Self { maze, rng, frame, pacman: still, ghosts: [still; 2], scared: 0, pause: 0, games: 0, trials: 0 };
+        let mut game =
+            Self { maze, rng, frame, pacman: still, ghosts: [still; 2], scared: 0, pause: 0, games: 0, trials: 0 };
         game.start_trial();
         game
     }
@@ -86,7 +87,8 @@ impl Game {
         let pacman = self.nearest(PACMAN_START, Maze::is_corridor);
         if self.frame.board.food().next().is_none() {
             let places = Tile::all().filter(|&tile| tile != pacman && self.maze.is_corridor(tile));
-            let mut pellets: Vec<Tile> = places.filter(|&tile| self.maze.routes(pacman).steps(tile).is_some()).collect();
+            let mut pellets: Vec<Tile> =
+                places.filter(|&tile| self.maze.routes(pacman).steps(tile).is_some()).collect();
             pellets.shuffle(&mut self.rng);
             pellets.truncate(ITEMS);
             let energizers = pellets.split_off(pellets.len().saturating_sub(ENERGIZERS));
@@ -97,7 +99,8 @@ impl Game {
         }
         self.trials += 1;
         let open = |maze: &Maze, tile| !maze.is_wall(tile);
-        self.frame.board.ghosts = GHOST_STARTS.map(|tile| Some(Ghost { tile: self.nearest(tile, open), mode: GhostMode::Normal }));
+        self.frame.board.ghosts =
+            GHOST_STARTS.map(|tile| Some(Ghost { tile: self.nearest(tile, open), mode: GhostMode::Normal }));
         self.frame.board.pacman = pacman;
         self.frame.trial = Label::Text(format!("{}-{}-simulated", self.games, self.trials));
         self.frame.game = Some(Label::Number(self.games));

@@ -5,8 +5,8 @@ mod game;
 
 use std::sync::Arc;
 
-pub use self::game::{FRAME_RATE, Game};
 use self::eye::Eye;
+pub use self::game::{FRAME_RATE, Game};
 use crate::game::{Maze, Point};
 use crate::gaze::Screen;
 use crate::wire::{Gaze, GazeSample, Message};
@@ -30,7 +30,15 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(maze: Arc<Maze>, screen: Screen, seed: u64, gaze_rate: f64, batch: u64) -> Self {
-        Self { game: Game::new(maze, seed), eye: Eye::new(seed), screen, gaze_rate, batch, samples: 0, frame_sent: false }
+        Self {
+            game: Game::new(maze, seed),
+            eye: Eye::new(seed),
+            screen,
+            gaze_rate,
+            batch,
+            samples: 0,
+            frame_sent: false,
+        }
     }
 }
 

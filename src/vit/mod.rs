@@ -40,7 +40,9 @@ impl Inference {
     fn from_slices(logits: &[f32], rollout: &[f32]) -> Result<Self> {
         Ok(Self {
             logits: logits.try_into().with_context(|| format!("the model gave {} logits, not 4", logits.len()))?,
-            rollout: rollout.try_into().with_context(|| format!("the model's rollout has {} values, not {PATCHES}", rollout.len()))?,
+            rollout: rollout
+                .try_into()
+                .with_context(|| format!("the model's rollout has {} values, not {PATCHES}", rollout.len()))?,
         })
     }
 

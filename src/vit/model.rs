@@ -78,7 +78,7 @@ impl Model {
         ensure!(fits, "the model's {name} has shape {:?}, and should be float32 {shape:?}", tensor.dims);
         let raw = tensor.raw.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
         let values: Vec<f32> = raw.chain(tensor.floats.iter().copied()).collect();
-        ensure!(values.len() == shape.iter().product(), "the model's {name} is not stored in the file");
+        ensure!(values.len() == shape.iter().product::<usize>(), "the model's {name} is not stored in the file");
         Ok(values)
     }
 }
@@ -90,10 +90,14 @@ fn check_tensor(tensors: &[proto::Value], role: &str, name: &str, sizes: &[usize
         bail!("it has no {role} named {name}, only {names:?}");
     };
     let tensor = value.kind.as_ref().and_then(|kind| kind.tensor.as_ref()).filter(|tensor| tensor.element == FLOAT);
-    let Some(shape) = &tensor.with_context(|| format!("its {role} {name} is not float32"))?.shape else { return Ok(()) };
+    let Some(shape) = &tensor.with_context(|| format!("its {role} {name} is not float32"))?.shape else {
+        return Ok(());
+    };
     let found: Vec<Option<i64>> = shape.dims.iter().map(|dim| dim.size.filter(|&size| size > 0)).collect();
     let wanted = [1].iter().chain(sizes);
-    if found.len() != sizes.len() + 1 || found.iter().zip(wanted).any(|(found, &size)| found.is_some_and(|n| n != size as i64)) {
+    if found.len() != sizes.len() + 1
+        || found.iter().zip(wanted).any(|(found, &size)| found.is_some_and(|n| n != size as i64))
+    {
         let found: Vec<String> = found.iter().map(|size| size.map_or("N".into(), |size| size.to_string())).collect();
         let wanted: String = sizes.iter().map(|size| format!(", {size}")).collect();
         bail!("its {role} {name} is [{}], not [N{wanted}]", found.join(", "));
@@ -103,78 +107,77 @@ fn check_tensor(tensors: &[proto::Value], role: &str, name: &str, sizes: &[usize
 
 /// The few fields of ONNX's protobuf messages that are read here.
 mod proto {
-#[derive(prost::Message)]
-pub struct Model {
-            #[prost(message, optional, tag = "7")]
-pub graph: Option<Graph>,
-            #[prost(message, repeated, tag = "14")]
-pub metadata: Vec<Entry>,
-}
+    #[derive(prost::Message)]
+    pub struct Model {
+        #[prost(message, optional, tag = "7")]
+        pub graph: Option<Graph>,
+        #[prost(message, repeated, tag = "14")]
+        pub metadata: Vec<Entry>,
+    }
 
-#[derive(prost::Message)]
-pub struct Entry {
-            #[prost(string, tag = "1")]
-pub key: String,
-            #[prost(string, tag = "2")]
-pub value: String,
-}
+    #[derive(prost::Message)]
+    pub struct Entry {
+        #[prost(string, tag = "1")]
+        pub key: String,
+        #[prost(string, tag = "2")]
+        pub value: String,
+    }
 
-#[derive(prost::Message)]
-pub struct Graph {
-            #[prost(message, repeated, tag = "5")]
-pub initializers: Vec<Tensor>,
-            #[prost(message, repeated, tag = "11")]
-pub inputs: Vec<Value>,
-            #[prost(message, repeated, tag = "12")]
-pub outputs: Vec<Value>,
-}
+    #[derive(prost::Message)]
+    pub struct Graph {
+        #[prost(message, repeated, tag = "5")]
+        pub initializers: Vec<Tensor>,
+        #[prost(message, repeated, tag = "11")]
+        pub inputs: Vec<Value>,
+        #[prost(message, repeated, tag = "12")]
+        pub outputs: Vec<Value>,
+    }
 
-#[derive(prost::Message)]
-pub struct Tensor {
-            #[prost(int64, repeated, tag = "1")]
-pub dims: Vec<i64>,
-            #[prost(int32, tag = "2")]
-pub data_type: i32,
-            #[prost(float, repeated, tag = "4")]
-pub floats: Vec<f32>,
-            #[prost(string, tag = "8")]
-pub name: String,
-            #[prost(bytes = "vec", tag = "9")]
-pub raw: Vec<u8>,
-}
+    #[derive(prost::Message)]
+    pub struct Tensor {
+        #[prost(int64, repeated, tag = "1")]
+        pub dims: Vec<i64>,
+        #[prost(int32, tag = "2")]
+        pub data_type: i32,
+        #[prost(float, repeated, tag = "4")]
+        pub floats: Vec<f32>,
+        #[prost(string, tag = "8")]
+        pub name: String,
+        #[prost(bytes = "vec", tag = "9")]
+        pub raw: Vec<u8>,
+    }
 
-#[derive(prost::Message)]
-pub struct Value {
-            #[prost(string, tag = "1")]
-pub name: String,
-            #[prost(message, optional, tag = "2")]
-pub kind: Option<Type>,
-}
+    #[derive(prost::Message)]
+    pub struct Value {
+        #[prost(string, tag = "1")]
+        pub name: String,
+        #[prost(message, optional, tag = "2")]
+        pub kind: Option<Type>,
+    }
 
-#[derive(prost::Message)]
-pub struct Type {
-            #[prost(message, optional, tag = "1")]
-pub tensor: Option<TensorType>,
-}
+    #[derive(prost::Message)]
+    pub struct Type {
+        #[prost(message, optional, tag = "1")]
+        pub tensor: Option<TensorType>,
+    }
 
-#[derive(prost::Message)]
-pub struct TensorType {
-            #[prost(int32, tag = "1")]
-pub element: i32,
-            #[prost(message, optional, tag = "2")]
-pub shape: Option<Shape>,
-}
+    #[derive(prost::Message)]
+    pub struct TensorType {
+        #[prost(int32, tag = "1")]
+        pub element: i32,
+        #[prost(message, optional, tag = "2")]
+        pub shape: Option<Shape>,
+    }
 
-#[derive(prost::Message)]
-pub struct Shape {
-            #[prost(message, repeated, tag = "1")]
-pub dims: Vec<Dim>,
-}
+    #[derive(prost::Message)]
+    pub struct Shape {
+        #[prost(message, repeated, tag = "1")]
+        pub dims: Vec<Dim>,
+    }
 
-#[derive(prost::Message)]
-pub struct Dim {
-            #[prost(int64, optional, tag = "1")]
-pub size: Option<i64>,
-}
-
+    #[derive(prost::Message)]
+    pub struct Dim {
+        #[prost(int64, optional, tag = "1")]
+        pub size: Option<i64>,
+    }
 }

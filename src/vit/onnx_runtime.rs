@@ -5,6 +5,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
+use ort::environment::Environment;
 use ort::ep::CUDA;
 use ort::memory::{AllocationDevice, Allocator, AllocatorType, MemoryInfo, MemoryType};
 use ort::session::builder::SessionBuilder;
@@ -24,23 +25,31 @@ fn python_library() -> Option<PathBuf> {
     let script = "import importlib.util as u; print(u.find_spec('onnxruntime').submodule_search_locations[0])";
     let package = String::from_utf8(Command::new("python3").args(["-c", script]).output().ok()?.stdout).ok()?;
     let files = Path::new(package.trim_end()).join("capi").read_dir().ok()?;
-    files.flatten().find(|file| file.file_name().to_string_lossy().starts_with("libonnxruntime.")).map(|file| file.path())
+    files
+        .flatten()
+        .find(|file| file.file_name().to_string_lossy().starts_with("libonnxruntime."))
+        .map(|file| file.path())
 }
 
-fn load_library() -> Result<()> {
-    static LOADED: OnceLock<Result<(), String>> = OnceLock::new();
+fn environment() -> Result<Environment> {
+    static LOADED: OnceLock<Result<Environment, String>> = OnceLock::new();
     let loaded = LOADED.get_or_init(|| {
         let named = std::env::var_os("ORT_DYLIB_PATH").map(PathBuf::from);
-        let path = named.or_else(python_library).unwrap_or_else(|| format!("libonnxruntime{}", std::env::consts::DLL_SUFFIX).into());
-        ort::init_from(path).map_err(|error| error.to_string())?.with_telemetry(false).commit();
-        Ok(())
+        let path = named
+            .or_else(python_library)
+            .unwrap_or_else(|| format!("libonnxruntime{}", std::env::consts::DLL_SUFFIX).into());
+        ort::init_from(path)
+            .map_err(|error| error.to_string())?
+            .with_telemetry(false)
+            .build()
+            .map_err(|error| error.to_string())
     });
     loaded.clone().map_err(|error| anyhow!(error))
 }
 
 /// One thread, and a batch of one so that every shape is known.
-fn builder() -> ort::Result<SessionBuilder> {
-    Ok(Session::builder()?.with_intra_threads(1)?.with_inter_threads(1)?.with_dimension_override("N", 1)?)
+fn builder(environment: &Environment) -> ort::Result<SessionBuilder> {
+    Ok(Session::builder(environment)?.with_intra_threads(1)?.with_inter_threads(1)?.with_dimension_override("N", 1)?)
 }
 
 pub struct Cpu {
@@ -50,8 +59,8 @@ pub struct Cpu {
 
 impl Cpu {
     pub fn load(model: &Model) -> Result<Self> {
-        load_library().with_context(|| format!("ONNX Runtime was not found: {CPU_ADVICE}"))?;
-        Ok(Self { session: builder()?.commit_from_memory(model.bytes())?, input: vec![0.0; STATE_LEN] })
+        let environment = environment().with_context(|| format!("ONNX Runtime was not found: {CPU_ADVICE}"))?;
+        Ok(Self { session: builder(&environment)?.commit_from_memory(model.bytes())?, input: vec![0.0; STATE_LEN] })
     }
 }
 
@@ -78,13 +87,13 @@ impl Cuda {
     const OUTPUTS: [(&str, usize); 2] = [("logits", 4), ("rollout", PATCHES)];
 
     pub fn load(model: &Model) -> Result<Self> {
-        load_library().and_then(|()| Ok(Self::bind(model)?)).context(CUDA_ADVICE)
+        environment().and_then(|environment| Ok(Self::bind(&environment, model)?)).context(CUDA_ADVICE)
     }
 
-    fn bind(model: &Model) -> ort::Result<Self> {
+    fn bind(environment: &Environment, model: &Model) -> ort::Result<Self> {
         // TF32 would lose parity with the other engines, and a missing GPU would otherwise mean the CPU.
         let provider = CUDA::default().with_tf32(false).with_cuda_graph(true).build().error_on_failure();
-        let session = builder()?.with_execution_providers([provider])?.commit_from_memory(model.bytes())?;
+        let session = builder(environment)?.with_execution_providers([provider])?.commit_from_memory(model.bytes())?;
         let memory = MemoryInfo::new(AllocationDevice::CUDA, 0, AllocatorType::Device, MemoryType::Default)?;
         let allocator = Allocator::new(&session, memory)?;
         let device_state = Tensor::<f32>::new(&allocator, SHAPE)?;
@@ -95,7 +104,14 @@ impl Cuda {
         }
         let [logits, rollout] = Self::OUTPUTS.map(|(_, size)| Tensor::from_array(([1, size], vec![0.0; size])));
         let host_state = Tensor::from_array((SHAPE, vec![0.0; STATE_LEN]))?;
-        Ok(Self { binding, host_state, device_state, host_outputs: [logits?, rollout?], _allocator: allocator, session })
+        Ok(Self {
+            binding,
+            host_state,
+            device_state,
+            host_outputs: [logits?, rollout?],
+            _allocator: allocator,
+            session,
+        })
     }
 }
 
@@ -103,9 +119,10 @@ impl Engine for Cuda {
     fn infer(&mut self, state: &State) -> Result<Inference> {
         state.write_dense(self.host_state.extract_tensor_mut().1);
         self.host_state.copy_into(&mut self.device_state)?;
-        let outputs = self.session.run_binding(&self.binding)?;
+        let mut outputs = self.session.run_binding(&self.binding)?;
         for ((name, _), host) in Self::OUTPUTS.into_iter().zip(&mut self.host_outputs) {
-            outputs[name].downcast_ref::<ort::value::TensorValueType<f32>>()?.copy_into(host)?;
+            let device: Tensor<f32> = outputs.remove(name).context("an output is not bound")?.downcast()?;
+            device.copy_into(host)?;
         }
         Inference::from_slices(self.host_outputs[0].extract_tensor().1, self.host_outputs[1].extract_tensor().1)
     }

@@ -17,7 +17,10 @@ pub struct Tract {
 
 impl Tract {
     pub fn load(model: &Model) -> Result<Self> {
-        let mut graph = tract_onnx::onnx().with_ignore_output_shapes(true).with_ignore_value_info(true).model_for_read(&mut model.bytes())?;
+        let mut graph = tract_onnx::onnx()
+            .with_ignore_output_shapes(true)
+            .with_ignore_value_info(true)
+            .model_for_read(&mut model.bytes())?;
         graph.set_input_fact(0, f32::fact(SHAPE).into())?;
         graph.select_outputs_by_name(["logits", "rollout"])?;
         Ok(Self { plan: graph.into_optimized()?.into_runnable()?, input: vec![0.0; STATE_LEN] })

@@ -7,8 +7,8 @@ use std::cell::Cell;
 use std::fmt;
 
 use rmpv::{Value, ValueRef};
-use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, IntoDeserializer};
 use serde::Deserialize;
+use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, IntoDeserializer};
 
 use crate::game::{Label, Tile};
 
@@ -31,7 +31,8 @@ pub fn parse(bytes: &[u8]) -> Result<ValueRef<'_>> {
         _ => "the MessagePack body is malformed or cut short".into(),
     })?;
     let mut rest = bytes;
-    let value = rmpv::decode::read_value_ref(&mut rest).map_err(|error| format!("the MessagePack body is malformed: {error}"))?;
+    let value = rmpv::decode::read_value_ref(&mut rest)
+        .map_err(|error| format!("the MessagePack body is malformed: {error}"))?;
     if rest.is_empty() { Ok(value) } else { Err(format!("{} bytes follow the MessagePack map", rest.len())) }
 }
 
@@ -76,7 +77,15 @@ impl<'de> de::Visitor<'de> for Limits<'_> {
         f.write_str("any value")
     }
 
-    accept!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str), visit_bytes(&[u8]));
+    accept!(
+        visit_unit(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str),
+        visit_bytes(&[u8])
+    );
 
     fn visit_newtype_struct<D: de::Deserializer<'de>>(self, extension: D) -> std::result::Result<(), D::Error> {
         IgnoredAny::deserialize(extension).map(drop)
@@ -118,7 +127,12 @@ impl<'a> Field<'a> {
             ValueRef::Array(list) if list.len() > 4 => format!("a list of {}", list.len()),
             ValueRef::Map(_) => "a map".into(),
             ValueRef::Binary(_) | ValueRef::Ext(..) => "bytes".into(),
-            value => value.to_string().chars().take(40).flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect(),
+            value => value
+                .to_string()
+                .chars()
+                .take(40)
+                .flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] })
+                .collect(),
         };
         Err(format!("expected {wanted}, found {found}"))
     }
@@ -132,7 +146,11 @@ impl<'a> Field<'a> {
 
     /// A key of this map, which may be absent or nothing.
     pub fn optional<T>(self, key: &str, read: impl FnOnce(Self) -> Result<T>) -> Result<Option<T>> {
-        self.entry(key)?.filter(|value| !value.is_nothing()).map(read).transpose().map_err(|error| format!("{key}: {error}"))
+        self.entry(key)?
+            .filter(|value| !value.is_nothing())
+            .map(read)
+            .transpose()
+            .map_err(|error| format!("{key}: {error}"))
     }
 
     pub fn required<T>(self, key: &str, read: impl FnOnce(Self) -> Result<T>) -> Result<T> {
@@ -166,11 +184,16 @@ impl<'a> Field<'a> {
 
     /// A number that is small enough to be seconds, pixels or drops.
     pub fn number(self) -> Result<f64> {
-        Some(self.float()?).filter(|number| number.abs() < 1e15).map_or_else(|| self.wrong("a finite number under 1e15"), Ok)
+        Some(self.float()?)
+            .filter(|number| number.abs() < 1e15)
+            .map_or_else(|| self.wrong("a finite number under 1e15"), Ok)
     }
 
     pub fn numbers<const N: usize>(self, wanted: &str) -> Result<[f64; N]> {
-        self.list(N, Self::number).ok().and_then(|numbers| numbers.try_into().ok()).map_or_else(|| self.wrong(wanted), Ok)
+        self.list(N, Self::number)
+            .ok()
+            .and_then(|numbers| numbers.try_into().ok())
+            .map_or_else(|| self.wrong(wanted), Ok)
     }
 
     pub fn whole(self) -> Result<i64> {
@@ -195,7 +218,9 @@ impl<'a> Field<'a> {
 
     pub fn text(self) -> Result<String> {
         match self.0 {
-            ValueRef::String(text) if text.as_bytes().len() > LONGEST_TEXT => Err(format!("is over {LONGEST_TEXT} bytes long")),
+            ValueRef::String(text) if text.as_bytes().len() > LONGEST_TEXT => {
+                Err(format!("is over {LONGEST_TEXT} bytes long"))
+            }
             ValueRef::String(text) => Ok(String::from_utf8_lossy(text.as_bytes()).into_owned()),
             _ => self.wrong("text"),
         }
@@ -203,7 +228,8 @@ impl<'a> Field<'a> {
 
     /// The name of one of an enum's variants.
     pub fn variant<T: DeserializeOwned>(self) -> Result<T> {
-        T::deserialize(self.text()?.into_deserializer()).map_err(|error: de::value::Error| error.to_string().replace("variant", "name").escape_debug().to_string())
+        T::deserialize(self.text()?.into_deserializer())
+            .map_err(|error: de::value::Error| error.to_string().replace("variant", "name").escape_debug().to_string())
     }
 
     pub fn label(self) -> Result<Label> {

@@ -83,7 +83,9 @@ fn frame(map: Field) -> Result<Frame> {
         }
         Ok(Some(Ghost { tile: ghost.required("tile", Field::actor)?, mode: ghost.required("mode", Field::variant)? }))
     };
-    let fruit = |fruit: Field| Ok(Fruit { tile: fruit.required("tile", Field::tile)?, kind: fruit.required("kind", Field::variant)? });
+    let fruit = |fruit: Field| {
+        Ok(Fruit { tile: fruit.required("tile", Field::tile)?, kind: fruit.required("kind", Field::variant)? })
+    };
     let tiles = |key| map.optional(key, |list| list.tiles(TILES)).map(Option::unwrap_or_default);
     let ghosts = map.optional("ghosts", |list| list.list(2, ghost))?.unwrap_or_default();
     Ok(Frame {
@@ -101,7 +103,12 @@ fn frame(map: Field) -> Result<Frame> {
         phase: map.optional("phase", Field::variant)?.unwrap_or_default(),
         juice: map.optional("juice", Field::number)?,
         maze: map.optional("maze", Field::label)?.map(|name| name.to_string()),
-        tag: map.entry("tag")?.filter(|tag| !tag.is_nil()).map(|tag| tag.small(LARGEST_TAG)).transpose().map_err(|error| format!("tag: {error}"))?,
+        tag: map
+            .entry("tag")?
+            .filter(|tag| !tag.is_nil())
+            .map(|tag| tag.small(LARGEST_TAG))
+            .transpose()
+            .map_err(|error| format!("tag: {error}"))?,
     })
 }
 
@@ -147,13 +154,24 @@ impl Serialize for Gaze {
 
 fn gaze(map: Field) -> Result<Gaze> {
     let column = |key: &str| -> Result<Option<Vec<Option<f64>>>> {
-        let value = |value: Field| Ok(if value.is_nothing() { None } else { Some(value.float()?).filter(|&number| number.abs() < 1e15 && number != MISSING) });
+        let value = |value: Field| {
+            Ok(if value.is_nothing() {
+                None
+            } else {
+                Some(value.float()?).filter(|&number| number.abs() < 1e15 && number != MISSING)
+            })
+        };
         map.entry(key)?.map(|list| list.list(usize::MAX, value)).transpose().map_err(|error| format!("{key}: {error}"))
     };
     let [t, x, y] = ["t", "x", "y"].map(|key| column(key)?.ok_or_else(|| format!("{key} is missing")));
     let (t, x, y, pupil) = (t?, x?, y?, column("pupil")?.filter(|pupil| pupil.iter().any(Option::is_some)));
-    if let Some(other) = [Some(&x), Some(&y), pupil.as_ref()].into_iter().flatten().find(|other| other.len() != t.len()) {
-        return Err(format!("t, x, y and pupil must have one length, but one has {} values and another {}", t.len(), other.len()));
+    if let Some(other) = [Some(&x), Some(&y), pupil.as_ref()].into_iter().flatten().find(|other| other.len() != t.len())
+    {
+        return Err(format!(
+            "t, x, y and pupil must have one length, but one has {} values and another {}",
+            t.len(),
+            other.len()
+        ));
     }
     let sample = |index: usize| {
         let at = x[index].zip(y[index]).map(|(x, y)| Pixel(x, y));
@@ -167,7 +185,11 @@ fn gaze(map: Field) -> Result<Gaze> {
         name @ ("game" | "tracker") => Ok(name == "game"),
         _ => clock.wrong("\"game\" or \"tracker\""),
     };
-    Ok(Gaze { samples, seq: map.optional("seq", Field::count)?, in_game_time: map.optional("clock", clock)?.unwrap_or(false) })
+    Ok(Gaze {
+        samples,
+        seq: map.optional("seq", Field::count)?,
+        in_game_time: map.optional("clock", clock)?.unwrap_or(false),
+    })
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -177,7 +199,10 @@ pub struct SyncPair {
 }
 
 fn sync(map: Field) -> Result<SyncPair> {
-    Ok(SyncPair { game_t: map.required("game_t", time)?, tracker_t: TrackerTime(map.required("tracker_t", Field::number)?) })
+    Ok(SyncPair {
+        game_t: map.required("game_t", time)?,
+        tracker_t: TrackerTime(map.required("tracker_t", Field::number)?),
+    })
 }
 
 /// Something that the rig did.
@@ -238,13 +263,16 @@ fn trial(map: Field) -> Result<TaskTrial> {
         number @ 1.. => Ok(number as usize),
         _ => feature.wrong("a feature, numbered from 1"),
     };
-    let rect = |rect: Field| rect.numbers("[x0, y0, x1, y1]").map(|[a, b, c, d]| [a.min(c), b.min(d), a.max(c), b.max(d)]);
-    let area = |area: Field| Ok(Area { feature: area.required("feature", feature)?, rect: area.required("rect", rect)? });
+    let rect =
+        |rect: Field| rect.numbers("[x0, y0, x1, y1]").map(|[a, b, c, d]| [a.min(c), b.min(d), a.max(c), b.max(d)]);
+    let area =
+        |area: Field| Ok(Area { feature: area.required("feature", feature)?, rect: area.required("rect", rect)? });
     let seconds = |time: Field| match time.is_nil() || time.float()?.is_nan() {
         true => Ok(0.0),
         false => Some(time.number()?).filter(|&time| time >= 0.0).map_or_else(|| time.wrong("seconds, from 0"), Ok),
     };
-    let (id, chosen) = (map.optional("id", Field::label)?, map.optional("chosen", |list| list.list(MOST_FEATURES, feature))?);
+    let (id, chosen) =
+        (map.optional("id", Field::label)?, map.optional("chosen", |list| list.list(MOST_FEATURES, feature))?);
     let looking = map.optional("looking", |list| list.list(MOST_FEATURES, seconds))?;
     let measure = match map.optional("areas", |list| list.list(MOST_AREAS, area))? {
         Some(_) if looking.is_some() => return Err("give looking or areas, not both".into()),
@@ -293,12 +321,21 @@ impl Command {
             "ping" => Self::Ping,
             "status" => Self::Status,
             "describe" => Self::Describe,
-            "maze" => Self::Maze { name: map.required("name", Field::label)?.to_string(), rows: map.required("rows", rows)? },
+            "maze" => {
+                Self::Maze { name: map.required("name", Field::label)?.to_string(), rows: map.required("rows", rows)? }
+            }
             "reset" => Self::Reset,
             "finish" => Self::Finish,
-            "record" => Self::Record { action: map.required("action", Field::variant)?, name: map.optional("name", Field::text)? },
+            "record" => Self::Record {
+                action: map.required("action", Field::variant)?,
+                name: map.optional("name", Field::text)?,
+            },
             "shutdown" => Self::Shutdown,
-            other => return Err(format!("unknown command {other:?}; the commands are ping, status, describe, maze, reset, finish, record and shutdown")),
+            other => {
+                return Err(format!(
+                    "unknown command {other:?}; the commands are ping, status, describe, maze, reset, finish, record and shutdown"
+                ));
+            }
         })
     }
 }

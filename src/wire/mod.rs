@@ -36,7 +36,11 @@ pub fn split<'a>(first: &'a [u8], second: Option<&'a [u8]>) -> Result<(&'a str, 
     }
     let parts = match second {
         Some(body) => Some((first.trim_ascii_end(), body)),
-        None => first.iter().take(LONGEST_TOPIC).position(|&byte| byte == b' ').map(|space| (&first[..space], &first[space + 1..])),
+        None => first
+            .iter()
+            .take(LONGEST_TOPIC)
+            .position(|&byte| byte == b' ')
+            .map(|space| (&first[..space], &first[space + 1..])),
     };
     (parts.and_then(|(topic, body)| Some((str::from_utf8(topic).ok()?, body))))
         .filter(|(topic, _)| topic.len() < LONGEST_TOPIC)

@@ -75,7 +75,14 @@ impl<S: Simd> Base<S> {
 
 /// Attention over every key, for one block of queries. Returns their peak scores and total weights.
 #[inline(always)]
-fn attend<S: Simd>(simd: S, queries: &[Row<S>], keys: &Matrix, values: &Matrix, weights: &mut [Row<S>], sums: &mut [Row<S>]) -> (Row<S>, Row<S>) {
+fn attend<S: Simd>(
+    simd: S,
+    queries: &[Row<S>],
+    keys: &Matrix,
+    values: &Matrix,
+    weights: &mut [Row<S>],
+    sums: &mut [Row<S>],
+) -> (Row<S>, Row<S>) {
     keys.apply::<S, false>(simd, queries, weights);
     let reference = exponentiate(simd, &mut weights[..TOKENS], Row::splat(simd, f32::MIN));
     values.apply::<S, false>(simd, weights, sums);
@@ -177,7 +184,14 @@ impl<S: Simd> Head<S> {
     }
 
     #[inline(always)]
-    fn attend_directly(&mut self, simd: S, base: &Base<S>, changed: &[usize], new: Projected<S>, mixed: &mut Tokens<S>) {
+    fn attend_directly(
+        &mut self,
+        simd: S,
+        base: &Base<S>,
+        changed: &[usize],
+        new: Projected<S>,
+        mixed: &mut Tokens<S>,
+    ) {
         self.keys.copy_from(&base.keys);
         self.values.copy_from(&base.values);
         for (slot, &token) in changed.iter().enumerate() {

@@ -137,7 +137,9 @@ impl Matrix {
     /// Writes the product with `inputs` over `outputs`, or adds it to them.
     #[inline(always)]
     pub fn apply<S: Simd, const ADD: bool>(&self, simd: S, inputs: &[Row<S>], outputs: &mut [Row<S>]) {
-        for (outputs, weights) in outputs.as_chunks_mut::<OUTPUTS>().0.iter_mut().zip(self.groups.chunks_exact(self.inputs)) {
+        for (outputs, weights) in
+            outputs.as_chunks_mut::<OUTPUTS>().0.iter_mut().zip(self.groups.chunks_exact(self.inputs))
+        {
             let mut sums = if ADD { *outputs } else { [Row::zero(); OUTPUTS] };
             for (input, weights) in inputs.iter().zip(weights) {
                 for index in 0..OUTPUTS {

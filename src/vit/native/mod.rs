@@ -192,7 +192,11 @@ impl<S: Simd> Kernel<S> {
         self.project();
         let (simd, weights, bases) = (self.simd, &self.weights, &self.mazes[0].heads);
         for (index, head) in self.heads.iter_mut().enumerate() {
-            let new = Projected { tokens: self.projected.each_ref(), first: index * weights.head_size, size: weights.head_size };
+            let new = Projected {
+                tokens: self.projected.each_ref(),
+                first: index * weights.head_size,
+                size: weights.head_size,
+            };
             head.run(simd, &bases[index], &self.changed, new, &mut self.mixed);
         }
         let layer = &weights.layers[0];
@@ -213,7 +217,8 @@ impl<S: Simd> Kernel<S> {
         for (head, base) in self.heads.iter_mut().zip(bases) {
             head.spread(simd, base, &self.changed, shares, &mut flow);
         }
-        let rollout: [f32; PATCHES] = std::array::from_fn(|patch| shares.get(patch, 0) + flow[patch] / weights.heads as f32);
+        let rollout: [f32; PATCHES] =
+            std::array::from_fn(|patch| shares.get(patch, 0) + flow[patch] / weights.heads as f32);
         let total: f32 = rollout.iter().sum();
         Inference { logits, rollout: rollout.map(|share| share / total) }
     }

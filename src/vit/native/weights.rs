@@ -93,7 +93,8 @@ impl Weights {
     pub fn read(model: &Model) -> Result<Self> {
         model.check_format()?;
         let layers: usize = model.fact("layers")?;
-        let (heads, width, mlp): (usize, usize, usize) = (model.fact("heads")?, model.fact("width")?, model.fact("mlp")?);
+        let (heads, width, mlp): (usize, usize, usize) =
+            (model.fact("heads")?, model.fact("width")?, model.fact("mlp")?);
         ensure!(layers == 2, "it takes models of 2 layers, and this one has {layers}");
         ensure!(model.metadata("gelu") == Some("tanh"), "it takes only the tanh form of GELU");
         let head_size = width.checked_div(heads).unwrap_or(0);
