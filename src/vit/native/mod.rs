@@ -224,23 +224,36 @@ impl<S: Simd> Kernel<S> {
     }
 }
 
+/// A step for `pulp` to compile for the processor. A closure would leave a call in the way of inlining.
+struct Step<'a, S: Simd, T>(&'a mut Kernel<S>, &'a T);
+
+impl<S: Simd> WithSimd for Step<'_, S, State> {
+    type Output = Inference;
+    #[inline(always)]
+    fn with_simd<Same: Simd>(self, _: Same) -> Inference {
+        self.0.run(self.1)
+    }
+}
+
+impl<S: Simd> WithSimd for Step<'_, S, Arc<Maze>> {
+    type Output = EmptyMaze<S>;
+    #[inline(always)]
+    fn with_simd<Same: Simd>(self, _: Same) -> EmptyMaze<S> {
+        self.0.work_out_empty(self.1)
+    }
+}
+
 impl<S: Simd> Engine for Kernel<S> {
     fn infer(&mut self, state: &State) -> Result<Inference> {
         self.prepare(state.maze());
-        Ok(self.simd.vectorize(
-            #[inline(always)]
-            || self.run(state),
-        ))
+        Ok(self.simd.vectorize(Step(self, state)))
     }
 
     fn prepare(&mut self, maze: &Arc<Maze>) {
         match self.mazes.iter().position(|empty| empty.maze == *maze) {
             Some(index) => self.mazes[..=index].rotate_right(1),
             None => {
-                let empty = self.simd.vectorize(
-                    #[inline(always)]
-                    || self.work_out_empty(maze),
-                );
+                let empty = self.simd.vectorize(Step(self, maze));
                 self.mazes.truncate(MAZES - 1);
                 self.mazes.insert(0, empty);
             }
