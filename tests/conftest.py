@@ -8,7 +8,7 @@ import pytest
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("GAZECAST", str(Path(__file__).parents[1] / "target/release/gazecast"))
 
-from harness import ROOT, Daemon
+from harness import PATIENCE_S, ROOT, Daemon
 
 
 @pytest.fixture(scope="session")
@@ -32,3 +32,19 @@ def serve(tmp_path):
     yield start
     for daemon in daemons:
         daemon.close()
+
+
+@pytest.fixture
+def connect():
+    """Connects the Python client to a daemon, and closes it after the test."""
+    import gazecast
+
+    clients = []
+
+    def make(daemon, **options):
+        clients.append(gazecast.Client(daemon.endpoints["control"], timeout=PATIENCE_S, **options))
+        return clients[-1]
+
+    yield make
+    for client in clients:
+        client.close()

@@ -1,0 +1,58 @@
+"""Requests to the daemon's control socket, and the client's errors."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import zmq
+
+from .messages import pack, unpack
+
+
+class GazecastError(Exception):
+    """The base of this package's errors."""
+
+
+class DaemonUnavailable(GazecastError, TimeoutError):
+    """The daemon did not answer in time."""
+
+
+class CommandRefused(GazecastError):
+    """The daemon answered a command with an error."""
+
+
+def milliseconds_until(deadline: float) -> int:
+    """Rounded up, so that a poll never ends early."""
+    return max(0, int((deadline - time.monotonic()) * 1000 + 0.999))
+
+
+class Control:
+    """Numbers each request, so that a late reply is never taken for the next one's."""
+
+    def __init__(self, socket: zmq.Socket[bytes], endpoint: str) -> None:
+        self.socket, self.endpoint, self._asked = socket, endpoint, 0
+
+    def post(self, cmd: str, **keys: Any) -> bool:
+        """Sends a command without waiting, and says whether it could."""
+        self._asked += 1
+        try:
+            self.socket.send_multipart([b"%d" % self._asked, b"", pack({"cmd": cmd, **keys})], zmq.DONTWAIT)
+        except zmq.Again:
+            return False
+        return True
+
+    def replies(self) -> Iterator[dict[str, Any]]:
+        """Those that are waiting, to commands that were posted or that timed out."""
+        while self.socket.poll(0):
+            yield unpack(self.socket.recv_multipart()[-1])
+
+    def ask(self, cmd: str, deadline: float, /, **keys: Any) -> dict[str, Any]:
+        if self.socket.poll(milliseconds_until(deadline), zmq.POLLOUT) and self.post(cmd, **keys):
+            while self.socket.poll(milliseconds_until(deadline)):
+                number, *_, body = self.socket.recv_multipart()
+                if number == b"%d" % self._asked:
+                    reply: dict[str, Any] = unpack(body)
+                    if not reply.pop("ok"):
+                        raise CommandRefused(f"{cmd}: {reply['error']}")
+                    return reply
+        raise DaemonUnavailable(f"no answer to {cmd} from {self.endpoint}; is `gazecast serve` running there?")

@@ -1,0 +1,89 @@
+"""The client's sockets: how each is opened, and how it is known to be connected."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import zmq
+
+from .control import DaemonUnavailable, GazecastError, milliseconds_until
+from .messages import pack
+
+#: How long a closing socket may take to send what it holds.
+LINGER_MS = 1000
+#: A ZeroMQ socket otherwise waits up to 200 ms before it looks for a restarted daemon.
+RECONNECT_MS = 20
+
+
+def locate(name: str, bound: str, control: str) -> str:
+    """Where to reach a socket that the daemon describes as `bound`."""
+    if bound.startswith(">"):
+        raise GazecastError(
+            f"the daemon connects its {name} socket to {bound[1:]}, and this client needs it bound; "
+            f"to do without it, pass endpoints={{{name!r}: None}}"
+        )
+    host, _, port = bound.rpartition(":")
+    if host in ("tcp://0.0.0.0", "tcp://[::]"):
+        return f"{control.rpartition(':')[0] if control.startswith('tcp:') else 'tcp://127.0.0.1'}:{port}"
+    return bound
+
+
+def connect(socket: zmq.Socket[bytes], endpoint: str) -> zmq.Socket[bytes]:
+    # With `immediate`, nothing is queued for an absent daemon, which would get it late or after a restart.
+    socket.immediate, socket.reconnect_ivl, socket.ipv6 = True, RECONNECT_MS, "[" in endpoint
+    # Keep-alives find a machine that has vanished.
+    socket.tcp_keepalive, socket.tcp_keepalive_idle, socket.tcp_keepalive_intvl = 1, 5, 1
+    try:
+        socket.connect(endpoint)
+    except zmq.ZMQError as error:
+        raise GazecastError(f"{endpoint!r} is not an endpoint such as tcp://127.0.0.1:5558") from error
+    return socket
+
+
+def subscribe(socket: zmq.Socket[bytes], endpoint: str, topic: str, deadline: float) -> zmq.Socket[bytes]:
+    """Returns once the connection is made. The subscription is the first thing sent on it."""
+    socket.subscribe(topic + " ")
+    with socket.get_monitor_socket(zmq.EVENT_HANDSHAKE_SUCCEEDED) as monitor:
+        connect(socket, endpoint)
+        is_connected = monitor.poll(milliseconds_until(deadline))
+        # The socket takes up its new connection, and so subscribes, only when it is used.
+        socket.poll(0)
+        socket.disable_monitor()
+    if not is_connected:
+        raise DaemonUnavailable(f"cannot reach the daemon's publish socket at {endpoint}")
+    return socket
+
+
+def drain(socket: zmq.Socket[bytes]) -> Iterator[bytes]:
+    """Every ZeroMQ frame that is waiting."""
+    while socket.poll(0):
+        yield socket.recv()
+
+
+class Outlet:
+    """Publishes to one of the daemon's inputs, and knows whether the daemon is listening."""
+
+    def __init__(self, socket: zmq.Socket[bytes], name: str, endpoint: str, deadline: float) -> None:
+        socket.linger, socket.xpub_nodrop, socket.xpub_verboser = LINGER_MS, True, True
+        self.socket = connect(socket, endpoint)
+        self.is_heard = False
+        #: What the daemon's count of this input reaches once it has taken all that was sent.
+        self.expected = 0
+        if not socket.poll(milliseconds_until(deadline)):
+            raise DaemonUnavailable(f"cannot reach the daemon's {name} socket at {endpoint}")
+        self.tend()
+
+    def tend(self) -> bool:
+        """Follows the daemon's subscription, and says whether it has been made anew."""
+        changes = [message.startswith(b"\x01") for message in drain(self.socket)]
+        if changes:
+            self.is_heard, self.expected = changes[-1], 0
+        return bool(changes) and self.is_heard
+
+    def send(self, topic: str, body: dict[str, Any]) -> bool:
+        """Never blocks. Says whether the message is on its way."""
+        try:
+            self.socket.send(topic.encode() + b" " + pack(body), zmq.DONTWAIT)
+        except zmq.Again:
+            return False
+        self.expected += self.is_heard
+        return self.is_heard

@@ -1,0 +1,141 @@
+"""The EyeLink bridge, from a stand-in for pylink to the real daemon's recording. No tracker is involved."""
+
+import csv
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import gazecast
+from harness import PATIENCE_S, until
+from rigs import environment, stop_and_load
+from standins import pylink
+from standins.pylink import MISSING_DATA, SAMPLE_TYPE, Sample
+
+NAN = float("nan")
+BINOCULAR = """START\t5000 \tLEFT\tRIGHT\tSAMPLES\tEVENTS
+5000\t 100.0\t 200.0\t 900.0\t 110.0\t 220.0\t 1000.0\t.....
+5001\t   .\t   .\t   0.0\t 112.0\t 222.0\t 1002.0\t.....
+EFIX R   4900\t5001\t101\t 112.0\t 222.0\t 1002
+5002\t 104.0\t 204.0\t   0.0\t   .\t   .\t   0.0\t.....
+5003\t   .\t   .\t   0.0\t   .\t   .\t   0.0\t.....
+"""
+
+
+@pytest.fixture
+def forwarded(serve, connect, tmp_path):
+    """Plays a link to its end, `step` items at a time. Returns the bridge and the daemon's recording."""
+
+    def play(link, step=17, **options):
+        daemon = serve("--record", tmp_path / "gaze.mcap")
+        cast = connect(daemon)
+        bridge = gazecast.EyeLinkBridge(link, cast, **options)
+        assert bridge.forward() == 0
+        while link.coming:
+            link.arrive(step)
+            bridge.forward()
+            cast.flush()
+        counts = cast.status()["inputs"]["gaze"]
+        assert (counts["rejected"], counts["lost"], cast.dropped) == (0, 0, 0)
+        return bridge, stop_and_load(daemon, tmp_path / "gaze.mcap")
+
+    return play
+
+
+def steady(times):
+    return [(SAMPLE_TYPE, Sample(ms, right=(index, 300, 900))) for index, ms in enumerate(times)]
+
+
+@pytest.mark.parametrize(
+    ("name", "side"),
+    [
+        ("pm_bino1000", "left"),
+        ("pm_bino1000", "right"),
+        ("pm_mono500_utf8_noend", "left"),
+        ("cili_mono2000", "right"),
+        ("fdb_mono_remote250_crlf", "left"),
+        ("chen_mono1000_vel_crlf", "right"),
+    ],
+)
+def test_real_files_arrive_whole(data, forwarded, name, side):
+    with (data / "eyelink/expected.tsv").open() as table:
+        expected = next(row for row in csv.DictReader(table, delimiter="\t") if row["file"] == f"{name}.asc")
+    link = pylink.Link(pylink.read_asc(data / f"eyelink/{name}.asc"))
+    gaze = forwarded(link, step=101, eye=side if len(expected["eyes"]) == 2 else "both")[1].gaze
+    eye = side[0].upper()
+    assert (len(gaze), gaze.x.isna().sum()) == (int(expected["samples"]), int(expected[f"missing_{eye}"]))
+    means = [float(expected[f"mean_{axis}_{eye}"]) for axis in "xy"]
+    assert [gaze.x.mean(), gaze.y.mean()] == pytest.approx(means, abs=1e-3)
+    assert gaze.t[0] == float(expected["first_ts"]) / 1000
+    assert np.diff(gaze.t).min() == pytest.approx(1 / float(expected["rate_hz"]), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("eye", "x", "y", "pupil"),
+    [
+        ("both", [105, 112, 104, NAN], [210, 222, 204, NAN], [950, 1002, NAN, NAN]),
+        ("left", [100, NAN, 104, NAN], [200, NAN, 204, NAN], [900, NAN, NAN, NAN]),
+        ("right", [110, 112, NAN, NAN], [220, 222, NAN, NAN], [1000, 1002, NAN, NAN]),
+    ],
+)
+def test_missing_data_never_enters_a_mean_and_the_task_keeps_its_events(forwarded, tmp_path, eye, x, y, pupil):
+    (tmp_path / "made-up.asc").write_text(BINOCULAR)
+    kinds = []
+    link = pylink.Link(pylink.read_asc(tmp_path / "made-up.asc"))
+    gaze = forwarded(link, eye=eye, on_data=lambda kind, _: kinds.append(kind))[1].gaze
+    np.testing.assert_array_equal(gaze[["t", "x", "y", "pupil"]].T, [[5, 5.001, 5.002, 5.003], x, y, pupil])
+    assert kinds == [SAMPLE_TYPE, SAMPLE_TYPE, pylink.ENDFIX, SAMPLE_TYPE, SAMPLE_TYPE]
+
+
+def test_pairs_at_2000_hz_are_told_apart_across_calls(forwarded):
+    gaze = forwarded(pylink.Link(steady(7000 + index // 2 for index in range(40))), step=3)[1].gaze
+    assert gaze.t.tolist() == pytest.approx(7 + np.arange(40) / 2000, abs=1e-9)
+    assert gaze.x.tolist() == list(range(40))
+
+
+def test_an_overflow_is_counted_and_its_timeless_samples_are_left_out(forwarded):
+    link = pylink.Link(steady([*range(1000, 1098), MISSING_DATA + 2**32, 1099]), capacity=10)
+    bridge, recording = forwarded(link, step=50)
+    assert (bridge.overflows, bridge.timeless) == (2, 3)
+    assert (recording.gaze.t * 1000).round().tolist() == [*range(1040, 1050), *range(1090, 1098), 1099]
+
+
+def test_a_long_pause_in_the_task_loses_nothing(forwarded):
+    assert forwarded(pylink.Link(steady(range(20_000))), step=20_000)[1].gaze.x.tolist() == list(range(20_000))
+
+
+def test_sync_pairs_come_from_uninterrupted_readings_on_the_task_s_own_connection(forwarded):
+    tracker = pylink.EyeLink(items=steady(range(9000, 9030)))
+    readings = iter([0, 0, 1.0, 1.5, 2.0, 2.0002, *[3.0] * 2])
+    sync = forwarded(tracker, step=10, clock=lambda: next(readings))[1].sync
+    assert sync.loc[0, ["game_t", "tracker_t"]].tolist() == pytest.approx([2.0001, 9.019])
+    assert tracker.is_open
+
+
+def test_the_broadcast_listener_waits_for_the_task_and_never_opens_a_primary_connection(serve, tmp_path):
+    (tmp_path / "made-up.asc").write_text(BINOCULAR + "".join(f"{ms}\t1 2 3 4 5 6\n" for ms in range(5004, 5100)))
+    daemon, calls = serve("--record", tmp_path / "gaze.mcap"), tmp_path / "calls"
+    settings = environment(daemon, PYLINK_ASC=str(tmp_path / "made-up.asc"), PYLINK_CALLS=str(calls))
+    command = [sys.executable, "-m", "gazecast.broadcast", "127.0.0.1", "--eye", "right"]
+    with subprocess.Popen(command, env=settings, stderr=subprocess.PIPE, text=True) as listener:
+        try:
+            until(lambda: calls.exists() and calls.read_text().count("broadcastOpen") >= 3)
+        finally:
+            listener.terminate()
+        log = listener.communicate(timeout=PATIENCE_S)[1]
+    assert listener.returncode == 0, log
+    assert "waiting for a task" in log and "100 samples" in log
+    assert list(dict.fromkeys(calls.read_text().splitlines())) == ["setAddress 127.0.0.1", "broadcastOpen", "close"]
+    until(lambda: daemon.ask("ping")["taken"]["gaze"] == 15)
+    gaze = stop_and_load(daemon, tmp_path / "gaze.mcap").gaze
+    assert (len(gaze), gaze.x[0], gaze.x[99]) == (100, 110, 4)
+
+
+def test_the_listener_says_where_pylink_comes_from(monkeypatch):
+    from gazecast import broadcast
+
+    monkeypatch.setitem(sys.modules, "pylink", None)
+    monkeypatch.setattr(sys, "argv", ["gazecast-eyelink", "127.0.0.1"])
+    with pytest.raises(SystemExit, match="EyeLink Developers Kit"):
+        broadcast.main()
