@@ -1,6 +1,7 @@
 """Follows the daemon's life and its complaints, and logs each change."""
 
 import logging
+import re
 import time
 
 from .messages import Status
@@ -18,7 +19,7 @@ class Health:
         self._past_runs: set[str] = set()
         self._heard = time.monotonic()
         self._rejected = {name: counts["rejected"] for name, counts in status["inputs"].items()}
-        self._complaints: list[str] = []
+        self._told: set[str] = set()
         self._complained = -COMPLAINT_INTERVAL_S
 
     def hear(self, run: str) -> None:
@@ -28,7 +29,7 @@ class Health:
         self._heard = time.monotonic()
         if run != self.run:
             self._past_runs.add(self.run)
-            self.run, self.restarts, self._rejected = run, self.restarts + 1, {}
+            self.run, self.restarts, self._rejected, self._told = run, self.restarts + 1, {}, set()
             log.warning("gazecast has restarted: its filter and drift start afresh")
 
     def review(self, status: Status) -> None:
@@ -38,12 +39,14 @@ class Health:
         complaints = list(status["warnings"])
         if status["recording"] and status["recording"]["error"]:
             complaints.append(f"recording has failed: {status['recording']['error']}")
-        news = [complaint for complaint in complaints if complaint not in self._complaints]
+        # Each kind is told once, since an input falls silent at every pause in the task.
+        kinds = {re.sub(r"-?\d+", "", complaint): complaint for complaint in complaints}
+        news = [complaint for kind, complaint in kinds.items() if kind not in self._told]
         for name, counts in status["inputs"].items():
             if (refused := counts["rejected"] - self._rejected.get(name, 0)) > 0:
                 news.append(f"refused {refused} on the {name} socket: {counts['last_error']}")
             self._rejected[name] = counts["rejected"]
-        self._complaints = complaints
+        self._told.update(kinds)
         for complaint in news:
             self._complained = self._heard
             log.warning("gazecast: %s", complaint)

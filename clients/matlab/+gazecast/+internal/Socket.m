@@ -1,0 +1,185 @@
+classdef Socket < handle
+    %SOCKET  One ZeroMQ connection (ZMTP 3.0, no security) on a Java channel. It never blocks, and it reconnects.
+
+    properties (SetAccess = private)
+        endpoint
+        % Whether the handshake is over and, for a PUB, the daemon has subscribed.
+        isReady = false
+        % How often it has become ready.
+        sessions = 0
+    end
+
+    properties (Access = private)
+        type
+        topics
+        address
+        buffer
+        channel = []
+        state = 'closed'
+        closedAt = []
+        inbox
+        outbox
+    end
+
+    methods
+        function self = Socket(type, endpoint, topics)
+            parts = regexp(endpoint, '^tcp://\[?([^\]]+?)\]?:(\d+)$', 'tokens', 'once');
+            if isempty(parts)
+                error('gazecast:endpoint', '''%s'' is not a TCP endpoint such as tcp://127.0.0.1:5558', endpoint);
+            end
+            self.address = javaObject('java.net.InetSocketAddress', parts{1}, int32(str2double(parts{2})));
+            self.buffer = javaMethod('allocate', 'java.nio.ByteBuffer', int32(32768));
+            self.type = type;
+            self.endpoint = endpoint;
+            self.topics = topics;
+        end
+
+        function isSent = send(self, varargin)
+            %SEND  Sends a message of these frames, unless the daemon is absent or has stopped reading.
+            isSent = self.isReady && numel(self.outbox) < 262144;
+            if isSent
+                for k = 1:numel(varargin)
+                    self.queue(double(k < numel(varargin)), varargin{k});
+                end
+                try
+                    self.write();
+                catch
+                    self.close();
+                    isSent = false;
+                end
+            end
+        end
+
+        function frames = receive(self)
+            %RECEIVE  Moves the connection on, and returns every frame that has come.
+            isOpen = true;
+            try
+                if ~self.isReady && ~self.connect()
+                    frames = {};
+                    return
+                end
+                if ~isempty(self.outbox)
+                    self.write();
+                end
+                isOpen = self.read();
+            catch
+                isOpen = false;
+            end
+            frames = {};
+            if ~isempty(self.inbox)
+                frames = self.parse();
+            end
+            if ~isOpen
+                self.close();
+            end
+        end
+
+        function close(self)
+            if ~isempty(self.channel)
+                self.channel.close();
+            end
+            self.channel = [];
+            self.inbox = [];
+            self.state = 'closed';
+            self.isReady = false;
+            self.closedAt = tic;
+        end
+    end
+
+    methods (Access = private)
+        function isConnected = connect(self)
+            if strcmp(self.state, 'closed') && (isempty(self.closedAt) || toc(self.closedAt) > 0.1)
+                self.channel = javaMethod('open', 'java.nio.channels.SocketChannel');
+                self.channel.configureBlocking(false);
+                socket = self.channel.socket();
+                socket.setTcpNoDelay(true);
+                socket.setKeepAlive(true);
+                socket.setReceiveBufferSize(int32(1048576));
+                self.channel.connect(self.address);
+                self.state = 'connecting';
+            end
+            if strcmp(self.state, 'connecting') && self.channel.finishConnect()
+                self.inbox = zeros(1, 0, 'uint8');
+                self.outbox = uint8([255, zeros(1, 8), 127, 3, 0, double('NULL'), zeros(1, 48)]);
+                self.state = 'greeting';
+            end
+            isConnected = ~any(strcmp(self.state, {'closed', 'connecting'}));
+        end
+
+        function queue(self, flags, body)
+            count = numel(body);
+            if count < 256
+                head = [flags, count];
+            else
+                head = [flags + 2, mod(floor(count ./ 256 .^ (7:-1:0)), 256)];
+            end
+            self.outbox = [self.outbox, uint8(head), uint8(body)];
+        end
+
+        function write(self)
+            % The padding keeps a lone byte an array on its way to Java.
+            bytes = typecast([self.outbox, 0], 'int8');
+            wrapped = javaMethod('wrap', 'java.nio.ByteBuffer', bytes, int32(0), int32(numel(self.outbox)));
+            self.outbox = self.outbox(double(self.channel.write(wrapped)) + 1:end);
+        end
+
+        function isOpen = read(self)
+            count = double(self.channel.read(self.buffer));
+            while count > 0
+                bytes = self.buffer.array();
+                self.inbox = [self.inbox, typecast(reshape(bytes(1:count), 1, []), 'uint8')];
+                self.buffer.clear();
+                count = double(self.channel.read(self.buffer));
+            end
+            isOpen = count == 0;
+        end
+
+        function frames = parse(self)
+            [frames, bytes, at] = deal({}, self.inbox, 1);
+            if strcmp(self.state, 'greeting')
+                if numel(bytes) < 64
+                    return
+                end
+                self.queue(4, [5, double('READY'), 11, double('Socket-Type'), 0, 0, 0, numel(self.type), double(self.type)]);
+                self.state = 'open';
+                at = 65;
+            end
+            while at < numel(bytes)
+                flags = double(bytes(at));
+                width = 1 + 7 * (bitand(flags, 2) > 0);
+                if at + width > numel(bytes)
+                    break
+                end
+                last = at + width + double(bytes(at + 1:at + width)) * 256 .^ (width - 1:-1:0).';
+                if last > numel(bytes)
+                    break
+                end
+                body = bytes(at + width + 1:last);
+                at = last + 1;
+                if flags >= 4
+                    self.obey(body);
+                elseif strcmp(self.type, 'PUB')
+                    % All that a PUB hears is the daemon's subscription.
+                    self.becomeReady();
+                else
+                    frames{end + 1} = body; %#ok<AGROW>
+                end
+            end
+            self.inbox = bytes(at:end);
+        end
+
+        function obey(self, command)
+            if strncmp(char(command(2:end)), 'READY', 5) && ~strcmp(self.type, 'PUB')
+                self.becomeReady();
+                for k = 1:numel(self.topics)
+                    self.send([1, double(self.topics{k}), 32]);
+                end
+            end
+        end
+
+        function becomeReady(self)
+            self.sessions = self.sessions + ~self.isReady;
+            self.isReady = true;
+        end
+    end
+end

@@ -1,0 +1,436 @@
+classdef Client < handle
+    %CLIENT  A rig's connection to the gazecast daemon.
+    %   gc = gazecast.Client() returns once the daemon is listening. Its options are:
+    %     'control'  the daemon's control socket; by default $GAZECAST_CONTROL, or else tcp://127.0.0.1:5558
+    %     'origin'   what the rig calls the maze's top left tile; by default [1 3], as on the lab's 28 by 36 grid
+    %     'timeout'  the seconds to wait for the daemon, here and in each command; by default 10
+    %
+    %   Sending and `latest` never block, and never fail because of the daemon.
+    %   See also gazecast.EyelinkBridge, gazecast.loadExport.
+
+    properties (SetAccess = private)
+        origin
+        timeout
+        % How many messages could not be sent, because the daemon was absent or not reading.
+        dropped = 0
+    end
+
+    properties (Access = private)
+        control = []
+        % The game and gaze sockets. `gaze` is [] where the daemon gets its gaze by connecting elsewhere.
+        game = []
+        gaze = []
+        subscriber = []
+        health = []
+        asked = 0
+        arriving = 0
+        answered = 0
+        reply = []
+        greeted = 1
+        mazes = {}
+        % What the daemon's counts of its two inputs reach once it has taken all that was sent.
+        expected = [0, 0]
+        frameSeq = 0
+        gazeSeq = 0
+        % The newest frame's time and trial, and when it was sent.
+        frame = []
+        % The newest prediction, and the last moment at which it had not come.
+        attention = []
+        earliest
+        lookedAt
+        isUnread = false
+        newestFocus = []
+        % Not yet decoded.
+        outcomeBodies = {}
+    end
+
+    methods
+        function self = Client(varargin)
+            given = gazecast.internal.options( ...
+                struct('control', getenv('GAZECAST_CONTROL'), 'origin', [1, 3], 'timeout', 10), varargin);
+            if ~usejava('jvm')
+                error('gazecast:java', ['gazecast.Client needs Java for its sockets: start MATLAB without ', ...
+                    '-nojvm or, for Octave, install a Java runtime (Debian: default-jre-headless)']);
+            end
+            if isempty(given.control)
+                given.control = 'tcp://127.0.0.1:5558';
+            end
+            self.origin = double(given.origin(:).');
+            self.timeout = given.timeout;
+            self.lookedAt = tic;
+            self.control = gazecast.internal.Socket('DEALER', char(given.control), {});
+            try
+                self.shakeHands();
+            catch problem
+                self.close();
+                rethrow(problem);
+            end
+        end
+
+        function close(self)
+            for socket = {self.control, self.game, self.gaze, self.subscriber}
+                if ~isempty(socket{1})
+                    socket{1}.close();
+                end
+            end
+        end
+
+        function delete(self)
+            self.close();
+        end
+
+        function seq = sendFrame(self, t, trial, pacman, varargin)
+            %SENDFRAME  Sends the state that reached the screen at t seconds, and returns the frame's number.
+            %   'ghosts'      a row [x y] for each; NaN for an absent one
+            %   'modes'       for each ghost, a name or the lab's code: 1 and 2 normal, 3 beaten, 4 scared, 5 flashing
+            %   'pellets', 'energizers'  a row [x y] for each
+            %   'fruit'       [x y], or [] for none
+            %   'fruitKind'   a name or the lab's code: 3 cherry, 4 strawberry, 5 orange, 6 apple, 7 melon
+            %   'game', 'phase', 'juice', 'maze', 'tag'  as in the protocol
+            seq = self.frameSeq + 1;
+            self.send(1, 'frame ', gazecast.internal.frameBody(seq, t, trial, pacman, varargin, self.origin));
+            self.frameSeq = seq;
+            self.frame = struct('t', t, 'trial', {trial}, 'sentAt', tic);
+        end
+
+        function sendGaze(self, t, x, y, varargin)
+            %SENDGAZE  Sends one sample or many: seconds, and pixels from the screen's top left. NaN is lost gaze.
+            %   Its options are 'pupil', and 'clock', which is 'tracker' or 'game'.
+            given = gazecast.internal.options(struct('pupil', NaN(size(t)), 'clock', 'tracker'), varargin);
+            if any([numel(x), numel(y), numel(given.pupil)] ~= numel(t))
+                error('gazecast:gaze', 't, x, y and pupil need as many values each');
+            end
+            for first = 1:4096:numel(t)
+                batch = first:min(first + 4095, numel(t));
+                self.gazeSeq = self.gazeSeq + 1;
+                self.send(2, 'gaze ', struct('t', t(batch), 'x', x(batch), 'y', y(batch), ...
+                    'pupil', given.pupil(batch), 'seq', self.gazeSeq, 'clock', given.clock));
+            end
+        end
+
+        function sendSync(self, gameT, trackerT)
+            %SENDSYNC  Sends the two clocks, read together, in seconds.
+            self.send(1, 'sync ', struct('game_t', gameT, 'tracker_t', trackerT));
+        end
+
+        function sendEvent(self, t, label, varargin)
+            %SENDEVENT  Records what the rig did.
+            %   Its options are 'attention' (the prediction acted on), 'data', and 'exclude': [t0 t1], a span
+            %   whose gaze teaches nothing.
+            given = gazecast.internal.options(struct('attention', [], 'data', [], 'exclude', []), varargin);
+            body = struct('t', t, 'label', label, 'data', {given.data}, 'exclude', given.exclude);
+            % A restarted daemon numbers its predictions afresh, and would credit the event to another.
+            if ~isempty(given.attention) && strcmp(given.attention.run, self.health.run)
+                body.attention_seq = given.attention.seq;
+            end
+            self.send(1, 'event ', body);
+        end
+
+        function sendTrial(self, game, varargin)
+            %SENDTRIAL  Sends a trial of the feature-learning task or, with game alone, starts a game.
+            %   Its options are 'id', 'chosen', 'rewarded', and either 'looking' or 'areas' (a row
+            %   [feature x0 y0 x1 y1] for each) with 'span', [start end]. The answer comes from `focus`.
+            body = gazecast.internal.options( ...
+                struct('id', [], 'chosen', [], 'rewarded', false, 'looking', [], 'areas', [], 'span', []), varargin);
+            body.game = game;
+            if ~isempty(body.areas)
+                body.areas = struct('feature', num2cell(body.areas(:, 1)), 'rect', num2cell(body.areas(:, 2:5), 2));
+                body.start = body.span(1);
+                body.end_ = body.span(2);
+            end
+            self.tend();
+            self.newestFocus = [];
+            self.send(1, 'trial ', rmfield(body, 'span'));
+        end
+
+        function prediction = latest(self, timeout)
+            %LATEST  The newest prediction, if one has come since the last was handed over, or else [].
+            self.tend();
+            started = tic;
+            while ~self.isUnread && nargin > 1 && self.linger(started, timeout)
+            end
+            prediction = [];
+            if self.isUnread
+                prediction = self.handOver();
+            end
+        end
+
+        function prediction = waitFor(self, seq, timeout)
+            %WAITFOR  The prediction for the frame that sendFrame numbered so.
+            %   Most frames trigger none, and for those it returns [] after the whole timeout (default 0.005 s).
+            if nargin < 3
+                timeout = 0.005;
+            end
+            self.tend();
+            started = tic;
+            while ~(self.newestFrame() >= seq && self.newestFrame() <= self.frameSeq) && self.linger(started, timeout)
+            end
+            prediction = [];
+            if self.newestFrame() == seq
+                prediction = self.handOver();
+            end
+        end
+
+        function found = outcomes(self)
+            %OUTCOMES  A struct array of those that have come since the last call, oldest first.
+            self.tend();
+            found = cellfun(@gazecast.internal.unpack, self.outcomeBodies, 'UniformOutput', false);
+            found = [found{:}];
+            self.outcomeBodies = {};
+        end
+
+        function found = focus(self, timeout)
+            %FOCUS  The newest `focus` since the last sendTrial, or [].
+            self.tend();
+            started = tic;
+            while isempty(self.newestFocus) && nargin > 1 && self.linger(started, timeout)
+            end
+            found = self.newestFocus;
+        end
+
+        function isAlive = alive(self)
+            %ALIVE  False once the daemon has closed its connections or been silent for 3 s, until it is back.
+            self.tend();
+            isAlive = self.health.isAlive;
+        end
+
+        function count = restarts(self)
+            %RESTARTS  How often the daemon has been seen to restart.
+            self.tend();
+            count = self.health.restarts;
+        end
+
+        function reply = command(self, cmd, varargin)
+            %COMMAND  Sends any control command, with name-value pairs as its keys, and waits for the reply.
+            started = tic;
+            self.tend();
+            while ~self.control.isReady && self.linger(started, self.timeout)
+            end
+            number = self.post([{'cmd', cmd}, varargin]);
+            while self.answered < number && self.linger(started, self.timeout)
+            end
+            if self.answered ~= number
+                error('gazecast:unavailable', 'no answer to %s from %s; is `gazecast serve` running there?', ...
+                    cmd, self.control.endpoint);
+            end
+            reply = self.reply;
+            if ~reply.ok
+                error('gazecast:refused', '%s: %s', cmd, reply.error);
+            end
+        end
+
+        function reply = status(self)
+            reply = self.command('status');
+        end
+
+        function flush(self)
+            %FLUSH  Waits until the daemon has taken as many messages as this client has sent.
+            started = tic;
+            while true
+                pong = self.command('ping');
+                if all([pong.taken.game, pong.taken.gaze] >= self.expected)
+                    return
+                elseif ~self.linger(started, self.timeout)
+                    error('gazecast:unavailable', 'the daemon has not taken all that was sent');
+                end
+            end
+        end
+
+        function addMaze(self, name, rows)
+            %ADDMAZE  Gives the daemon a maze (a char matrix, or a cell of rows), now and after each restart.
+            keys = {'name', name, 'rows', cellstr(rows)};
+            self.command('maze', keys{:});
+            self.mazes{end + 1} = [{'cmd', 'maze'}, keys];
+        end
+
+        function reset(self)
+            %RESET  Makes the daemon forget the junction history, the filter and the drift.
+            self.commandInOrder('reset');
+        end
+
+        function finish(self)
+            %FINISH  Says that play is over, so that every open prediction gets its outcome.
+            self.commandInOrder('finish');
+        end
+
+        function path = startRecording(self, name)
+            %STARTRECORDING  Records to a new file in the daemon's recording.folder, and returns its path.
+            if nargin < 2
+                name = [];
+            end
+            answer = self.commandInOrder('record', 'action', 'start', 'name', name);
+            path = answer.path;
+        end
+
+        function path = stopRecording(self)
+            answer = self.commandInOrder('record', 'action', 'stop');
+            path = answer.path;
+        end
+
+        function shutdown(self)
+            self.commandInOrder('shutdown');
+        end
+    end
+
+    methods (Access = private)
+        function shakeHands(self)
+            described = self.command('describe');
+            if described.v ~= 1
+                error('gazecast:version', 'the daemon speaks protocol %d, and this client 1', described.v);
+            end
+            % A socket that is bound to every address is reached at the control socket's.
+            host = regexprep(self.control.endpoint, ':\d+$', '');
+            locate = @(name) regexprep(described.config.sockets.(name), '^tcp://(0\.0\.0\.0|\[::\])', host);
+            self.subscriber = gazecast.internal.Socket('SUB', locate('publish'), {'attention', 'outcome', 'focus', 'status'});
+            self.game = gazecast.internal.Socket('PUB', locate('game'), {});
+            sockets = {self.subscriber, self.game};
+            if ~strncmp(locate('gaze'), '>', 1)
+                self.gaze = gazecast.internal.Socket('PUB', locate('gaze'), {});
+                sockets{3} = self.gaze;
+            end
+            started = tic;
+            for socket = sockets
+                while ~socket{1}.isReady
+                    if ~self.linger(started, self.timeout)
+                        error('gazecast:unavailable', 'cannot reach the daemon at %s', socket{1}.endpoint);
+                    end
+                    socket{1}.receive();
+                end
+            end
+            status = self.status();
+            self.expected = [status.inputs.game.received, status.inputs.gaze.received];
+            self.health = gazecast.internal.Health(status);
+        end
+
+        function reply = commandInOrder(self, varargin)
+            % Commands have their own socket, and could overtake frames.
+            self.flush();
+            reply = self.command(varargin{:});
+        end
+
+        function number = post(self, pairs)
+            % Requests are numbered, so that a late reply is never taken for the next one's.
+            self.asked = self.asked + 1;
+            number = self.asked;
+            request = cell2struct(pairs(2:2:end), cellfun(@char, pairs(1:2:end), 'UniformOutput', false), 2);
+            self.control.send(sprintf('%d', number), [], gazecast.internal.pack(request));
+        end
+
+        function send(self, index, topic, body)
+            sockets = {self.game, self.gaze};
+            socket = sockets{index};
+            if isempty(socket)
+                error('gazecast:endpoint', 'the daemon connects elsewhere for its gaze, and takes none from here');
+            end
+            % A task that only sends must still reconnect and read. One that calls `latest` has just done so.
+            if toc(self.lookedAt) > 0.05
+                self.tend();
+            end
+            isSent = socket.send([uint8(topic), gazecast.internal.pack(body)]);
+            self.expected(index) = self.expected(index) + isSent;
+            self.dropped = self.dropped + ~isSent;
+        end
+
+        function isInTime = linger(self, started, timeout)
+            % One turn of a wait. MATLAB's `pause` would run callbacks and redraw figures.
+            isInTime = toc(started) < timeout;
+            if isInTime
+                javaMethod('parkNanos', 'java.util.concurrent.locks.LockSupport', int64(200000));
+                self.tend();
+            end
+        end
+
+        function tend(self)
+            % Takes whatever has come on any socket.
+            frames = self.control.receive();
+            self.takeReplies(frames);
+            if isempty(self.health)
+                return
+            end
+            self.game.receive();
+            isConnected = self.game.isReady && self.control.isReady;
+            if ~isempty(self.gaze)
+                self.gaze.receive();
+                isConnected = isConnected && self.gaze.isReady;
+            end
+            frames = self.subscriber.receive();
+            if ~isempty(frames)
+                self.takeOutputs(frames);
+            end
+            if self.control.sessions ~= self.greeted
+                self.greeted = self.control.sessions;
+                self.expected = [0, 0];
+                cellfun(@(pairs) self.post(pairs), [self.mazes, {{'cmd', 'ping'}}]);
+            end
+            self.health.judge(isConnected && self.subscriber.isReady);
+            self.lookedAt = tic;
+        end
+
+        function takeReplies(self, frames)
+            % A reply is its request's number, an empty frame and a map.
+            for k = 1:numel(frames)
+                if isempty(frames{k})
+                    continue
+                elseif frames{k}(1) < 128
+                    self.arriving = str2double(char(frames{k}));
+                else
+                    self.answered = self.arriving;
+                    self.reply = gazecast.internal.unpack(frames{k});
+                    if isfield(self.reply, 'run') && ~isempty(self.health)
+                        self.health.hear(self.reply.run);
+                    end
+                end
+            end
+        end
+
+        function takeOutputs(self, frames)
+            % Only the newest of each topic is decoded, so that catching up after a stall is quick.
+            initials = cellfun(@(frame) char(frame(1)), frames);
+            for k = find(initials == 'o')
+                self.outcomeBodies{end + 1} = frames{k}(numel('outcome ') + 1:end);
+            end
+            self.outcomeBodies = self.outcomeBodies(max(1, end - 9999):end);
+            for k = find(initials == 'a', 1, 'last')
+                self.attention = gazecast.internal.unpack(frames{k}(numel('attention ') + 1:end));
+                self.earliest = self.lookedAt;
+                self.isUnread = true;
+                self.health.hear(self.attention.run);
+            end
+            for k = find(initials == 'f', 1, 'last')
+                self.newestFocus = gazecast.internal.unpack(frames{k}(numel('focus ') + 1:end));
+            end
+            for k = find(initials == 's', 1, 'last')
+                self.health.hearStatus(frames{k}(numel('status ') + 1:end));
+            end
+        end
+
+        function seq = newestFrame(self)
+            seq = -1;
+            if ~isempty(self.attention)
+                seq = self.attention.frame_seq;
+            end
+        end
+
+        function p = handOver(self)
+            p = self.attention;
+            self.isUnread = false;
+            last = self.frame;
+            if isempty(last)
+                % With no frames of its own, a client knows only the earliest that the prediction can have come.
+                last = struct('t', p.frame_t, 'trial', p.trial, 'sentAt', self.earliest);
+            end
+            p.stale = p.stale || last.t + toc(last.sentAt) > p.expires_t || ~isequal(last.trial, p.trial) ...
+                || ~strcmp(p.run, self.health.run);
+            p.junction = p.junction + self.origin;
+            ways = {'up', 'down', 'left', 'right'};
+            [~, likeliest] = max(p.choice);
+            p.turn = ways{likeliest};
+            p.rollout = reshape(typecast(p.rollout, 'single'), 14, 16).';
+            for name = {'condensed', 'forecast', 'forecast_tracker'}
+                if ~isempty(p.(name{1}))
+                    p.(name{1}) = reshape(typecast(p.(name{1}), 'single'), 28, 32).';
+                end
+            end
+        end
+    end
+end

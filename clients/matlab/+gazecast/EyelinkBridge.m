@@ -1,0 +1,87 @@
+classdef EyelinkBridge < handle
+    %EYELINKBRIDGE  Forwards gaze from the task's own EyeLink connection, through Psychtoolbox.
+    %   eyes = gazecast.EyelinkBridge(gc) takes a gazecast.Client. Its options are:
+    %     'eye'    'left', 'right', or 'both' (the default): the mean of those that have gaze
+    %     'clock'  a function that reads the clock of the frames' t, such as @GetSecs, to send sync pairs
+
+    properties (SetAccess = private)
+        % How many columns had no time, as after an overflow of the link's queue, and were left out.
+        timeless = 0
+    end
+
+    properties (Access = private)
+        client
+        eyes
+        clock
+        lastMs = NaN
+        syncedAt = []
+    end
+
+    methods
+        function self = EyelinkBridge(client, varargin)
+            given = gazecast.internal.options(struct('eye', 'both', 'clock', []), varargin);
+            self.eyes = find(strcmpi(given.eye, {'left', 'right'}) | strcmpi(given.eye, 'both'));
+            if isempty(self.eyes)
+                error('gazecast:option', 'eye is ''left'', ''right'' or ''both''');
+            end
+            self.client = client;
+            self.clock = given.clock;
+        end
+
+        function [samples, linkEvents] = forward(self)
+            %FORWARD  Empties the link's queue and sends its samples. Call it once a video frame.
+            %   It returns what Eyelink('GetQueuedData') gave, for a task that needs that too.
+            [samples, linkEvents, isDrained] = Eyelink('GetQueuedData');
+            while ~isDrained
+                [moreSamples, moreEvents, isDrained] = Eyelink('GetQueuedData');
+                samples = [samples, moreSamples]; %#ok<AGROW>
+                linkEvents = [linkEvents, moreEvents]; %#ok<AGROW>
+            end
+            self.send(samples);
+        end
+
+        function send(self, samples)
+            %SEND  Sends samples that the task got from Eyelink('GetQueuedData') itself.
+            if ~isempty(self.clock) && (isempty(self.syncedAt) || toc(self.syncedAt) >= 1)
+                self.sync();
+            end
+            if isempty(samples)
+                return
+            end
+            % The link's time field is unsigned, so the mark for missing data may be read either way.
+            hasTime = samples(1, :) ~= -32768 & samples(1, :) ~= 2 ^ 32 - 32768;
+            self.timeless = self.timeless + sum(~hasTime);
+            if ~any(hasTime)
+                return
+            end
+            ms = samples(1, hasTime);
+            % At 2000 Hz two samples share a whole millisecond, and a pair may straddle two calls.
+            t = (ms + 0.5 * (ms == [self.lastMs, ms(1:end - 1)])) / 1000;
+            self.lastMs = ms(end);
+            pupil = samples(11 + self.eyes, hasTime);
+            x = samples(13 + self.eyes, hasTime);
+            y = samples(15 + self.eyes, hasTime);
+            isSeen = abs(x) < 32768 & abs(y) < 32768;
+            self.client.sendGaze(t, meanWhere(x, isSeen), meanWhere(y, isSeen), ...
+                'pupil', meanWhere(pupil, isSeen & pupil > 0));
+        end
+    end
+
+    methods (Access = private)
+        function sync(self)
+            before = feval(self.clock);
+            trackerT = Eyelink('TrackerTime');
+            after = feval(self.clock);
+            % A slower reading was interrupted. The tracker's time reads 0 until the link has measured it.
+            if trackerT > 0 && after >= before && after - before <= 0.001
+                self.client.sendSync((before + after) / 2, trackerT);
+                self.syncedAt = tic;
+            end
+        end
+    end
+end
+
+function means = meanWhere(values, isValid)
+values(~isValid) = 0;
+means = sum(values, 1) ./ sum(isValid, 1);
+end
