@@ -156,8 +156,11 @@ impl Predictor {
             Input::Message(Message::Frame(frame)) => {
                 self.take_frame(now, frame, sink).map_err(|error| format!("frame: {error}"))?
             }
-            Input::Message(Message::Gaze(gaze)) => self.take_gaze(now, gaze),
-            Input::Message(Message::Sync(pair)) => self.memory.clocks.sync(pair.game_t, pair.tracker_t),
+            Input::Message(message @ Message::Gaze(gaze)) => {
+                message.set_clocks(&mut self.memory.clocks, now);
+                self.take_gaze(now, gaze);
+            }
+            Input::Message(message @ Message::Sync(_)) => message.set_clocks(&mut self.memory.clocks, now),
             Input::Message(Message::Event(event)) => event.exclude.into_iter().for_each(|span| self.exclude(span)),
             Input::Message(Message::Trial(trial)) => {
                 self.take_trial(now, trial, sink).map_err(|error| format!("trial: {error}"))?
@@ -190,10 +193,6 @@ impl Predictor {
     }
 
     fn take_gaze(&mut self, now: Arrival, gaze: &Gaze) {
-        if let Some(newest) = gaze.samples.iter().map(|sample| sample.t).reduce(f64::max).filter(|_| !gaze.in_game_time)
-        {
-            self.memory.clocks.observe_tracker(TrackerTime(newest), now);
-        }
         for sample in &gaze.samples {
             if self.memory.last_gaze.is_some_and(|(last, _)| (last - RESTART_S..last).contains(&sample.t)) {
                 continue;

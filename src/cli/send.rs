@@ -100,17 +100,13 @@ fn described(link: &Link) -> Result<Settings> {
 
 /// Keeps the recorded clocks, so that gaze goes out in game time and speed changes no window.
 fn in_game_time(mut message: Message, arrival: Arrival, clocks: &mut Clocks) -> Option<Message> {
-    match &mut message {
-        Message::Frame(frame) => clocks.observe_game(frame.t, arrival),
-        Message::Sync(pair) => clocks.sync(pair.game_t, pair.tracker_t),
-        Message::Gaze(gaze) if !gaze.in_game_time => {
-            clocks.observe_tracker(TrackerTime(gaze.samples.last()?.t), arrival);
-            for sample in &mut gaze.samples {
-                sample.t = clocks.to_game(TrackerTime(sample.t))?.0;
-            }
-            gaze.in_game_time = true;
+    message.set_clocks(clocks, arrival);
+    if let Message::Gaze(gaze) = &mut message
+        && !std::mem::replace(&mut gaze.in_game_time, true)
+    {
+        for sample in &mut gaze.samples {
+            sample.t = clocks.to_game(TrackerTime(sample.t))?.0;
         }
-        _ => {}
     }
     Some(message)
 }

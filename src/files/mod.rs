@@ -1,8 +1,11 @@
 //! Everything that is read from or written to disk.
 
+pub mod columns;
 pub mod config;
 pub mod dataset;
+pub mod joined;
 pub mod lablog;
+mod mat;
 pub mod npz;
 pub mod recording;
 pub mod session;

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use super::fields::{Field, Result, parse};
 use crate::filter::MOST_FEATURES;
 use crate::game::{Board, Frame, Fruit, GameTime, Ghost, Label, Maze, TILES};
-use crate::gaze::{Pixel, TrackerTime};
+use crate::gaze::{Arrival, Clocks, Pixel, TrackerTime};
 
 const LARGEST_TAG: usize = 1 << 10;
 const LARGEST_EVENT_DATA: usize = 1 << 16;
@@ -69,6 +69,20 @@ impl Message {
 
     pub fn encode(&self) -> Vec<u8> {
         super::encode(self.topic(), self)
+    }
+
+    /// Tells `clocks` what this message shows of the game's clock and the tracker's.
+    pub fn set_clocks(&self, clocks: &mut Clocks, arrival: Arrival) {
+        match self {
+            Self::Frame(frame) => clocks.observe_game(frame.t, arrival),
+            Self::Sync(pair) => clocks.sync(pair.game_t, pair.tracker_t),
+            Self::Gaze(gaze) if !gaze.in_game_time => {
+                if let Some(newest) = gaze.samples.iter().map(|sample| sample.t).reduce(f64::max) {
+                    clocks.observe_tracker(TrackerTime(newest), arrival);
+                }
+            }
+            _ => {}
+        }
     }
 }
 
