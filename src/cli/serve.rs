@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::options::{self, Endpoints, Predicting};
 use super::{say, stop_signal};
-use crate::daemon::Daemon;
+use crate::daemon::{Daemon, check_endpoints};
 use crate::files::config::{Peers, Realtime, Sockets};
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub struct Args {
     predicting: Predicting,
     #[command(flatten)]
     realtime: Realtime,
-    /// Check the config and the model, and exit
+    /// Check the config, the endpoints and the model, and exit without opening a socket
     #[arg(long)]
     check: bool,
 }
@@ -46,6 +46,7 @@ pub fn run(args: Args) -> Result<()> {
     let predictor = options::predictor(&config)?;
     let summary = format!("{} on the {} engine", predictor.runner().model().name(), predictor.runner().kind());
     if args.check {
+        check_endpoints(&config.sockets)?;
         return say(format_args!("the config is valid: {summary}"));
     }
     let daemon = Daemon::new(predictor, config, args.record.as_deref())?;

@@ -1,11 +1,13 @@
 //! Answers control commands.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 
 use super::Daemon;
+use super::recorder::Recorder;
 use super::sockets::receive;
 use crate::attention::{Target, WINDOW_S};
 use crate::files::recording::topic;
@@ -15,6 +17,15 @@ use crate::wire::{self, Command, MOST_BYTES, RecordAction, VERSION};
 
 /// A request has a peer's identity, an empty frame and its body. Proxies add a few more.
 const MOST_FRAMES: usize = 8;
+/// How long the reply to stopping a recording waits for its file to be complete.
+const CLOSE_WAIT: Duration = Duration::from_secs(1);
+
+/// A reply that waits for a recording to close, so that the client can open the file at once.
+pub struct HeldReply {
+    envelope: Vec<zmq::Message>,
+    reply: Value,
+    since: Instant,
+}
 
 impl Daemon {
     pub(super) fn take_command(&mut self) -> Result<()> {
@@ -26,6 +37,7 @@ impl Daemon {
         }
         let request = frames.pop().expect("the loop ends with a frame");
         let command = Command::decode(&request);
+        let is_stop = matches!(command, Ok(Command::Record { action: RecordAction::Stop, .. }));
         let record = self.record_of(topic::CONTROL, request[..request.len().min(MOST_BYTES + 1)].to_vec());
         let result = match command.clone().ok().and_then(command_input) {
             Some(input) => self.feed(input, record).map(|()| json!({})).map_err(|error| anyhow!(error)),
@@ -37,10 +49,28 @@ impl Daemon {
         let is_ok = result.is_ok();
         let mut reply = result.unwrap_or_else(|error| json!({ "error": format!("{error:#}") }));
         reply["ok"] = is_ok.into();
-        frames.push(wire::encode_body(&reply).into());
-        // A client that has gone, or does not read, gets no reply.
-        self.wires.control.send_multipart(frames, zmq::DONTWAIT).ok();
+        if is_ok && is_stop {
+            self.held_reply = Some(HeldReply { envelope: frames, reply, since: Instant::now() });
+        } else {
+            self.reply(frames, &reply);
+        }
         Ok(())
+    }
+
+    /// A client that has gone, or does not read, gets no reply.
+    fn reply(&self, mut envelope: Vec<zmq::Message>, reply: &Value) {
+        envelope.push(wire::encode_body(reply).into());
+        self.wires.control.send_multipart(envelope, zmq::DONTWAIT).ok();
+    }
+
+    /// Sends the held reply if its file is complete, if it has waited long enough, or if `at_once`.
+    pub(super) fn release_reply(&mut self, at_once: bool) {
+        let closed = self.closing.iter().all(Recorder::is_written);
+        let is_due = |held: &mut HeldReply| closed || at_once || held.since.elapsed() > CLOSE_WAIT;
+        if let Some(HeldReply { envelope, mut reply, .. }) = self.held_reply.take_if(is_due) {
+            reply["closed"] = closed.into();
+            self.reply(envelope, &reply);
+        }
     }
 
     fn answer(&mut self, command: Command) -> Result<Value> {
@@ -58,6 +88,7 @@ impl Daemon {
             Command::Record { action: RecordAction::Stop, .. } => {
                 let recorder = self.recorder.take().context("nothing is being recorded")?;
                 let reply = json!({ "path": recorder.status().path });
+                self.release_reply(true);
                 self.closing.push(recorder);
                 return Ok(reply);
             }

@@ -45,14 +45,32 @@ pub struct Letter {
     pub message: Result<Message, String>,
 }
 
+/// The `seq` numbers of one trial's frames, or of gaze.
+struct Numbering {
+    trial: Option<Label>,
+    highest: u64,
+    last: u64,
+}
+
+impl Numbering {
+    /// How many messages were lost before this one. One step back is disorder; counting on from it is a restart.
+    fn skipped_by(&mut self, seq: u64) -> u64 {
+        let last = std::mem::replace(&mut self.last, seq);
+        let before = if seq > self.highest { self.highest } else { last };
+        if seq > before {
+            self.highest = seq;
+        }
+        seq.saturating_sub(before + 1)
+    }
+}
+
 pub struct Inbox {
     socket: Socket,
     counts: InputStatus,
     last_heard: Option<Instant>,
     /// How many more messages the rate limit allows just now.
     allowance: f64,
-    /// The last `seq`, and the trial that it was in.
-    numbered: Option<(u64, Option<Label>)>,
+    numbering: Option<Numbering>,
     log: Throttle,
 }
 
@@ -63,7 +81,7 @@ impl Inbox {
             counts: InputStatus::default(),
             last_heard: None,
             allowance: 2.0 * MOST_RATE,
-            numbered: None,
+            numbering: None,
             log: Throttle::default(),
         }
     }
@@ -108,10 +126,10 @@ impl Inbox {
             _ => None,
         };
         if let Some((seq, trial)) = numbered {
-            let last = self.numbered.take().filter(|(_, last_trial)| *last_trial == trial);
-            self.counts.lost =
-                self.counts.lost.saturating_add(last.map_or(0, |(last, _)| seq.saturating_sub(last + 1)));
-            self.numbered = Some((seq, trial));
+            match self.numbering.as_mut().filter(|numbering| numbering.trial == trial) {
+                Some(numbering) => self.counts.lost = self.counts.lost.saturating_add(numbering.skipped_by(seq)),
+                None => self.numbering = Some(Numbering { trial, highest: seq, last: seq }),
+            }
         }
         Ok(message)
     }
@@ -146,6 +164,15 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+
+    #[test]
+    fn only_gaps_count_as_loss() {
+        let lost = |numbers: &[u64]| {
+            let mut numbering = Numbering { trial: None, highest: 10, last: 10 };
+            numbers.iter().map(|&seq| numbering.skipped_by(seq)).sum::<u64>()
+        };
+        assert_eq!([lost(&[11, 11, 14]), lost(&[11, 7, 12]), lost(&[0, 1, 2, 4])], [2, 0, 1]);
+    }
 
     #[test]
     fn a_flood_is_refused_until_it_eases() {

@@ -22,12 +22,14 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Result;
 use hdrhistogram::Histogram;
 
+use self::control::HeldReply;
 use self::diagnosis::Diagnosis;
 use self::inbox::{Inbox, Letter};
 use self::recorder::Recorder;
 use self::reports::Schedule;
 pub use self::reports::{histogram, percentiles};
 use self::sockets::Wires;
+pub use self::sockets::check as check_endpoints;
 use crate::files::config::{Config, Sockets};
 use crate::files::recording::{EngineChange, Record, topic};
 use crate::gaze::Arrival;
@@ -88,6 +90,8 @@ pub struct Daemon {
     recorder: Option<Recorder>,
     /// Recordings that have been stopped, and may still be writing.
     closing: Vec<Recorder>,
+    /// The reply to a `record` command that stopped one of them.
+    held_reply: Option<HeldReply>,
     tally: Tally,
     schedule: Schedule,
     diagnosis: Diagnosis,
@@ -114,6 +118,7 @@ impl Daemon {
             catching_up: start,
             recorder: None,
             closing: Vec::new(),
+            held_reply: None,
             tally: Tally { predictions: Predictions::default(), latency: histogram(), bits: (0.0, 0.0) },
             schedule: Schedule::new(start),
             diagnosis: Diagnosis::default(),
@@ -162,6 +167,7 @@ impl Daemon {
         self.feed(Input::Finish, self.record_of(topic::CONTROL, wire::encode_body(&wire::Command::Finish))).ok();
         self.closing.extend(self.recorder.take());
         self.closing.drain(..).for_each(Recorder::finish);
+        self.release_reply(true);
         Ok(())
     }
 
@@ -177,12 +183,14 @@ impl Daemon {
 
     fn read_ahead(&mut self) -> Result<()> {
         while self.backlog.len() < LOOKAHEAD
+            && let heard = self.game.last_heard()
             && let Some(letter) = self.game.receive(&self.wires.game)?
         {
-            self.backlog.push_back(letter);
             // A new peer may have queued frames while it was apart, and its first cannot show that.
+            let was_apart = heard.is_none_or(|heard| (letter.received - heard).as_secs_f64() > STALE_S);
+            self.backlog.push_back(letter);
             let peer = Some(self.wires.peers.disconnects()[0]);
-            if std::mem::replace(&mut self.game_peer, peer) != peer {
+            if std::mem::replace(&mut self.game_peer, peer) != peer && was_apart {
                 std::thread::sleep(BACKLOG_WAIT);
             }
         }

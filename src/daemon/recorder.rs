@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -40,6 +40,8 @@ enum Job {
 struct Shared {
     queued_bytes: AtomicUsize,
     written_bytes: AtomicU64,
+    /// Whether the writer has nothing more to add to the file.
+    is_written: AtomicBool,
     error: OnceLock<String>,
 }
 
@@ -100,6 +102,10 @@ impl Recorder {
         let (now, body) = (engine.taken, encode_body(&Gap { dropped: std::mem::take(&mut self.gap) }));
         self.push(vec![Record { topic: topic::GAP.into(), received: now, taken: now, body }, engine]);
         self.jobs.as_ref().map(|jobs| jobs.try_send(Job::State(now, Box::new(snapshot))));
+    }
+
+    pub fn is_written(&self) -> bool {
+        self.shared.is_written.load(Relaxed) || self.has_failed()
     }
 
     pub fn has_failed(&self) -> bool {
@@ -174,5 +180,6 @@ fn write(
         }
     })?;
     writer.finish()?;
+    shared.is_written.store(true, Relaxed);
     Ok(file.sync_all()?)
 }

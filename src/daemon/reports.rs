@@ -93,6 +93,7 @@ impl Daemon {
 
     fn tend_recordings(&mut self) {
         self.closing.retain_mut(|recorder| !recorder.close());
+        self.release_reply(false);
         if self.recorder.as_ref().is_some_and(|recorder| recorder.can_resume()) {
             let engine = self
                 .record_of(topic::ENGINE, wire::encode_body(&EngineChange { engine: self.predictor.runner().kind() }));

@@ -27,6 +27,7 @@ pub struct Wires {
 impl Wires {
     /// Binds or connects each endpoint, and writes back the address that a bound one got.
     pub fn open(config: &mut Sockets) -> Result<Self> {
+        check(config)?;
         let context = zmq::Context::new();
         context.set_io_threads(2)?;
         let sockets = [zmq::SUB, zmq::SUB, zmq::PUB, zmq::ROUTER].map(|kind| context.socket(kind));
@@ -109,7 +110,24 @@ fn configure(socket: &zmq::Socket) -> zmq::Result<()> {
 
 fn is_loopback(address: &str) -> bool {
     let host = address.rsplit_once(':').map_or(address, |(host, _)| host).trim_matches(['[', ']']);
-    ["lo", "lo0"].contains(&host) || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+    ["lo", "lo0", "localhost"].contains(&host) || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}
+
+/// Refuses an endpoint that is malformed, or that any machine could reach. It opens nothing.
+pub fn check(config: &Sockets) -> Result<()> {
+    let Sockets { game, gaze, publish, control, allow } = config;
+    for (name, endpoint) in [("game", game), ("gaze", gaze), ("publish", publish), ("control", control)] {
+        let problem = match endpoint.split_once("://") {
+            Some(("tcp" | ">tcp", address)) if !address.contains(':') => "it has no port",
+            Some(("tcp", address)) if allow.is_empty() && !is_loopback(address) => {
+                "that is beyond loopback, so list the rig's addresses with --allow or sockets.allow"
+            }
+            Some(("tcp" | ">tcp" | "ipc" | ">ipc", _)) => continue,
+            _ => "an endpoint looks like tcp://127.0.0.1:5555 or ipc:///run/gazecast/game",
+        };
+        bail!("cannot open the {name} socket at {endpoint}: {problem}");
+    }
+    Ok(())
 }
 
 fn attach(socket: &zmq::Socket, endpoint: &mut String, has_allow_list: bool) -> Result<()> {
@@ -121,15 +139,11 @@ fn attach(socket: &zmq::Socket, endpoint: &mut String, has_allow_list: bool) -> 
     let wanted = endpoint.replacen("tcp://localhost:", "tcp://127.0.0.1:", 1);
     match wanted.split_once("://") {
         Some(("tcp", _)) if has_allow_list => socket.set_zap_domain("gazecast")?,
-        Some(("tcp", address)) => ensure!(
-            is_loopback(address),
-            "that is beyond loopback, so list the rig's addresses with --allow or sockets.allow"
-        ),
         // ZeroMQ would take the path over from a daemon that is still running.
         Some(("ipc", path)) => {
             ensure!(std::os::unix::net::UnixStream::connect(path).is_err(), "the address is already in use")
         }
-        _ => bail!("an endpoint looks like tcp://127.0.0.1:5555 or ipc:///run/gazecast/game"),
+        _ => {}
     }
     socket.bind(&wanted).map_err(|error| match error {
         zmq::Error::EADDRINUSE => anyhow!("the address is already in use"),

@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use ipnet::IpNet;
-use serde::Deserialize;
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::text;
 use crate::attention::Parameters;
-use crate::game::Maze;
+use crate::game::{Label, Maze};
 use crate::gaze::Screen;
 use crate::predictor::{GazeSettings, Settings, TaskSettings};
 use crate::vit::{EngineKind, Model};
@@ -23,6 +24,7 @@ pub struct Config {
     pub engine: Option<EngineKind>,
     pub parameters: Option<PathBuf>,
     /// A maze's name, or its file.
+    #[serde(deserialize_with = "name")]
     pub maze: Option<String>,
     pub seed: Option<u64>,
     mazes: BTreeMap<String, PathBuf>,
@@ -35,9 +37,18 @@ pub struct Config {
     /// What a relative path in `maze` starts from.
     #[serde(skip)]
     pub folder: PathBuf,
+    /// The file as it was written, which tells a key that was given from one left at its default.
+    #[serde(skip)]
+    given: toml::Table,
 }
 
-#[derive(Clone, Debug, Deserialize, serde::Serialize)]
+/// A name such as 2019 is often typed without quotes.
+fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let label = Label::deserialize(deserializer).map_err(|_| de::Error::custom("expected a maze's name or file"))?;
+    Ok(Some(label.to_string()))
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sockets {
     pub game: String,
@@ -62,7 +73,7 @@ impl Sockets {
 }
 
 /// An address, or a network such as `10.0.0.0/24`.
-#[derive(Clone, Copy, Debug, Deserialize, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 #[serde(try_from = "String")]
 pub struct Peers(pub IpNet);
 
@@ -74,14 +85,14 @@ impl TryFrom<String> for Peers {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize, serde::Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Recording {
     /// Where the `record` command may write.
     pub folder: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, serde::Serialize, clap::Args)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, clap::Args)]
 #[serde(default, deny_unknown_fields)]
 pub struct Realtime {
     /// Pin the predicting thread to this core
@@ -101,8 +112,10 @@ pub struct Realtime {
 impl Config {
     /// Paths in the file are taken from its own folder.
     pub fn load(path: &Path) -> Result<Self> {
+        let text = text::read(path)?;
         let mut config: Self =
-            toml::from_str(&text::read(path)?).with_context(|| format!("{} is not a valid config", path.display()))?;
+            toml::from_str(&text).with_context(|| format!("{} is not a valid config", path.display()))?;
+        config.given = toml::from_str(&text)?;
         config.folder = path.parent().unwrap_or(path).to_owned();
         let named = [&mut config.model, &mut config.parameters, &mut config.recording.folder].into_iter().flatten();
         named.chain(config.mazes.values_mut()).for_each(|path| *path = config.folder.join(&path));
@@ -122,11 +135,19 @@ impl Config {
             settings.parameters = Parameters::parse(&text::read(path)?).with_context(invalid)?;
         }
         settings.seed = self.seed.unwrap_or(settings.seed);
-        settings.screen = self.screen.unwrap_or(settings.screen);
-        settings.gaze = self.gaze.unwrap_or(settings.gaze);
-        settings.task = self.task.unwrap_or(settings.task);
+        settings.screen = self.overlay("screen", self.screen, settings.screen)?;
+        settings.gaze = self.overlay("gaze", self.gaze, settings.gaze)?;
+        settings.task = self.overlay("task", self.task, settings.task)?;
         settings.check()?;
         Ok(settings)
+    }
+
+    /// `base`, with those values of a section that the file gives.
+    fn overlay<T: Serialize + DeserializeOwned>(&self, name: &str, section: Option<T>, base: T) -> Result<T> {
+        let (Some(section), Some(given)) = (section, self.given.get(name)) else { return Ok(base) };
+        let mut table = toml::Table::try_from(base)?;
+        table.extend(toml::Table::try_from(section)?.into_iter().filter(|(key, _)| given.get(key).is_some()));
+        Ok(table.try_into()?)
     }
 }
 

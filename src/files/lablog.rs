@@ -1,5 +1,6 @@
 //! The Yang lab's Pac-Man tables, in their 2018 and 2019 layouts.
 
+use std::collections::HashSet;
 use std::io::Read;
 
 use anyhow::{Context, Result};
@@ -50,6 +51,7 @@ pub struct LabLog {
     /// A row waits here until the next one shows how long its step was.
     held: Option<Row>,
     trial_start: GameTime,
+    finished_trials: HashSet<Label>,
 }
 
 impl LabLog {
@@ -68,7 +70,7 @@ impl LabLog {
             gaze: table.optional(&["pos"])?,
             pupil: table.optional(&["eye_size"])?,
         };
-        let mut log = Self { table, columns, held: None, trial_start: GameTime(0.0) };
+        let mut log = Self { table, columns, held: None, trial_start: GameTime(0.0), finished_trials: HashSet::new() };
         log.held = Some(log.read_row(None)?.context("the log has a header but no rows")?);
         Ok(log)
     }
@@ -82,7 +84,11 @@ impl LabLog {
         let number = table.required(columns.number, Table::whole)?;
         let (game, trial) = (game_of(&name), Label::Text(name));
         match previous {
+            _ if self.finished_trials.contains(&trial) => {
+                return Err(table.fault(columns.trial, "is a trial that has ended: sort the rows by trial, then by frame"));
+            }
             Some(previous) if previous.frame.trial != trial => {
+                self.finished_trials.insert(previous.frame.trial.clone());
                 self.trial_start = previous.frame.t + (SECONDS_BETWEEN_TRIALS - number as f64 / FRAME_RATE);
             }
             Some(previous) if number <= previous.number => {

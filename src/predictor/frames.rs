@@ -23,6 +23,8 @@ type Whereabouts = Option<(Tile, Option<Direction>)>;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Play {
     last: Option<(Frame, Arrival)>,
+    /// The last frame's time, which outlasts a reset so that a restart of the clock is still seen.
+    last_t: Option<GameTime>,
     pub approaches: Approaches,
     /// The latest changes of his whereabouts, newest first, since gaze may come late.
     trail: VecDeque<(GameTime, Whereabouts)>,
@@ -61,7 +63,10 @@ impl Play {
     }
 
     fn continuity(&self, frame: &Frame, now: Arrival) -> Result<Continuity, String> {
-        let Some((last, arrival)) = &self.last else { return Ok(Continuity::NewTrial) };
+        let Some((last, arrival)) = &self.last else {
+            let went_back = self.last_t.is_some_and(|last| last > frame.t);
+            return Ok(if went_back { Continuity::NewClock } else { Continuity::NewTrial });
+        };
         let same_trial = frame.trial == last.trial && frame.game == last.game && frame.maze == last.maze;
         let (back, paused) = (last.t - frame.t, now.since(*arrival) > RESTART_PAUSE_S);
         Ok(match () {
@@ -81,7 +86,7 @@ impl Play {
             self.trail.truncate(TRAIL - 1);
             self.trail.push_front((frame.t, whereabouts));
         }
-        self.last = Some((frame.clone(), now));
+        (self.last, self.last_t) = (Some((frame.clone(), now)), Some(frame.t));
     }
 }
 
