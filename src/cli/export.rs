@@ -39,7 +39,11 @@ enum Rows {
 type Format = fn(&Columns, &Path) -> Result<()>;
 
 fn format_of(path: &Path) -> Result<Format> {
-    ensure!(!path.is_file() || !session::is_recording(path)?, "{} is a recording, and is left as it is", path.display());
+    ensure!(
+        !path.is_file() || !session::is_recording(path)?,
+        "{} is a recording, and is left as it is",
+        path.display()
+    );
     Ok(match () {
         () if has_extension(path, "csv") => Columns::write_csv,
         () if has_extension(path, "npz") => Columns::write_npz,

@@ -60,8 +60,10 @@ impl Joined {
         let (mut joined, mut clocks, mut default_maze) = (Self::default(), Clocks::default(), String::new());
         let (mut arrival, mut epoch, mut newest) = (Arrival::default(), 0, None::<Frame>);
         for step in steps {
-            let moment = |arrival, t: GameTime| {
-                Moment { arrival, offset: clocks.to_tracker(t).map(|tracker| tracker.0 - t.0), epoch }
+            let moment = |arrival, t: GameTime| Moment {
+                arrival,
+                offset: clocks.to_tracker(t).map(|tracker| tracker.0 - t.0),
+                epoch,
             };
             match step? {
                 Step::Restore(snapshot) => (clocks, default_maze) = (snapshot.clocks().clone(), snapshot.settings.maze),

@@ -85,7 +85,9 @@ impl LabLog {
         let (game, trial) = (game_of(&name), Label::Text(name));
         match previous {
             _ if self.finished_trials.contains(&trial) => {
-                return Err(table.fault(columns.trial, "is a trial that has ended: sort the rows by trial, then by frame"));
+                return Err(
+                    table.fault(columns.trial, "is a trial that has ended: sort the rows by trial, then by frame")
+                );
             }
             Some(previous) if previous.frame.trial != trial => {
                 self.finished_trials.insert(previous.frame.trial.clone());
