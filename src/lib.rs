@@ -5,6 +5,7 @@
 
 mod analysis;
 mod attention;
+mod bench;
 mod cli;
 mod daemon;
 mod files;
@@ -19,6 +20,8 @@ mod vit;
 mod wire;
 
 pub use attention::{Map, Shares};
+#[doc(hidden)]
+pub use bench::workloads;
 #[doc(hidden)]
 pub use cli::run;
 pub use game::{Direction, Ending, GameTime, Label, Tile};

@@ -1,5 +1,6 @@
 //! The command line: one file for each command.
 
+mod bench;
 mod dataset;
 mod demo;
 mod export;
@@ -38,6 +39,11 @@ enum Command {
     Inspect(inspect::Args),
     /// Write a recording as one row for each junction
     Export(export::Args),
+    /// Measure speed, latency and memory on this machine
+    Bench(bench::Args),
+    /// The bare echo that `bench` times
+    #[command(hide = true)]
+    BenchFloor(crate::bench::floor::Args),
     /// Encode play as a training set, for gazecast-train
     Dataset(dataset::Args),
     /// Write the built-in model to a file
@@ -64,6 +70,8 @@ pub fn run() -> ExitCode {
         Command::Send(args) => send::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Export(args) => export::run(args),
+        Command::Bench(args) => bench::run(args),
+        Command::BenchFloor(args) => crate::bench::floor::run(args),
         Command::Dataset(args) => dataset::run(args),
         Command::Model(args) => model::run(args),
     };

@@ -39,6 +39,7 @@ pub fn run(args: Args) -> Result<()> {
         priority: flags.priority.or(file.priority),
         lock_memory: flags.lock_memory || file.lock_memory,
         busy_poll: flags.busy_poll || file.busy_poll,
+        no_work_ahead: flags.no_work_ahead || file.no_work_ahead,
     };
     if let Some(folder) = &config.recording.folder {
         ensure!(folder.is_dir(), "recording.folder {} is not a folder", folder.display());

@@ -162,7 +162,7 @@ impl Daemon {
                 self.take_command()?;
             }
             self.keep_schedule(now)?;
-            is_busy = is_busy || (!had_frames && self.predictor.work_ahead());
+            is_busy = is_busy || (!had_frames && !self.config.realtime.no_work_ahead && self.predictor.work_ahead());
         }
         self.feed(Input::Finish, self.record_of(topic::CONTROL, wire::encode_body(&wire::Command::Finish))).ok();
         self.closing.extend(self.recorder.take());

@@ -107,6 +107,9 @@ pub struct Realtime {
     /// Spin instead of sleeping between messages, which takes a whole core
     #[arg(long)]
     pub busy_poll: bool,
+    /// Leave the network idle until a junction's frame has come
+    #[arg(long)]
+    pub no_work_ahead: bool,
 }
 
 impl Config {

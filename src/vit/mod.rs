@@ -1,5 +1,6 @@
 //! The vision transformer: its file, and the engines that run it.
 
+pub mod cost;
 mod model;
 mod native;
 #[cfg(feature = "ort")]
@@ -46,7 +47,13 @@ impl Inference {
         })
     }
 
-    fn checked(self) -> Result<Self> {
+    /// The largest difference between any two of their values.
+    pub fn distance(&self, other: &Self) -> f32 {
+        let pairs = self.logits.iter().zip(&other.logits).chain(self.rollout.iter().zip(&other.rollout));
+        pairs.map(|(own, other)| (own - other).abs()).max_by(f32::total_cmp).unwrap_or(0.0)
+    }
+
+    pub fn checked(self) -> Result<Self> {
         ensure!(self.logits.iter().all(|logit| logit.is_finite()), "the model gave logits that are not finite");
         let total: f32 = self.rollout.iter().sum();
         let is_map = self.rollout.iter().all(|&share| share >= 0.0) && total.is_finite() && total > 0.0;
