@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -14,6 +15,8 @@ use crate::files::config;
 
 /// A connecting socket that has not tried again after this long never will.
 const RETRY_WAIT: Duration = Duration::from_millis(500);
+/// The longest that the end waits for the closed sockets' last messages to leave.
+const LAST_WORDS_WAIT: Duration = Duration::from_secs(1);
 
 /// Arrays are by socket: game, gaze, publish, control.
 #[derive(Default)]
@@ -21,12 +24,23 @@ struct Shared {
     disconnects: [AtomicU64; 4],
     abandoned: [AtomicBool; 4],
     refused: AtomicU64,
+    stopping: AtomicBool,
 }
 
-pub struct Peers(Arc<Shared>);
+/// The receiver's channel closes when the thread has ended.
+pub struct Peers(Arc<Shared>, mpsc::Receiver<()>);
+
+impl Drop for Peers {
+    /// The thread holds ZeroMQ's context open, and only closing that waits for what the sockets still have to
+    /// send: the reply to `shutdown` and the last outcomes.
+    fn drop(&mut self) {
+        self.0.stopping.store(true, Relaxed);
+        self.1.recv_timeout(LAST_WORDS_WAIT).ok();
+    }
+}
 
 impl Peers {
-    /// Must come before any socket is bound. The thread ends soon after this value is dropped.
+    /// Must come before any socket is bound, and be dropped after the sockets.
     pub fn watch(context: &zmq::Context, sockets: &[zmq::Socket; 4], allow: Vec<config::Peers>) -> Result<Self> {
         let gate = context.socket(zmq::REP)?;
         gate.bind("inproc://zeromq.zap.01")?;
@@ -46,16 +60,18 @@ impl Peers {
         let shared = Arc::new(Shared::default());
         let mut watcher =
             Watcher { shared: Arc::clone(&shared), gate, monitors, allow, down: [None; 4], log: Throttle::default() };
+        let (running, ended) = mpsc::channel();
         std::thread::Builder::new().name("peers".into()).spawn(move || {
-            while Arc::strong_count(&watcher.shared) > 1 {
+            while !watcher.shared.stopping.load(Relaxed) {
                 if let Err(error) =
                     watcher.step().or_else(|error| if error == zmq::Error::EINTR { Ok(()) } else { Err(error) })
                 {
                     return tracing::error!("peers can no longer be watched: {error}");
                 }
             }
+            drop((watcher, running));
         })?;
-        Ok(Self(shared))
+        Ok(Self(shared, ended))
     }
 
     pub fn disconnects(&self) -> [u64; 4] {
