@@ -310,3 +310,13 @@ with gazecast.Client(timeout=30) as cast:
     outside = {"cwd": tmp_path, "env": environment, "text": True}
     assert subprocess.check_output([sys.executable, "-c", script], **outside) == f"{site}/gazecast/__init__.py (6, 6)\n"
     assert "--eye" in subprocess.check_output([site / "bin/gazecast-eyelink", "--help"], **outside)
+
+
+def test_the_last_outcome_and_the_reply_to_shutdown_outlive_the_daemon(serve, connect):
+    for _ in range(4):
+        daemon = serve()
+        cast = connect(daemon)
+        assert cast.wait_for(approach(cast), PATIENCE_S)
+        cast.shutdown()
+        daemon.process.wait(PATIENCE_S)
+        assert [outcome.end for outcome in until(cast.outcomes)] == ["ended"]

@@ -47,7 +47,7 @@ class Control:
             yield unpack(self.socket.recv_multipart()[-1])
 
     def ask(self, cmd: str, deadline: float, /, **keys: Any) -> dict[str, Any]:
-        if self.socket.poll(milliseconds_until(deadline), zmq.POLLOUT) and self.post(cmd, **keys):
+        if self.post(cmd, **keys):
             while self.socket.poll(milliseconds_until(deadline)):
                 number, *_, body = self.socket.recv_multipart()
                 if number == b"%d" % self._asked:
@@ -55,4 +55,7 @@ class Control:
                     if not reply.pop("ok"):
                         raise CommandRefused(f"{cmd}: {reply['error']}")
                     return reply
+        # Discards the request if it has not left, or a daemon that starts later would obey it.
+        self.socket.disconnect(self.endpoint)
+        self.socket.connect(self.endpoint)
         raise DaemonUnavailable(f"no answer to {cmd} from {self.endpoint}; is `gazecast serve` running there?")

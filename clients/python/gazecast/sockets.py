@@ -28,8 +28,7 @@ def locate(name: str, bound: str, control: str) -> str:
 
 
 def connect(socket: zmq.Socket[bytes], endpoint: str) -> zmq.Socket[bytes]:
-    # With `immediate`, nothing is queued for an absent daemon, which would get it late or after a restart.
-    socket.immediate, socket.reconnect_ivl, socket.ipv6 = True, RECONNECT_MS, "[" in endpoint
+    socket.reconnect_ivl, socket.ipv6 = RECONNECT_MS, "[" in endpoint
     # Keep-alives find a machine that has vanished.
     socket.tcp_keepalive, socket.tcp_keepalive_idle, socket.tcp_keepalive_intvl = 1, 5, 1
     try:
@@ -45,8 +44,6 @@ def subscribe(socket: zmq.Socket[bytes], endpoint: str, topic: str, deadline: fl
     with socket.get_monitor_socket(zmq.EVENT_HANDSHAKE_SUCCEEDED) as monitor:
         connect(socket, endpoint)
         is_connected = monitor.poll(milliseconds_until(deadline))
-        # The socket takes up its new connection, and so subscribes, only when it is used.
-        socket.poll(0)
         socket.disable_monitor()
     if not is_connected:
         raise DaemonUnavailable(f"cannot reach the daemon's publish socket at {endpoint}")
@@ -64,6 +61,9 @@ class Outlet:
 
     def __init__(self, socket: zmq.Socket[bytes], name: str, endpoint: str, deadline: float) -> None:
         socket.linger, socket.xpub_nodrop, socket.xpub_verboser = LINGER_MS, True, True
+        # Nothing is queued for an absent daemon, and a lost connection shows as a lost subscription.
+        # This also discards unread messages at a disconnect, so the sockets that read must do without it.
+        socket.immediate = True
         self.socket = connect(socket, endpoint)
         self.is_heard = False
         #: What the daemon's count of this input reaches once it has taken all that was sent.
