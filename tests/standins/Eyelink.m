@@ -13,6 +13,7 @@ switch command
         samples = queue(:, 1:count);
         queue = queue(:, count + 1:end);
         varargout = {samples, ones(30, double(count > 0)), isempty(queue)};
+    case {'Command', 'StartRecording'}
     otherwise
         error('the stand-in has no %s', command);
 end

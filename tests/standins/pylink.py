@@ -97,6 +97,12 @@ class EyeLink(Link):
             EyeLink.primary.is_open = False
         EyeLink.primary, self.is_open = self, True
 
+    def sendCommand(self, command):
+        assert " = " in command
+
+    def startRecording(self, file_samples, file_events, link_samples, link_events):
+        assert link_samples
+
 
 class EyeLinkListener(Link):
     """No task is connected at the first try. Then one session plays the whole file, and closes."""
