@@ -1,6 +1,6 @@
 //! gazecast predicts, before each Pac-Man junction, where the player will look and turn.
 //!
-//! The crate is mostly the `gazecast` program. As a library it offers a subscriber to the
+//! The crate is mostly the `gazecast` program. As a library it offers a [`Subscriber`] to the
 //! daemon's predictions, and their types.
 
 mod analysis;
@@ -14,9 +14,11 @@ mod game;
 mod gaze;
 mod predictor;
 mod sim;
+mod subscriber;
 #[cfg(test)]
 mod testing;
 mod vit;
+mod watch;
 mod wire;
 
 pub use attention::{Map, Shares};
@@ -26,4 +28,5 @@ pub use bench::workloads;
 pub use cli::run;
 pub use game::{Direction, Ending, GameTime, Label, Tile};
 pub use gaze::Pixel;
+pub use subscriber::{SubscribeError, Subscriber};
 pub use wire::output::{Attention, Belief, Focus, Outcome, Output};

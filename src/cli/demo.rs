@@ -13,9 +13,9 @@ use super::{positive, say, stop_signal};
 use crate::daemon::Daemon;
 use crate::daemon::client::{Link, meet};
 use crate::files::config::Sockets;
-use crate::game::Direction;
 use crate::sim::Rig;
-use crate::wire::output::{Attention, Output};
+use crate::watch::{Live, Score, Server, Source, Verdict};
+use crate::wire::output::Output;
 use crate::wire::{self, Command};
 
 const GAZE_RATE: f64 = 1000.0;
@@ -29,6 +29,9 @@ pub struct Args {
     /// Record the run to this new file
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
+    /// The page's port on 127.0.0.1 [default: any that is free]
+    #[arg(long, default_value_t = 0, hide_default_value = true)]
+    port: u16,
     #[command(flatten)]
     predicting: Predicting,
 }
@@ -43,8 +46,10 @@ pub fn run(args: Args) -> Result<()> {
         Rig::new(Arc::clone(&settings.mazes[&settings.maze]), settings.screen, settings.seed, GAZE_RATE, GAZE_BATCH);
     let daemon = Daemon::new(predictor, config, args.record.as_deref())?;
     let endpoints = daemon.endpoints().clone();
+    let page = Server::bind(args.port, Source::Live(Live::new(endpoints.clone(), true)?.into()))?;
     say("gazecast demo: the game, the player and the 1 kHz gaze are all SIMULATED.")?;
     say(format_args!("The daemon runs the {engine} engine, and publishes at {}.", endpoints.publish))?;
+    say(format_args!("Open {} in a browser to watch. Ctrl-C stops the demo.", page.url()))?;
 
     let done = AtomicBool::new(false);
     thread::scope(|scope| {
@@ -53,9 +58,10 @@ pub fn run(args: Args) -> Result<()> {
             done.store(true, Relaxed);
             result
         });
+        let page = scope.spawn(|| page.serve(&stop));
         let served = daemon.serve(&done);
         stop.store(true, Relaxed);
-        served.and(rig.join().expect("a panic ends the process"))
+        [rig, page].into_iter().map(|thread| thread.join().expect("a panic ends the process")).fold(served, Result::and)
     })
 }
 
@@ -67,14 +73,14 @@ fn play(rig: Rig, endpoints: &Sockets, seconds: f64, stop: &AtomicBool) -> Resul
     let link = Link::connect(&context, endpoints)?;
     subscriber.recv_msg(0).context("the daemon published no status")?;
 
-    let (start, mut viewer) = (Instant::now(), Viewer::default());
+    let (start, mut score) = (Instant::now(), Score::default());
     for (t, message) in rig.take_while(|(t, _)| *t < seconds && !stop.load(Relaxed)) {
         thread::sleep(Duration::from_secs_f64(t).saturating_sub(start.elapsed()));
         link.send(&message)?;
-        viewer.show(&subscriber, 0)?;
+        report(&subscriber, &mut score, 0)?;
     }
     link.control.ask(&Command::Finish)?;
-    viewer.show(&subscriber, 100)?;
+    report(&subscriber, &mut score, 100)?;
     let status = link.control.ask(&Command::Status)?;
     let figure = |value: &serde_json::Value, digits: usize| {
         value.as_f64().map_or("no".into(), |value| format!("{value:.digits$}"))
@@ -82,51 +88,33 @@ fn play(rig: Rig, endpoints: &Sockets, seconds: f64, stop: &AtomicBool) -> Resul
     say(format_args!(
         "On simulated play: {} predictions, {} of {} turns right, {} bits of information on gaze, {} µs median latency.",
         status["predictions"]["published"],
-        viewer.right,
-        viewer.turns,
+        score.right,
+        score.turns,
         figure(&status["bits"], 2),
         figure(&status["latency_us"]["p50"], 0),
     ))
 }
 
-#[derive(Default)]
-struct Viewer {
-    open: Vec<Attention>,
-    turns: u32,
-    right: u32,
+/// Prints a line for each outcome, until none has come for `patience_ms`.
+fn report(subscriber: &zmq::Socket, score: &mut Score, patience_ms: i64) -> Result<()> {
+    while subscriber.poll(zmq::POLLIN, patience_ms).unwrap_or(0) > 0 {
+        let bytes = subscriber.recv_bytes(0)?;
+        let (topic, body) = wire::split(&bytes, None).map_err(anyhow::Error::msg)?;
+        Output::decode(topic, body)?.and_then(|output| score.take(&output)).map(line).map_or(Ok(()), say)?;
+    }
+    Ok(())
 }
 
-impl Viewer {
-    /// Prints a line for each outcome, until none has come for `patience_ms`.
-    fn show(&mut self, subscriber: &zmq::Socket, patience_ms: i64) -> Result<()> {
-        while subscriber.poll(zmq::POLLIN, patience_ms).unwrap_or(0) > 0 {
-            let bytes = subscriber.recv_bytes(0)?;
-            let (topic, body) = wire::split(&bytes, None).map_err(anyhow::Error::msg)?;
-            match Output::decode(topic, body)? {
-                Some(Output::Attention(attention)) => self.open.push(*attention),
-                Some(Output::Outcome(outcome)) => {
-                    let Some(attention) = self.open.extract_if(.., |open| open.seq == outcome.attention_seq).next()
-                    else {
-                        continue;
-                    };
-                    let guess = Direction::likeliest(&attention.choice);
-                    self.turns += u32::from(outcome.direction.is_some());
-                    self.right += u32::from(outcome.direction == Some(guess));
-                    say(format_args!(
-                        "{:6.1} s  junction {:8}  predicted {guess:5} ({:3.0}%), went {:7}  gaze near ({:4.0}, {:3.0}) px, {:9}  {:4.0} µs",
-                        attention.frame_t.0,
-                        attention.junction.to_string(),
-                        100.0 * attention.choice[guess as usize],
-                        outcome.direction.map_or("nowhere".into(), |direction| direction.to_string()),
-                        attention.peak_px.0,
-                        attention.peak_px.1,
-                        outcome.bits.map_or("no gaze".into(), |bits| format!("{bits:+.1} bits")),
-                        attention.latency_us,
-                    ))?;
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
+fn line(Verdict { t, junction, predicted, probability, peak_px, latency_us, went, bits, .. }: Verdict) -> String {
+    format!(
+        "{:6.1} s  junction {:8}  predicted {:5} ({:3.0}%), went {:7}  gaze near ({:4.0}, {:3.0}) px, {:9}  {latency_us:4.0} µs",
+        t.0,
+        junction.to_string(),
+        predicted.to_string(),
+        100.0 * probability,
+        went.map_or("nowhere".into(), |direction| direction.to_string()),
+        peak_px.0,
+        peak_px.1,
+        bits.map_or("no gaze".into(), |bits| format!("{bits:+.1} bits")),
+    )
 }

@@ -10,6 +10,7 @@ mod options;
 mod replay;
 mod send;
 mod serve;
+mod watch;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -35,6 +36,8 @@ enum Command {
     Replay(replay::Args),
     /// Play a recording, a lab log or an ASC file into a running daemon
     Send(send::Args),
+    /// Show a running daemon, or a recording, on a local web page
+    Watch(watch::Args),
     /// Say what a recording, a lab log or an ASC file holds
     Inspect(inspect::Args),
     /// Write a recording as one row for each junction
@@ -68,6 +71,7 @@ pub fn run() -> ExitCode {
         Command::Serve(args) => serve::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Send(args) => send::run(args),
+        Command::Watch(args) => watch::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Export(args) => export::run(args),
         Command::Bench(args) => bench::run(args),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
+use crate::files::asc;
 use crate::files::config::{Config, Sockets, load_model};
 use crate::files::session::{self, Recorded, Steps};
 use crate::predictor::{Predictor, Settings, Sink, Trace};
@@ -72,6 +73,13 @@ impl Predicting {
         (config.seed, config.engine) = (self.seed.or(config.seed), self.engine.or(config.engine));
         Ok(config)
     }
+
+    /// The same, for a command that also takes `--asc`.
+    pub fn config_with(&self, flags: asc::Settings) -> Result<Config> {
+        let mut config = self.config()?;
+        config.asc = flags.over(config.asc);
+        Ok(config)
+    }
 }
 
 pub fn model(config: &Config) -> Result<Arc<Model>> {
@@ -96,6 +104,7 @@ pub enum LogMaze {
 
 /// A recording brings its own settings, model and engine, and the config changes only what it gives.
 pub fn playback(config: &Config, path: &Path, maze: LogMaze) -> Result<Playback> {
+    asc::check_pair(path, &config.asc)?;
     if session::is_recording(path)? {
         let mut recorded = Recorded::open(path)?;
         let settings = config.apply(recorded.settings())?;
@@ -117,7 +126,7 @@ pub fn playback(config: &Config, path: &Path, maze: LogMaze) -> Result<Playback>
         settings.maze = session::fitting_maze(path, &settings)?;
     }
     session::check_log(path, &settings)?;
-    let steps = session::log_steps(path, settings.screen)?;
+    let steps = asc::log_steps(path, settings.screen, &config.asc)?;
     Ok(Playback { predictor: predictor_with(config, settings)?, steps, follow_engine: false })
 }
 

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::options::{self, LogMaze, Playback, Predicting};
 use super::say;
+use crate::files::asc;
 use crate::files::session::{self, Step};
 use crate::wire::encode_body;
 use crate::wire::output::Output;
@@ -22,6 +23,8 @@ pub struct Args {
     verify: bool,
     #[command(flatten)]
     predicting: Predicting,
+    #[command(flatten)]
+    asc: asc::Settings,
 }
 
 #[derive(Serialize)]
@@ -37,7 +40,7 @@ pub fn run(args: Args) -> Result<()> {
         "--verify needs a recording, and {} is not one",
         args.file.display()
     );
-    let mut playback = options::playback(&args.predicting.config()?, &args.file, LogMaze::Default)?;
+    let mut playback = options::playback(&args.predicting.config_with(args.asc)?, &args.file, LogMaze::Default)?;
     tracing::info!("replaying on the {} engine", playback.predictor.runner().kind());
     if args.verify {
         return verify(playback);

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::options::Endpoints;
 use super::{positive, say};
 use crate::daemon::client::{Link, PATIENCE_MS};
+use crate::files::asc;
 use crate::files::config::{Config, choose_maze};
 use crate::files::session::{self, Recorded, Step, Steps};
 use crate::gaze::{Arrival, Clocks, TrackerTime};
@@ -21,7 +22,7 @@ const IN_FLIGHT: u64 = 200;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A recording (.mcap) or a lab log (.csv, .csv.gz)
+    /// A recording (.mcap), a lab log (.csv, .csv.gz), or an EyeLink file (.asc, .asc.gz) for gaze alone
     file: PathBuf,
     /// How many times faster than real time
     #[arg(long, default_value_t = 1.0, value_parser = positive)]
@@ -34,6 +35,8 @@ pub struct Args {
     config: Option<PathBuf>,
     #[command(flatten)]
     endpoints: Endpoints,
+    #[command(flatten)]
+    asc: asc::Settings,
 }
 
 /// Sends messages so that the daemon takes them in the file's order, and loses none.
@@ -113,6 +116,12 @@ fn in_game_time(mut message: Message, arrival: Arrival, clocks: &mut Clocks) -> 
 
 pub fn run(args: Args) -> Result<()> {
     let config = args.config.as_deref().map_or_else(|| Ok(Config::default()), Config::load)?;
+    let tracker = args.asc.over(config.asc);
+    let gaze = match asc::is_asc(&args.file)? {
+        true => Some(asc::gaze_steps(&args.file, &tracker)?),
+        false => asc::check_pair(&args.file, &tracker).map(|()| None)?,
+    };
+    let is_gaze_alone = gaze.is_some();
     let recorded = session::is_recording(&args.file)?.then(|| Recorded::open(&args.file)).transpose()?;
     let link = Link::connect(&zmq::Context::new(), &args.endpoints.over(config.sockets))?;
     let daemon = described(&link)?;
@@ -120,10 +129,12 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(maze) = &args.maze {
         settings.maze = choose_maze(&mut settings, maze, "".as_ref())?;
     }
-    let steps: Steps = match recorded {
-        Some(recorded) => Box::new(recorded),
-        None => {
-            session::check_log(&args.file, &settings).and_then(|()| session::log_steps(&args.file, daemon.screen))?
+    let steps: Steps = match (recorded, gaze) {
+        (Some(recorded), _) => Box::new(recorded),
+        (_, Some(gaze)) => gaze,
+        _ => {
+            session::check_log(&args.file, &settings)?;
+            asc::log_steps(&args.file, daemon.screen, &tracker)?
         }
     };
 
@@ -139,7 +150,9 @@ pub fn run(args: Args) -> Result<()> {
     for step in steps {
         match step? {
             Step::Input(arrival, Input::Message(message)) => {
-                let Some(mut message) = in_game_time(message, arrival, &mut clocks) else { continue };
+                // With no game of ours to place it by, gaze keeps the tracker's clock.
+                let message = if is_gaze_alone { Some(message) } else { in_game_time(message, arrival, &mut clocks) };
+                let Some(mut message) = message else { continue };
                 if let Message::Frame(frame) = &mut message {
                     let name = frame.maze.as_ref().unwrap_or(&settings.maze);
                     frame.maze = Some(names.get(name).unwrap_or(name).clone()).filter(|name| *name != daemon.maze);

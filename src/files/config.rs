@@ -10,7 +10,7 @@ use ipnet::IpNet;
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::text;
+use super::{asc, text};
 use crate::attention::Parameters;
 use crate::game::{Label, Maze};
 use crate::gaze::Screen;
@@ -34,6 +34,7 @@ pub struct Config {
     pub sockets: Sockets,
     pub recording: Recording,
     pub realtime: Realtime,
+    pub asc: asc::Settings,
     /// What a relative path in `maze` starts from.
     #[serde(skip)]
     pub folder: PathBuf,

@@ -1,5 +1,6 @@
 //! Everything that is read from or written to disk.
 
+pub mod asc;
 pub mod columns;
 pub mod config;
 pub mod dataset;

@@ -8,6 +8,8 @@ use rand_pcg::Pcg64;
 use crate::game::{Board, Direction, Frame, Fruit, FruitKind, GameTime, Ghost, GhostMode, Label, Maze, Phase, Tile};
 
 pub const FRAME_RATE: f64 = 60.0;
+/// Ends the name of every simulated trial, so that a recording of one says what it is.
+pub const TRIAL_SUFFIX: &str = "-simulated";
 
 const TILE_PIXELS: f64 = 25.0;
 const SCARED_FRAMES: u32 = 840;
@@ -102,7 +104,7 @@ impl Game {
         self.frame.board.ghosts =
             GHOST_STARTS.map(|tile| Some(Ghost { tile: self.nearest(tile, open), mode: GhostMode::Normal }));
         self.frame.board.pacman = pacman;
-        self.frame.trial = Label::Text(format!("{}-{}-simulated", self.games, self.trials));
+        self.frame.trial = Label::Text(format!("{}-{}{TRIAL_SUFFIX}", self.games, self.trials));
         self.frame.game = Some(Label::Number(self.games));
         (self.frame.phase, self.frame.juice) = (Phase::Frozen, Some(0.0));
         (self.pause, self.scared) = (PAUSE_FRAMES, 0);

@@ -6,7 +6,7 @@ mod game;
 use std::sync::Arc;
 
 use self::eye::Eye;
-pub use self::game::{FRAME_RATE, Game};
+pub use self::game::{FRAME_RATE, Game, TRIAL_SUFFIX};
 use crate::game::{Maze, Point};
 use crate::gaze::Screen;
 use crate::wire::{Gaze, GazeSample, Message};

@@ -1,0 +1,188 @@
+//! An async subscriber to the daemon's `publish` socket.
+
+use std::time::Duration;
+
+use tokio::time::timeout;
+use zeromq::{Endpoint, Socket, SocketRecv, SubSocket, ZmqError};
+
+use crate::wire::{self, output::Output};
+
+/// A daemon publishes `status` every second, so one that is silent for this long has gone.
+pub(crate) const SILENCE: Duration = Duration::from_secs(3);
+const STATUS: &str = "status";
+
+/// Why a [`Subscriber`] has no message to give.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SubscribeError {
+    /// The text is not a ZeroMQ endpoint.
+    #[error("{0:?} is not an endpoint such as tcp://127.0.0.1:5557 or ipc:///run/gazecast/publish")]
+    Endpoint(String),
+    /// Nothing came for three seconds: the daemon has stopped, or has not started.
+    #[error("no daemon publishes at {0}")]
+    Silent(String),
+    /// The connection failed, or the endpoint is another kind of socket.
+    #[error("the connection to {endpoint} failed: {cause}")]
+    Connection { endpoint: String, cause: String },
+    /// A message does not follow the protocol. It is skipped.
+    #[error("a message is malformed: {0}")]
+    Malformed(String),
+}
+
+/// Receives a daemon's predictions and outcomes, in order. It needs a Tokio runtime with I/O and timers.
+///
+/// No error is final: the next call of [`recv`](Self::recv) connects again if it has to. A change of `run`
+/// shows that the daemon has restarted, and a gap in `seq` that messages were missed. A subscriber that
+/// falls behind never slows the daemon.
+///
+/// ```no_run
+/// use gazecast::{Output, SubscribeError, Subscriber};
+///
+/// #[tokio::main(flavor = "current_thread")]
+/// async fn main() -> Result<(), SubscribeError> {
+///     let mut subscriber = Subscriber::connect("tcp://127.0.0.1:5557").await?;
+///     loop {
+///         if let Output::Attention(attention) = subscriber.recv().await? {
+///             let on_ghosts = attention.targets.ghost1 + attention.targets.ghost2;
+///             println!("at {}: {:.0}% of gaze on a ghost", attention.junction, 100.0 * on_ghosts);
+///         }
+///     }
+/// }
+/// ```
+pub struct Subscriber {
+    endpoint: String,
+    /// Those beyond the outputs and `status`.
+    topics: &'static [&'static str],
+    socket: Option<SubSocket>,
+}
+
+impl std::fmt::Debug for Subscriber {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Subscriber").field("endpoint", &self.endpoint).finish_non_exhaustive()
+    }
+}
+
+impl Subscriber {
+    /// Connects to a running daemon, and returns once whatever it publishes next is sure to arrive.
+    pub async fn connect(endpoint: &str) -> Result<Self, SubscribeError> {
+        let mut subscriber = Self::new(endpoint, &[])?;
+        while subscriber.recv_any().await?.0 != STATUS {}
+        Ok(subscriber)
+    }
+
+    /// Waits for the next `attention`, `outcome` or `focus`. Cancelling the call loses no message.
+    pub async fn recv(&mut self) -> Result<Output, SubscribeError> {
+        loop {
+            let (topic, body) = self.recv_any().await?;
+            let output = Output::decode(&topic, &body);
+            if let Some(output) = output.map_err(|error| SubscribeError::Malformed(format!("{topic}: {error}")))? {
+                return Ok(output);
+            }
+        }
+    }
+
+    /// It connects when it is first read.
+    pub(crate) fn new(endpoint: &str, topics: &'static [&'static str]) -> Result<Self, SubscribeError> {
+        endpoint.parse::<Endpoint>().map_err(|_| SubscribeError::Endpoint(endpoint.into()))?;
+        Ok(Self { endpoint: endpoint.into(), topics, socket: None })
+    }
+
+    /// The next message's topic and body.
+    pub(crate) async fn recv_any(&mut self) -> Result<(String, Vec<u8>), SubscribeError> {
+        let error = match timeout(SILENCE, self.read()).await {
+            Ok(Ok(message)) => {
+                let parts = wire::split(message.get(0).map_or(&[], |frame| frame), None);
+                return parts.map(|(topic, body)| (topic.into(), body.into())).map_err(SubscribeError::Malformed);
+            }
+            Ok(Err(cause)) => SubscribeError::Connection { endpoint: self.endpoint.clone(), cause: cause.to_string() },
+            Err(_) => SubscribeError::Silent(self.endpoint.clone()),
+        };
+        // The socket's own attempts slow to one in 30 s, and it never notices a machine that has vanished.
+        self.socket = None;
+        Err(error)
+    }
+
+    async fn read(&mut self) -> Result<zeromq::ZmqMessage, ZmqError> {
+        if let Some(socket) = &mut self.socket {
+            return socket.recv().await;
+        }
+        let mut socket = SubSocket::new();
+        for topic in Output::TOPICS.iter().chain(self.topics) {
+            socket.subscribe(&format!("{topic} ")).await?;
+        }
+        socket.connect(&self.endpoint).await?;
+        // Subscriptions take effect in order, so a `status` shows that all are in place.
+        socket.subscribe(&format!("{STATUS} ")).await?;
+        self.socket.insert(socket).recv().await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+    use super::*;
+    use crate::game::Label;
+    use crate::wire::output::Focus;
+
+    /// A stand-in daemon, which repeats its messages until `test` is over.
+    async fn publishing(endpoint: &str, messages: Vec<Vec<u8>>, test: impl Future<Output = ()>) {
+        let socket = zmq::Context::new().socket(zmq::PUB).unwrap();
+        socket.set_linger(0).unwrap();
+        socket.bind(endpoint).unwrap();
+        let done = std::sync::Arc::new(AtomicBool::new(false));
+        let stop = done.clone();
+        let thread = std::thread::spawn(move || {
+            for message in messages.iter().cycle().take_while(|_| !stop.load(Relaxed)) {
+                socket.send(message, 0).unwrap();
+                std::thread::sleep(Duration::from_millis(5));
+            }
+        });
+        timeout(Duration::from_secs(60), test).await.unwrap();
+        done.store(true, Relaxed);
+        thread.join().unwrap();
+    }
+
+    fn focus(run: &str) -> Output {
+        let (game, features, belief) = (Label::Number(1), vec![1, 2], vec![0.25, 0.75]);
+        Output::Focus(Focus {
+            v: 1,
+            seq: 1,
+            run: run.into(),
+            game,
+            id: None,
+            looking: None,
+            features,
+            belief,
+            particle: 2,
+        })
+    }
+
+    #[tokio::test]
+    async fn it_reads_on_through_a_bad_message_a_silence_and_a_restart() {
+        let folder = tempfile::tempdir().unwrap();
+        let endpoint = format!("ipc://{}/publish", folder.path().display());
+        let messages =
+            |run| vec![b"status \x80".to_vec(), b"outcome \x80".to_vec(), wire::encode("focus", &focus(run))];
+        let mut subscriber = None;
+        publishing(&endpoint, messages("first"), async {
+            let subscriber = subscriber.insert(Subscriber::connect(&endpoint).await.unwrap());
+            let error = subscriber.recv().await.unwrap_err().to_string();
+            assert!(error.starts_with("a message is malformed: outcome: missing field"), "{error}");
+            assert_eq!(subscriber.recv().await.unwrap(), focus("first"));
+        })
+        .await;
+
+        let mut subscriber = subscriber.unwrap();
+        while !matches!(subscriber.recv().await, Err(SubscribeError::Silent(_))) {}
+        publishing(&endpoint, messages("second"), async {
+            while subscriber.recv().await.ok() != Some(focus("second")) {}
+        })
+        .await;
+    }
+
+    #[tokio::test]
+    async fn an_address_with_no_transport_is_refused() {
+        assert!(matches!(Subscriber::connect("127.0.0.1:1").await, Err(SubscribeError::Endpoint(_))));
+    }
+}

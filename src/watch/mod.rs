@@ -1,0 +1,15 @@
+//! The viewer: a local web page that shows a running daemon, or any moment of a recording.
+//!
+//! Messages are folded into one [`View`](view::View) of fixed size, and the page asks for that whenever it is
+//! ready to draw. Nothing is queued for a browser, so a slow one costs only its own frame rate.
+
+mod live;
+mod score;
+mod server;
+mod tape;
+mod view;
+
+pub use live::Live;
+pub use score::{Score, Verdict};
+pub use server::{Server, Source};
+pub use tape::Tape;

@@ -1,0 +1,119 @@
+//! Serves the page and its data, to this machine alone.
+
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::Router;
+use axum::extract::{Query, Request, State};
+use axum::http::{HeaderValue, StatusCode, header, uri::Authority};
+use axum::middleware::{Next, from_fn};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use serde::Deserialize;
+
+use super::{Live, Tape};
+
+const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
+const FILES: [(&str, &str, &str); 6] = [
+    ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
+    ("/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
+    ("/main.js", JAVASCRIPT, include_str!("page/main.js")),
+    ("/maze.js", JAVASCRIPT, include_str!("page/maze.js")),
+    ("/panels.js", JAVASCRIPT, include_str!("page/panels.js")),
+    ("/transport.js", JAVASCRIPT, include_str!("page/transport.js")),
+];
+/// The page loads nothing from elsewhere, and runs no script but those above.
+const POLICY: &str = "default-src 'self'; img-src data:; frame-ancestors 'none'";
+
+#[derive(Clone)]
+pub enum Source {
+    Live(Arc<Live>),
+    Tape(Arc<Tape>),
+}
+
+pub struct Server {
+    listener: TcpListener,
+    address: SocketAddr,
+    source: Source,
+}
+
+impl Server {
+    /// Port 0 takes any that is free.
+    pub fn bind(port: u16, source: Source) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+            .with_context(|| format!("cannot serve the page on port {port}; choose another with --port"))?;
+        listener.set_nonblocking(true)?;
+        Ok(Self { address: listener.local_addr()?, listener, source })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}/", self.address)
+    }
+
+    /// Serves on the calling thread until `stop` is set.
+    pub fn serve(self, stop: &AtomicBool) -> Result<()> {
+        let mut routes = Router::new().route("/view", get(view));
+        for (path, kind, text) in FILES {
+            routes = routes.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], text)));
+        }
+        let routes = routes.layer(from_fn(guard)).with_state(self.source.clone());
+        let follow = async {
+            match self.source {
+                Source::Live(live) => live.follow().await,
+                Source::Tape(_) => std::future::pending().await,
+            }
+        };
+        let stopped = async {
+            while !stop.load(Relaxed) {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let result = runtime.block_on(async {
+            tokio::select! {
+                served = axum::serve(tokio::net::TcpListener::from_std(self.listener)?, routes) => Ok(served?),
+                followed = follow => followed,
+                () = stopped => Ok(()),
+            }
+        });
+        // A question to a daemon that has gone is not worth waiting for.
+        runtime.shutdown_background();
+        result
+    }
+}
+
+/// Refuses other host names, so that no web site can read the page by pointing its own name here.
+async fn guard(request: Request, next: Next) -> Response {
+    let host = request.headers().get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    if !host.is_some_and(|host| ["127.0.0.1", "localhost", "[::1]"].contains(&host.host())) {
+        return (StatusCode::FORBIDDEN, "open this page as 127.0.0.1 or localhost\n").into_response();
+    }
+    let mut response = next.run(request).await;
+    let headers = [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}
+
+#[derive(Deserialize)]
+struct Wanted {
+    /// Seconds into a recording.
+    #[serde(default)]
+    t: f64,
+    /// The prediction that the page already has.
+    held: Option<String>,
+}
+
+async fn view(State(source): State<Source>, Query(Wanted { t, held }): Query<Wanted>) -> impl IntoResponse {
+    let page = match source {
+        Source::Live(live) => live.describe(held.as_deref()),
+        Source::Tape(tape) => tape.describe(t, held.as_deref()),
+    };
+    ([(header::CONTENT_TYPE, "application/json")], page.to_string())
+}
