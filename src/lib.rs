@@ -13,6 +13,7 @@ mod filter;
 mod game;
 mod gaze;
 mod predictor;
+mod report;
 mod sim;
 mod subscriber;
 #[cfg(test)]

@@ -24,11 +24,11 @@ pub use self::settings::{GazeSettings, Settings, TaskSettings};
 use self::task::Task;
 pub use self::window::Case;
 use self::window::Window;
-use crate::attention::Condensed;
+use crate::attention::{Condensed, Parameters};
 use crate::filter::Trial;
 use crate::game::{Frame, GameTime, Maze, Tile};
 use crate::gaze::{Arrival, Clocks, Exclusions, History, RESTART_S, TrackerTime};
-use crate::vit::Runner;
+use crate::vit::{Model, Runner};
 use crate::wire::output::Output;
 use crate::wire::{Gaze, Message};
 
@@ -92,8 +92,8 @@ impl Snapshot {
 }
 
 /// What analyses need beyond the messages.
-#[derive(Default)]
 pub struct Trace {
+    pub model: Arc<Model>,
     /// In the order of their outcomes.
     pub cases: Vec<Case>,
     /// The filter's trials, game by game.
@@ -271,12 +271,13 @@ impl Predictor {
         &mut self.runner
     }
 
-    /// From now on keeps a [`Trace`], which grows with the run.
-    pub fn start_trace(&mut self) {
-        self.trace = Some(Trace { cases: Vec::new(), games: vec![Vec::new()] });
+    /// From now on keeps a [`Trace`], which grows with the run, and uses `parameters` if there are any.
+    pub fn start_trace(&mut self, parameters: Option<&Parameters>) {
+        self.settings.parameters = *parameters.unwrap_or(&self.settings.parameters);
+        self.trace = Some(Trace { model: self.runner.model().clone(), cases: Vec::new(), games: vec![Vec::new()] });
     }
 
-    pub fn take_trace(&mut self) -> Trace {
-        self.trace.take().unwrap_or_default()
+    pub fn take_trace(&mut self) -> Option<Trace> {
+        self.trace.take()
     }
 }

@@ -1,1 +1,21 @@
-//! Offline analyses.
+//! Offline analyses of traced play: the forecast's fit and scores, and the transformer paper's measures.
+
+mod calibration;
+mod forecasts;
+mod gaze;
+mod optimise;
+mod paper;
+mod results;
+mod rivals;
+mod stats;
+mod top_tiles;
+mod turns;
+
+pub use calibration::calibration;
+pub use forecasts::{fit_forecast, forecaster, scores};
+pub use paper::{condensed, cross_correlation, rank_curve};
+pub use results::Section;
+pub use rivals::Rivals;
+pub use stats::{Bootstrap, median};
+pub use top_tiles::{Marks, top_tiles};
+pub use turns::turns;

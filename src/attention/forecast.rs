@@ -4,93 +4,10 @@
 //! whole screen. An object's weight is log-linear in its kind, its distance, the rollout on its
 //! patch, the chance of turning towards it, the filter's belief in its kind and the last gaze.
 
-use serde::{Deserialize, Serialize};
-
-use super::{LinkParameters, Map, Target};
-use crate::game::{Board, Direction, GhostMode, HEIGHT, Point, Routes, TILES, Tile, WIDTH};
+use super::{ForecastParameters, LinkParameters, Map, Target, TargetMap};
+use crate::game::{Board, Direction, GhostMode, HEIGHT, Maze, Point, Routes, TILES, Tile, WIDTH};
 use crate::gaze::DriftEstimate;
-use crate::vit::{PATCHES, patch_of};
-
-/// Declares the parameters once, with their starting values for a fit and their order as a list.
-macro_rules! parameters {
-    ($($(#[$doc:meta])* $name:ident = $start:expr,)*) => {
-        /// Weights are natural logarithms, relative to Pac-Man's component. So are spreads, in tiles.
-        #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-        #[serde(deny_unknown_fields)]
-        pub struct ForecastParameters { $($(#[$doc])* pub $name: f64,)* }
-
-        impl ForecastParameters {
-            pub const START: Self = Self { $($name: $start,)* };
-
-            pub fn to_vec(self) -> Vec<f64> {
-                vec![$(self.$name,)*]
-            }
-
-            pub fn from_values(values: impl IntoIterator<Item = f64>) -> Self {
-                let mut values = values.into_iter();
-                Self { $($name: values.next().unwrap_or($start),)* }
-            }
-        }
-    };
-}
-
-parameters! {
-    /// Tiles ahead of Pac-Man, along his heading and along the expected turn.
-    pacman_lead = 1.0,
-    pacman_turn = 0.0,
-    pacman_spread_along = 0.1,
-    pacman_spread_across = 0.0,
-    /// Added to the spread of every narrow component in y.
-    spread_y = 0.0,
-    /// A component two tiles down each exit, times the chance of taking it.
-    exit = -2.0,
-    /// A wide component around Pac-Man.
-    halo = -1.5,
-    halo_spread = 1.3,
-    pellet = -2.5,
-    energizer = -1.5,
-    fruit = -1.5,
-    ghost_normal = -1.5,
-    ghost_beaten = -2.0,
-    ghost_scared = -1.0,
-    /// Added for ghost 2.
-    ghost2 = 0.0,
-    /// Times the logarithm of the number of pellets.
-    pellet_crowding = -0.3,
-    /// Times the logarithm of 1 + the distance from the junction: on screen, then by path.
-    food_distance = -0.5,
-    ghost_distance = -0.3,
-    food_steps = 0.0,
-    ghost_steps = 0.0,
-    food_spread = 0.1,
-    ghost_spread = 0.3,
-    /// How many of its last steps ahead of a ghost gaze falls.
-    ghost_lead = 0.5,
-    /// The share of the way to Pac-Man by which gaze falls short of an object.
-    undershoot = 0.0,
-    /// Times the logarithm of the rollout on the object's patch.
-    food_rollout = 0.0,
-    ghost_rollout = 0.0,
-    /// Times the chance of a turn that leads to the object.
-    food_choice = 0.0,
-    ghost_choice = 0.0,
-    /// Times the logarithm of the belief in the object's kind, over the belief in Pac-Man.
-    belief = 0.0,
-    /// Times the closeness of the last gaze to the object, then to Pac-Man.
-    food_held = 0.0,
-    ghost_held = 0.0,
-    pacman_held = 0.0,
-    /// The last gaze's own component, and how many tiles it moves along Pac-Man's heading.
-    recent = -2.5,
-    recent_spread = 0.4,
-    recent_lead = 0.5,
-    /// The share of the last gaze's offset from Pac-Man, when it was on him, that carries over.
-    recent_carry = 0.0,
-    screen = -2.5,
-    screen_spread = 2.2,
-    /// How much of the drift estimate's variance widens `forecast_tracker`.
-    drift_doubt = 0.0,
-}
+use crate::vit::{Inference, PATCHES, patch_of};
 
 /// Where the player last looked, with drift removed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -114,6 +31,19 @@ pub struct Situation {
     pub drift: DriftEstimate,
 }
 
+impl Situation {
+    /// Puts another of the network's answers in the place of `choice` and `rollout`.
+    pub fn take_inference(&mut self, inference: &Inference, maze: &Maze) {
+        self.choice = inference.choice(maze, self.junction);
+        self.rollout = Map::normalised(inference.rollout.to_vec());
+    }
+
+    /// What gaze in the window counts towards. Pac-Man is at the junction, on average, during it.
+    pub fn targets(&self, routes: &Routes, link: LinkParameters) -> TargetMap {
+        TargetMap::new(&self.board, self.junction, routes, link)
+    }
+}
+
 struct Component {
     weight: f64,
     at: Point,
@@ -128,7 +58,7 @@ pub struct Forecaster {
 
 impl Forecaster {
     /// The share of every map that is uniform, which bounds the loss on gaze that nothing explains.
-    const FLOOR: f64 = 0.002;
+    const FLOOR: f32 = 0.002;
 
     /// `routes` start at the junction.
     pub fn new(situation: &Situation, routes: &Routes, link: LinkParameters, p: &ForecastParameters) -> Self {
@@ -154,29 +84,30 @@ impl Forecaster {
             components.push(Component { weight: log_weight.min(30.0).exp(), at, variance })
         };
         add(p.pacman_held * on_pacman, pacman, variance(x, y + p.spread_y));
-        add(p.halo, pacman, variance(p.halo_spread, p.halo_spread));
+        add(p.halo, pacman + heading * (p.halo_lead - p.pacman_lead), variance(p.halo_spread, p.halo_spread));
         add(p.screen, Point::new(13.5, 15.5), variance(p.screen_spread, p.screen_spread));
         let (food_variance, ghost_variance) = (narrow(p.food_spread), narrow(p.ghost_spread));
         for (exit, chance) in turns.into_iter().filter(|&(_, chance)| chance > 0.0) {
-            add(p.exit + chance.ln(), centre + exit.step().centre() * 2.0 + carried, food_variance);
+            add(p.exit + chance.ln(), centre + exit.step().centre() * p.exit_lead + carried, narrow(p.exit_spread));
         }
         if let Some(recent) = recent {
             add(p.recent, recent.at + heading * p.recent_lead, narrow(p.recent_spread));
         }
 
+        let hunt = if board.ghosts.iter().flatten().any(|ghost| ghost.mode.is_edible()) { p.food_in_hunt } else { 0.0 };
         let crowding = p.pellet_crowding * (board.pellets.len() as f64).ln();
         let beliefs: [f64; Target::COUNT] = std::array::from_fn(|kind| {
             p.belief * ((situation.belief[kind] + 0.01) / (situation.belief[0] + 0.01)).ln()
         });
         for (target, tile) in Target::objects(board, routes, link) {
             let (mut at, ghost) = (tile.centre(), (target as usize).checked_sub(Target::Ghost1 as usize));
-            let kind = match (target, ghost.and_then(|index| board.ghosts[index]).map(|ghost| ghost.mode)) {
+            let mut kind = match (target, ghost.and_then(|index| board.ghosts[index]).map(|ghost| ghost.mode)) {
                 (_, Some(GhostMode::Normal)) => p.ghost_normal,
                 (_, Some(GhostMode::Beaten)) => p.ghost_beaten,
                 (_, Some(_)) => p.ghost_scared,
-                (Target::Energizer, _) => p.energizer,
-                (Target::Fruit, _) => p.fruit,
-                _ => p.pellet + crowding,
+                (Target::Energizer, _) => p.energizer + hunt,
+                (Target::Fruit, _) => p.fruit + hunt,
+                _ => p.pellet + crowding + hunt,
             };
             let evidence = [
                 log(1.0 + (at - centre).length()),
@@ -192,6 +123,7 @@ impl Forecaster {
                 None => ([p.food_distance, p.food_steps, p.food_rollout, p.food_choice, p.food_held], food_variance),
             };
             if let Some(was) = ghost.and_then(|index| situation.earlier.ghosts[index]) {
+                kind += if routes.steps(tile) < routes.steps(was.tile) { p.ghost_closing } else { 0.0 };
                 let step = at - was.tile.centre();
                 at = if step.length() <= 2.0 { at + step * p.ghost_lead } else { at };
             }
@@ -202,15 +134,19 @@ impl Forecaster {
                 variance,
             );
         }
-        Self {
-            components,
-            drift: DriftEstimate { variance: situation.drift.variance * p.drift_doubt.exp(), ..situation.drift },
-        }
+        let total: f64 = components.iter().map(|component| component.weight).sum();
+        components.retain_mut(|component| {
+            component.weight /= total;
+            component.weight > 1e-7
+        });
+        let mut drift = situation.drift;
+        drift.variance *= p.drift_doubt.exp();
+        Self { components, drift }
     }
 
     /// Where the player will look.
     pub fn on_display(&self) -> Map {
-        self.draw(DriftEstimate { offset: Point::default(), variance: 0.0 })
+        self.draw(DriftEstimate::fixed(Point::default()))
     }
 
     /// Where the tracker will say so, given that it is on the grid.
@@ -218,22 +154,44 @@ impl Forecaster {
         self.draw(self.drift)
     }
 
+    /// The sum of the logarithms of `on_tracker` at some tiles of the grid, each with a count, without drawing it.
+    pub fn loglik(&self, tiles: &[(Tile, f64)]) -> f64 {
+        let (mut chances, mut total) = (vec![Self::FLOOR / TILES as f32; tiles.len()], Self::FLOOR);
+        for Bells { height, across, down, rows } in self.bells(self.drift) {
+            total += height * across.iter().sum::<f32>() * down[rows].iter().sum::<f32>();
+            for (chance, (tile, _)) in chances.iter_mut().zip(tiles) {
+                *chance += height * down[tile.y as usize] * across[tile.x as usize];
+            }
+        }
+        chances.into_iter().zip(tiles).map(|(chance, (_, count))| count * f64::from(chance / total).ln()).sum()
+    }
+
+    fn bells(&self, drift: DriftEstimate) -> impl Iterator<Item = Bells> {
+        self.components.iter().map(move |&Component { weight, at, variance }| {
+            let (at, variance) = (at + drift.at(at), variance + Point::new(drift.variance, drift.variance));
+            let (rows, down) = bell(at.y, variance.y);
+            let height = (weight / (std::f64::consts::TAU * (variance.x * variance.y).sqrt())).max(1e-12) as f32;
+            Bells { height, across: bell(at.x, variance.x).1, down, rows }
+        })
+    }
+
     fn draw(&self, drift: DriftEstimate) -> Map {
-        let total: f64 = self.components.iter().map(|component| component.weight).sum();
-        let mut tiles = vec![(Self::FLOOR / TILES as f64) as f32; TILES];
-        for Component { weight, at, variance } in &self.components {
-            let (at, variance) =
-                (*at + drift.offset, Point::new(variance.x + drift.variance, variance.y + drift.variance));
-            let (_, across) = bell::<WIDTH>(at.x, variance.x);
-            let (rows, down) = bell::<HEIGHT>(at.y, variance.y);
-            let height =
-                (weight / total / (std::f64::consts::TAU * (variance.x * variance.y).sqrt())).max(1e-12) as f32;
+        let mut tiles = vec![Self::FLOOR / TILES as f32; TILES];
+        for Bells { height, across, down, rows } in self.bells(drift) {
             for (row, down) in tiles.as_chunks_mut::<WIDTH>().0[rows.clone()].iter_mut().zip(&down[rows]) {
                 row.iter_mut().zip(across).for_each(|(tile, across)| *tile += height * down * across);
             }
         }
         Map::normalised(tiles)
     }
+}
+
+/// A component on the grid, as the product of a row and a column.
+struct Bells {
+    height: f32,
+    across: [f32; WIDTH],
+    down: [f32; HEIGHT],
+    rows: std::ops::Range<usize>,
 }
 
 fn closeness(offset: Point) -> f64 {

@@ -1,13 +1,13 @@
 //! `gazecast dataset`.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use rand::prelude::*;
 
-use super::options::{self, Predicting};
+use super::corpus::{Corpus, games};
+use super::options::Predicting;
 use super::say;
 use crate::files::dataset::{Dataset, Entry, Origin};
 use crate::game::{Approaches, Maze, State, rearrange};
@@ -34,12 +34,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let config = args.predicting.config()?;
-    let traces = options::traces(&config, &args.files)?;
-    let (mut dataset, mut games, mut played) = (Dataset::default(), HashMap::new(), Vec::new());
+    let traces = Corpus::new(&config, &args.files).without_network(None)?;
+    let (mut dataset, games, mut played) = (Dataset::default(), games(&traces), Vec::new());
     for (file, trace) in traces.iter().enumerate() {
-        for case @ Case { situation, maze, outcome, .. } in &trace.cases {
-            let next = games.len();
-            let source = Some((file, *games.entry((file, case.game())).or_insert(next)));
+        for Case { situation, maze, outcome, .. } in &trace.cases {
+            let source = Some((file, games[played.len()]));
             let (state, junction, heading) =
                 (State::encode(maze, &situation.board, &situation.earlier), situation.junction, situation.heading);
             dataset.push(&Entry { state, junction, heading, exit: outcome.direction, origin: Origin::Played, source });
@@ -58,7 +57,11 @@ pub fn run(args: Args) -> Result<()> {
     }
     simulate(maze, seed, args.simulated, &mut dataset);
     dataset.write(&args.out)?;
-    say(format_args!("{} approaches were played in {} games", played.len(), games.len()))
+    say(format_args!(
+        "{} approaches were played in {} games",
+        played.len(),
+        games.iter().max().map_or(0, |last| last + 1)
+    ))
 }
 
 fn simulate(maze: &Arc<Maze>, seed: u64, count: usize, dataset: &mut Dataset) {

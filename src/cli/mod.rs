@@ -1,9 +1,12 @@
 //! The command line: one file for each command.
 
 mod bench;
+mod corpus;
 mod dataset;
 mod demo;
+mod eval;
 mod export;
+mod fit;
 mod inspect;
 mod model;
 mod options;
@@ -47,6 +50,10 @@ enum Command {
     /// The bare echo that `bench` times
     #[command(hide = true)]
     BenchFloor(crate::bench::floor::Args),
+    /// Score the predictions on recordings or lab logs, with the papers' analyses
+    Eval(eval::Args),
+    /// Fit the filter to the feature-learning task, or the filter and the forecast to Pac-Man play
+    Fit(fit::Args),
     /// Encode play as a training set, for gazecast-train
     Dataset(dataset::Args),
     /// Write the built-in model to a file
@@ -76,6 +83,8 @@ pub fn run() -> ExitCode {
         Command::Export(args) => export::run(args),
         Command::Bench(args) => bench::run(args),
         Command::BenchFloor(args) => crate::bench::floor::run(args),
+        Command::Eval(args) => eval::run(args),
+        Command::Fit(args) => fit::run(args),
         Command::Dataset(args) => dataset::run(args),
         Command::Model(args) => model::run(args),
     };

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::files::asc;
 use crate::files::config::{Config, Sockets, load_model};
 use crate::files::session::{self, Recorded, Steps};
-use crate::predictor::{Predictor, Settings, Sink, Trace};
+use crate::predictor::{Predictor, Settings};
 use crate::vit::{EngineKind, Model, Runner};
 
 #[derive(Clone, Default, clap::Args)]
@@ -42,19 +42,6 @@ pub struct Playback {
 }
 
 impl Playback {
-    pub fn play(&mut self, sink: Sink) -> Result<()> {
-        self.steps.by_ref().try_for_each(|step| step?.apply(&mut self.predictor, self.follow_engine, sink))
-    }
-
-    pub fn trace(mut self) -> Result<Trace> {
-        self.predictor.start_trace();
-        self.play(&mut drop)?;
-        self.check_engine()?;
-        let mut trace = self.predictor.take_trace();
-        trace.cases.sort_by_key(|case| case.outcome.attention_seq);
-        Ok(trace)
-    }
-
     /// Offline, an engine that fails makes the whole result wrong.
     pub fn check_engine(&self) -> Result<()> {
         self.predictor.runner().failure().map_or(Ok(()), |failure| Err(anyhow::anyhow!("{failure}")))
@@ -128,17 +115,6 @@ pub fn playback(config: &Config, path: &Path, maze: LogMaze) -> Result<Playback>
     session::check_log(path, &settings)?;
     let steps = asc::log_steps(path, settings.screen, &config.asc)?;
     Ok(Playback { predictor: predictor_with(config, settings)?, steps, follow_engine: false })
-}
-
-/// Each file's trace, with its own maze.
-pub fn traces(config: &Config, paths: &[PathBuf]) -> Result<Vec<Trace>> {
-    use rayon::prelude::*;
-    let trace = |path: &PathBuf| {
-        let trace = playback(config, path, LogMaze::FirstThatFits)?.trace()?;
-        ensure!(!trace.cases.is_empty(), "{} has no approach to a junction", path.display());
-        Ok(trace)
-    };
-    paths.par_iter().map(trace).collect()
 }
 
 /// An endpoint that starts with `>` is one that the daemon connects to instead of binding.

@@ -6,6 +6,7 @@ pub mod config;
 pub mod dataset;
 pub mod joined;
 pub mod lablog;
+pub mod marks;
 mod mat;
 pub mod npz;
 pub mod recording;

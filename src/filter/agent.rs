@@ -9,14 +9,8 @@ use super::{Choice, Features, Filter, Link, Parameters, Trial};
 pub const FEATURES: usize = 9;
 pub const TRIALS: usize = 20;
 
-pub struct Played {
-    pub hypothesis: usize,
-    pub choice: Choice,
-    pub correct: bool,
-}
-
-/// One game. The target pays 75% of the time, and anything else 25%.
-pub fn play(filter: &mut Filter, parameters: &Parameters, rng: &mut Pcg64) -> Vec<Played> {
+/// One game: its target, and each trial's hypothesis and choice. The target pays 75% of the time, and others 25%.
+pub fn play(filter: &mut Filter, parameters: &Parameters, rng: &mut Pcg64) -> (usize, Vec<(usize, Choice)>) {
     filter.start_game();
     let target = rng.random_range(0..FEATURES);
     let trial = |_| {
@@ -27,18 +21,18 @@ pub fn play(filter: &mut Filter, parameters: &Parameters, rng: &mut Pcg64) -> Ve
         let correct = chosen.contains(target);
         let choice = Choice { chosen, rewarded: rng.random_bool(if correct { 0.75 } else { 0.25 }) };
         filter.update(&Trial { choice: Some(choice), looking: Vec::new() }, parameters, &Link::PAPER);
-        Played { hypothesis, choice, correct }
+        (hypothesis, choice)
     };
-    (0..TRIALS).map(trial).collect()
+    (target, (0..TRIALS).map(trial).collect())
 }
 
 /// The share of `games` in which each trial is right, for the paper's greedy agent with memory `n`.
 pub fn learning_curve(n: usize, games: usize) -> [f64; TRIALS] {
     let (mut filter, mut rng, mut curve) = (Filter::new(FEATURES, 1), Pcg64::seed_from_u64(2), [0.0; TRIALS]);
     for _ in 0..games {
-        for (share, played) in curve.iter_mut().zip(play(&mut filter, &Parameters { h: 0.001, p_r: 0.99, n }, &mut rng))
-        {
-            *share += f64::from(played.correct) / games as f64;
+        let (target, trials) = play(&mut filter, &Parameters { h: 0.001, p_r: 0.99, n }, &mut rng);
+        for (share, (_, choice)) in curve.iter_mut().zip(trials) {
+            *share += f64::from(choice.chosen.contains(target)) / games as f64;
         }
     }
     curve

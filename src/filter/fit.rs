@@ -1,5 +1,6 @@
 //! Maximum likelihood on the paper's grids.
 
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -20,6 +21,17 @@ pub struct Fixed {
     pub eta: Option<f64>,
     pub d: Option<f64>,
     pub beta: Option<f64>,
+}
+
+impl Fixed {
+    pub fn check(&self) -> Result<()> {
+        let Parameters { h, p_r, n } = Parameters::CONTROL;
+        Parameters { h: self.h.unwrap_or(h), p_r: self.p_r.unwrap_or(p_r), n: self.n.unwrap_or(n) }.check()?;
+        for (name, value, most) in [("eta", self.eta, 1.0), ("d", self.d, 1.0), ("beta", self.beta, 1000.0)] {
+            ensure!(value.is_none_or(|value| (0.0..=most).contains(&value)), "{name} must be from 0 to {most}");
+        }
+        Ok(())
+    }
 }
 
 impl From<Parameters> for Fixed {
@@ -133,12 +145,12 @@ mod tests {
     fn simulate(parameters: &Parameters, games: usize) -> Vec<Vec<Trial>> {
         let (mut rng, mut filter) = (rand_pcg::Pcg64::seed_from_u64(5), Filter::new(FEATURES, 6));
         let mut game = || {
-            let played = play(&mut filter, parameters, &mut rng);
+            let (_, played) = play(&mut filter, parameters, &mut rng);
             let mut gamma = |shape| (0..shape).map(|_| -rng.random::<f64>().ln()).sum();
             let mut looking = |held| (0..FEATURES).map(|feature| gamma(if feature == held { 5 } else { 1 })).collect();
             played
                 .iter()
-                .map(|trial| Trial { choice: Some(trial.choice), looking: looking(trial.hypothesis) })
+                .map(|&(hypothesis, choice)| Trial { choice: Some(choice), looking: looking(hypothesis) })
                 .collect()
         };
         (0..games).map(|_| game()).collect()

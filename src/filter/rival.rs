@@ -5,11 +5,13 @@ use super::{Choice, Link, Trial};
 /// Linear interpolation in this many steps is good to 2e-7 nats.
 const TABLE_STEPS: usize = 4096;
 
+/// A trial's choice, and `mu` times its log-shares of looking.
+type Prepared = (Option<Choice>, Option<Vec<f64>>);
+
 /// A subject's games, ready to be scored many times.
 pub struct Rival {
     features: usize,
-    /// Each trial's choice, and `mu` times its log-shares of looking.
-    games: Vec<Vec<(Option<Choice>, Option<Vec<f64>>)>>,
+    games: Vec<Vec<Prepared>>,
     /// What the log-likelihood holds whatever the weights.
     base: f64,
     /// lnΓ(`mu` × attention + `epsilon`), over attention from 0 to 1.

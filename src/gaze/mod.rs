@@ -4,6 +4,7 @@ mod clocks;
 mod drift;
 mod history;
 mod screen;
+mod warp;
 
 pub use clocks::{Arrival, Clocks, RESTART_S, TrackerTime};
 pub use drift::{Drift, DriftEstimate, DriftParameters};

@@ -4,19 +4,10 @@ use std::sync::Arc;
 
 use super::window::{Basis, Window};
 use super::{Predictor, Sink};
-use crate::attention::{Forecaster, Map, Situation, Target, TargetMap, WINDOW_S};
+use crate::attention::{Forecaster, Map, Situation, Target, WINDOW_S};
 use crate::game::{Approach, Board, Frame, Maze, State, Tile};
 use crate::wire::VERSION;
 use crate::wire::output::{Attention, Belief, Output};
-
-/// A softmax over the junction's exits alone.
-fn choice(logits: [f32; 4], maze: &Maze, junction: Tile) -> [f64; 4] {
-    let exits = || maze.exits(junction).map(|(exit, _)| exit as usize);
-    let peak = exits().map(|exit| logits[exit]).fold(f32::MIN, f32::max);
-    let mut weights = [0.0; 4];
-    exits().for_each(|exit| weights[exit] = f64::from(logits[exit] - peak).exp());
-    weights.map(|weight| weight / weights.iter().sum::<f64>())
-}
 
 /// The boards most likely to show Pac-Man's step onto `tile`, likeliest first.
 fn guesses(maze: &Maze, board: &Board, tile: Tile) -> Vec<Board> {
@@ -46,7 +37,7 @@ impl Predictor {
             earlier,
             junction,
             heading,
-            choice: choice(inference.logits, maze, junction),
+            choice: inference.choice(maze, junction),
             rollout: Map::normalised(inference.rollout.to_vec()),
             belief: memory.learner.filter.belief().to_vec(),
             recent: memory.learner.recent_gaze(frame.t),
@@ -54,9 +45,8 @@ impl Predictor {
         };
         let forecaster = Forecaster::new(&situation, routes, parameters.targets, &parameters.forecast);
         let (forecast, forecast_tracker) = (forecaster.on_display(), forecaster.on_tracker());
-        // He is at the junction, on average, during the window.
-        let targets = TargetMap::new(board, junction, routes, parameters.targets);
-        let (drift, particle) = (situation.drift, memory.learner.filter.particle() + 1);
+        let targets = situation.targets(routes, parameters.targets);
+        let (drift, particle) = (situation.drift.at(junction.centre()), memory.learner.filter.particle() + 1);
         memory.attention_seq += 1;
         sink(Output::Attention(Box::new(Attention {
             v: VERSION,
@@ -80,8 +70,8 @@ impl Predictor {
             peak_px: self.settings.screen.pixel(forecast.peak().centre()),
             forecast,
             forecast_tracker: forecast_tracker.clone(),
-            drift: [drift.offset.x, drift.offset.y],
-            drift_ok: drift.is_settled(),
+            drift: [drift.x, drift.y],
+            drift_ok: situation.drift.is_settled(),
             focus: Belief {
                 features: Target::NAMES.map(String::from).into(),
                 belief: situation.belief.clone(),
@@ -93,7 +83,7 @@ impl Predictor {
 
         let approach = memory.play.approaches.started() - 1;
         memory.learner.open_trial(approach, Target::chosen(board, routes, parameters.targets));
-        let mut window = Window::new(approach, memory.attention_seq, frame, forecast_tracker, targets, drift.offset);
+        let mut window = Window::new(approach, memory.attention_seq, frame, forecast_tracker, targets, situation.drift);
         window.basis =
             self.trace.is_some().then(|| Box::new(Basis { situation, maze: Arc::clone(maze), frame: frame.clone() }));
         memory.windows.push_back(window);

@@ -71,7 +71,7 @@ impl Learner {
 
     pub fn recent_gaze(&self, t: GameTime) -> Option<RecentGaze> {
         let (glimpse, pacman) = self.last.filter(|(glimpse, _)| (t - glimpse.end).abs() <= RECENT_S)?;
-        Some(RecentGaze { at: glimpse.at - self.drift.estimate().offset, pacman })
+        Some(RecentGaze { at: self.drift.estimate().remove(glimpse.at), pacman })
     }
 }
 
@@ -90,7 +90,7 @@ impl Predictor {
         let learner = &mut self.memory.learner;
         learner.drift.learn(glimpse, expected, &parameters.drift);
         learner.last = Some((glimpse, expected));
-        let target = targets.owner((glimpse.at - learner.drift.estimate().offset).tile());
+        let target = targets.owner(learner.drift.estimate().remove(glimpse.at).tile());
         if let Some((open, target)) = learner.open.as_mut().filter(|open| open.looks.len() < MOST_LOOKS).zip(target) {
             open.looks.push((glimpse, target));
         }

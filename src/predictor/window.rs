@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Predictor, Sink};
 use crate::attention::{Map, Shares, Situation, TargetMap, WINDOW_S};
-use crate::game::{ApproachEnd, Frame, GameTime, Label, Maze, Point, TILES};
-use crate::gaze::{Arrival, History, Sample};
+use crate::game::{ApproachEnd, Frame, GameTime, Label, Maze, TILES};
+use crate::gaze::{Arrival, DriftEstimate, History, Sample};
 use crate::wire::VERSION;
 use crate::wire::output::{Outcome, Output};
 
@@ -66,7 +66,7 @@ pub struct Window {
     start: GameTime,
     forecast: Map,
     targets: TargetMap,
-    drift: Point,
+    drift: DriftEstimate,
     measured: Option<Measured>,
     end: Option<ApproachEnd>,
     #[serde(skip)]
@@ -80,7 +80,7 @@ impl Window {
         frame: &Frame,
         forecast: Map,
         targets: TargetMap,
-        drift: Point,
+        drift: DriftEstimate,
     ) -> Self {
         let (trial, start) = (frame.trial.clone(), frame.t);
         Self { approach, attention_seq, trial, start, forecast, targets, drift, measured: None, end: None, basis: None }
@@ -101,7 +101,7 @@ impl Window {
         let before = || history.between(self.start + -2.0 * TILE_S, self.start + TILE_S);
         Measured {
             looking: self.targets.shares(
-                samples().filter_map(|sample| Some(((sample.at - self.drift).tile().index()?, sample.seconds))),
+                samples().filter_map(|sample| Some((self.drift.remove(sample.at).tile().index()?, sample.seconds))),
             ),
             valid_s: samples().fold(0.0, |sum, sample| sum + sample.seconds).min(WINDOW_S),
             bits: self.forecast.bits(samples().map(|sample| sample.at.tile())),

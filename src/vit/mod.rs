@@ -1,5 +1,6 @@
 //! The vision transformer: its file, and the engines that run it.
 
+mod batch;
 pub mod cost;
 mod model;
 mod native;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+pub use self::batch::infer_all;
 pub use self::model::Model;
 pub use self::runner::Runner;
 use crate::game::{HEIGHT, Maze, State, Tile, WIDTH};
@@ -37,6 +39,18 @@ pub struct Inference {
 }
 
 impl Inference {
+    /// What a network that knows nothing would say.
+    pub const BLANK: Self = Self { logits: [0.0; 4], rollout: [1.0 / PATCHES as f32; PATCHES] };
+
+    /// A softmax over the junction's exits alone.
+    pub fn choice(&self, maze: &Maze, junction: Tile) -> [f64; 4] {
+        let exits = || maze.exits(junction).map(|(exit, _)| exit as usize);
+        let peak = exits().map(|exit| self.logits[exit]).fold(f32::MIN, f32::max);
+        let mut weights = [0.0; 4];
+        exits().for_each(|exit| weights[exit] = f64::from(self.logits[exit] - peak).exp());
+        weights.map(|weight| weight / weights.iter().sum::<f64>())
+    }
+
     #[cfg(any(feature = "ort", feature = "tract"))]
     fn from_slices(logits: &[f32], rollout: &[f32]) -> Result<Self> {
         Ok(Self {

@@ -52,6 +52,13 @@ impl Model {
         &self.sha256
     }
 
+    /// Whether the input's first size is left open.
+    #[cfg(feature = "ort")]
+    pub fn takes_batches(&self) -> bool {
+        let input = self.graph.inputs.iter().find(|input| input.name == "state");
+        input.and_then(|input| input.kind.as_ref()?.tensor.as_ref()?.shape.as_ref()?.dims.first()?.size) != Some(1)
+    }
+
     /// The metadata entry `gazecast.<key>`.
     pub fn metadata(&self, key: &str) -> Option<&str> {
         let entry = self.metadata.iter().find(|entry| entry.key.strip_prefix("gazecast.") == Some(key));

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use ort::environment::Environment;
-use ort::ep::CUDA;
+use ort::ep::{CUDA, ExecutionProviderDispatch};
 use ort::memory::{AllocationDevice, Allocator, AllocatorType, MemoryInfo, MemoryType};
 use ort::session::builder::SessionBuilder;
 use ort::session::{IoBinding, Session};
@@ -52,6 +52,42 @@ fn builder(environment: &Environment) -> ort::Result<SessionBuilder> {
     Ok(Session::builder(environment)?.with_intra_threads(1)?.with_inter_threads(1)?.with_dimension_override("N", 1)?)
 }
 
+/// TF32 would lose parity with the other engines, and a missing GPU would otherwise mean the CPU.
+fn cuda(graph: bool) -> ExecutionProviderDispatch {
+    CUDA::default().with_tf32(false).with_cuda_graph(graph).build().error_on_failure()
+}
+
+/// Runs the states in batches, on the GPU or on every core.
+pub fn infer_batches(model: &Model, on_gpu: bool, states: &[State]) -> Result<Vec<Inference>> {
+    let size = match () {
+        () if !model.takes_batches() => 1,
+        () if on_gpu => 256,
+        () => 8,
+    };
+    let load = || -> Result<Session> {
+        let providers = Vec::from_iter(on_gpu.then(|| cuda(false)));
+        Ok(Session::builder(&environment()?)?
+            .with_execution_providers(providers)
+            .map_err(<ort::Error>::from)?
+            .commit_from_memory(model.bytes())?)
+    };
+    let mut session = load().context(if on_gpu { CUDA_ADVICE } else { CPU_ADVICE })?;
+    let (mut input, mut inferences) = (Vec::new(), Vec::with_capacity(states.len()));
+    for batch in states.chunks(size) {
+        input.resize(batch.len() * STATE_LEN, 0.0);
+        batch.iter().zip(input.chunks_mut(STATE_LEN)).for_each(|(state, tensor)| state.write_dense(tensor));
+        let tensor = TensorRef::from_array_view(([batch.len(), HEIGHT, WIDTH, CHANNELS], &*input))?;
+        let outputs = session.run(ort::inputs!["state" => tensor])?;
+        let (logits, rollouts) =
+            (outputs["logits"].try_extract_tensor()?.1, outputs["rollout"].try_extract_tensor()?.1);
+        for (logits, rollout) in logits.chunks(4).zip(rollouts.chunks(PATCHES)) {
+            inferences.push(Inference::from_slices(logits, rollout)?.checked()?);
+        }
+    }
+    ensure!(inferences.len() == states.len(), "the model does not give an output for each state of a batch");
+    Ok(inferences)
+}
+
 pub struct Cpu {
     session: Session,
     input: Vec<f32>,
@@ -91,9 +127,8 @@ impl Cuda {
     }
 
     fn bind(environment: &Environment, model: &Model) -> ort::Result<Self> {
-        // TF32 would lose parity with the other engines, and a missing GPU would otherwise mean the CPU.
-        let provider = CUDA::default().with_tf32(false).with_cuda_graph(true).build().error_on_failure();
-        let session = builder(environment)?.with_execution_providers([provider])?.commit_from_memory(model.bytes())?;
+        let session =
+            builder(environment)?.with_execution_providers([cuda(true)])?.commit_from_memory(model.bytes())?;
         let memory = MemoryInfo::new(AllocationDevice::CUDA, 0, AllocatorType::Device, MemoryType::Default)?;
         let allocator = Allocator::new(&session, memory)?;
         let device_state = Tensor::<f32>::new(&allocator, SHAPE)?;

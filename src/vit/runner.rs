@@ -29,6 +29,17 @@ impl Runner {
         Ok(Self { model, kind, engine, spares: Vec::new(), failure: None, ahead: VecDeque::new(), reused: 0 })
     }
 
+    /// Stops running the network, for a pass whose states are run later in batches.
+    pub fn blank(&mut self) {
+        struct Blank;
+        impl Engine for Blank {
+            fn infer(&mut self, _: &State) -> Result<Inference> {
+                Ok(Inference::BLANK)
+            }
+        }
+        self.engine = Box::new(Blank);
+    }
+
     /// From now on, a failing engine gives way to a CPU engine.
     pub fn allow_fallback(&mut self) {
         self.spares = EngineKind::CPU.into_iter().filter(|&kind| kind != self.kind).collect();

@@ -1,0 +1,39 @@
+//! A stretch of gaze as counts on tiles, so that no analysis costs more at a higher sample rate.
+
+use std::collections::BTreeMap;
+
+use crate::game::Tile;
+use crate::gaze::Sample;
+
+/// How many samples fell on each tile of the grid, as the tracker reported them.
+pub struct Counts(pub Vec<(Tile, f64)>);
+
+impl Counts {
+    pub fn of(samples: &[Sample]) -> Self {
+        let mut counts = BTreeMap::new();
+        samples
+            .iter()
+            .filter_map(|sample| sample.at.tile().index())
+            .for_each(|index| *counts.entry(index).or_default() += 1.0);
+        Self(counts.into_iter().map(|(index, count)| (Tile::from_index(index), count)).collect())
+    }
+
+    pub fn total(&self) -> f64 {
+        self.0.iter().map(|(_, count)| count).sum()
+    }
+
+    /// The sum over samples of a value at each one's row-major index, and their number.
+    pub fn sum(&self, value: impl Fn(usize) -> f64) -> [f64; 2] {
+        [self.0.iter().filter_map(|(tile, count)| Some(count * value(tile.index()?))).sum(), self.total()]
+    }
+
+    /// The mean distance to the nearest of `tiles`. NaN without gaze.
+    pub fn distance_to(&self, tiles: &[Tile]) -> f64 {
+        let nearest = |index| {
+            let at = Tile::from_index(index).centre();
+            tiles.iter().map(|tile| (tile.centre() - at).length_squared()).fold(f64::NAN, f64::min).sqrt()
+        };
+        let [sum, count] = self.sum(nearest);
+        sum / count
+    }
+}

@@ -1,0 +1,93 @@
+//! The forecast's parameters.
+
+use serde::{Deserialize, Serialize};
+
+/// Declares the parameters once, with their starting values for a fit and their order as a list.
+macro_rules! parameters {
+    ($($(#[$doc:meta])* $name:ident = $start:expr,)*) => {
+        /// Weights are natural logarithms, relative to Pac-Man's component. So are spreads, in tiles.
+        #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub struct ForecastParameters { $($(#[$doc])* pub $name: f64,)* }
+
+        impl ForecastParameters {
+            pub const START: Self = Self { $($name: $start,)* };
+
+            pub const NAMES: &[&str] = &[$(stringify!($name),)*];
+
+            pub fn to_vec(self) -> Vec<f64> {
+                vec![$(self.$name,)*]
+            }
+
+            pub fn from_values(values: impl IntoIterator<Item = f64>) -> Self {
+                let mut values = values.into_iter();
+                Self { $($name: values.next().unwrap_or($start),)* }
+            }
+        }
+    };
+}
+
+parameters! {
+    /// Tiles ahead of Pac-Man, along his heading and along the expected turn.
+    pacman_lead = 1.0,
+    pacman_turn = 0.0,
+    pacman_spread_along = 0.1,
+    pacman_spread_across = 0.0,
+    /// Added to the spread of every narrow component in y.
+    spread_y = 0.0,
+    /// A component down each exit, times the chance of taking it, and how many tiles down.
+    exit = -2.0,
+    exit_lead = 2.0,
+    exit_spread = 0.1,
+    /// A wide component around Pac-Man.
+    halo = -1.5,
+    halo_spread = 1.3,
+    halo_lead = 1.0,
+    pellet = -2.5,
+    energizer = -1.5,
+    fruit = -1.5,
+    ghost_normal = -1.5,
+    ghost_beaten = -2.0,
+    ghost_scared = -1.0,
+    /// Added for ghost 2.
+    ghost2 = 0.0,
+    /// Added for food while a ghost can be eaten.
+    food_in_hunt = 0.0,
+    /// Added for a ghost that came nearer to the junction.
+    ghost_closing = 0.0,
+    /// Times the logarithm of the number of pellets.
+    pellet_crowding = -0.3,
+    /// Times the logarithm of 1 + the distance from the junction: on screen, then by path.
+    food_distance = -0.5,
+    ghost_distance = -0.3,
+    food_steps = 0.0,
+    ghost_steps = 0.0,
+    food_spread = 0.1,
+    ghost_spread = 0.3,
+    /// How many of its last steps ahead of a ghost gaze falls.
+    ghost_lead = 0.5,
+    /// The share of the way to Pac-Man by which gaze falls short of an object.
+    undershoot = 0.0,
+    /// Times the logarithm of the rollout on the object's patch.
+    food_rollout = 0.0,
+    ghost_rollout = 0.0,
+    /// Times the chance of a turn that leads to the object.
+    food_choice = 0.0,
+    ghost_choice = 0.0,
+    /// Times the logarithm of the belief in the object's kind, over the belief in Pac-Man.
+    belief = 0.0,
+    /// Times the closeness of the last gaze to the object, then to Pac-Man.
+    food_held = 0.0,
+    ghost_held = 0.0,
+    pacman_held = 0.0,
+    /// The last gaze's own component, and how many tiles it moves along Pac-Man's heading.
+    recent = -2.5,
+    recent_spread = 0.4,
+    recent_lead = 0.5,
+    /// The share of the last gaze's offset from Pac-Man, when it was on him, that carries over.
+    recent_carry = 0.0,
+    screen = -2.5,
+    screen_spread = 2.2,
+    /// How much of the drift estimate's variance widens `forecast_tracker`.
+    drift_doubt = 0.0,
+}
