@@ -3,17 +3,20 @@
 //! A patch with no object has the same query, key and value in every state of a maze. So for its
 //! query, the sums over all keys are the empty maze's, less the terms of the patches that now hold
 //! an object, plus their new terms. The queries of those few patches are worked out directly, and
-//! so is any query whose subtraction would cancel too many digits.
+//! so is any query whose subtraction would cancel too many digits, or whose new terms are too large.
 
 use pulp::Simd;
 
-use super::lanes::{Matrix, Row, exponentiate, scale_rows, weighted_sum};
-use super::{TOKENS, Tokens};
+use super::lanes::{Row, add_products, exponentiate, scale_rows};
+use super::matrix::Matrix;
+use super::{PATCHES, TOKENS, Tokens};
 
-/// Rows of scores in a block: every key, rounded up for the matrix product.
-const KEYS: usize = TOKENS.next_multiple_of(Matrix::GROUP);
 /// A corrected sum under this share of the empty maze's has lost too much precision.
 const LEAST_SHARE: f32 = 0.05;
+/// New scores are cut off this many bits above the empty maze's peak, so that nothing overflows.
+const MOST_BITS: f32 = 60.0;
+/// A total under this holds no weight that was cut off.
+const MOST_TOTAL: f32 = (1u64 << (MOST_BITS as u32 - 1)) as f32;
 
 /// A head's share of some tokens' queries, keys and values.
 #[derive(Clone, Copy)]
@@ -25,18 +28,30 @@ pub struct Projected<'a, S: Simd> {
 
 impl<S: Simd> Projected<'_, S> {
     #[inline(always)]
-    fn get(&self, part: usize, token: usize, feature: usize) -> f32 {
-        self.tokens[part].get(token, self.first + feature)
+    fn query(&self, token: usize) -> impl Iterator<Item = f32> {
+        self.tokens[0].token(token, self.first)
+    }
+
+    #[inline(always)]
+    fn key(&self, token: usize) -> impl Iterator<Item = f32> {
+        self.tokens[1].token(token, self.first)
+    }
+
+    #[inline(always)]
+    fn value(&self, token: usize) -> impl Iterator<Item = f32> {
+        self.tokens[2].token(token, self.first)
     }
 }
 
-/// A head's work on the empty maze.
+/// A head's work on the empty maze, for the patches' queries.
 pub struct Base<S: Simd> {
     queries: Tokens<S>,
     keys: Matrix,
     values: Matrix,
-    /// Each query's weight on each key, relative to its peak.
-    weights: Tokens<S>,
+    /// Minus each token's value, a token after another.
+    negated: Vec<f32>,
+    /// Each query's weight relative to its peak, by key and then by block of queries.
+    weights: Vec<Row<S>>,
     peaks: Vec<Row<S>>,
     totals: Vec<Row<S>>,
     /// The weighted sums of values, not yet divided by `totals`.
@@ -44,30 +59,36 @@ pub struct Base<S: Simd> {
 }
 
 impl<S: Simd> Base<S> {
+    const BLOCKS: usize = PATCHES / Row::<S>::LANES;
+
     #[inline(always)]
     pub fn new(simd: S, all: Projected<S>) -> Self {
+        const { assert!(PATCHES.is_multiple_of(Row::<S>::LANES)) };
         let size = all.size;
         let mut base = Self {
             queries: Tokens::new(size),
             keys: Matrix::new(size, TOKENS),
             values: Matrix::new(TOKENS, size),
-            weights: Tokens::new(KEYS),
+            negated: (0..TOKENS).flat_map(|token| all.value(token).take(size).map(|value| -value)).collect(),
+            weights: vec![Row::zero(); TOKENS * Self::BLOCKS],
             peaks: Vec::new(),
             totals: Vec::new(),
             sums: Tokens::new(size),
         };
         for token in 0..TOKENS {
-            for feature in 0..size {
-                base.queries.set(token, feature, all.get(0, token, feature));
-                base.keys.set(feature, token, all.get(1, token, feature));
-                base.values.set(token, feature, all.get(2, token, feature));
-            }
+            base.queries.set_token(token, 0, all.query(token));
+            base.keys.set_output(token, all.key(token));
+            base.values.set_input(token, all.value(token));
         }
-        for block in 0..Tokens::<S>::BLOCKS {
-            let (weights, sums) = (base.weights.block_mut(block), base.sums.block_mut(block));
-            let (peak, total) = attend(simd, base.queries.block(block), &base.keys, &base.values, weights, sums);
+        let mut weights = vec![Row::zero(); TOKENS];
+        for block in 0..Self::BLOCKS {
+            let (queries, sums) = (base.queries.block(block), base.sums.block_mut(block));
+            let (peak, total) = attend(simd, queries, &base.keys, &base.values, &mut weights, sums);
             base.peaks.push(peak);
             base.totals.push(total);
+            for (key, &weight) in weights.iter().enumerate() {
+                base.weights[key * Self::BLOCKS + block] = weight;
+            }
         }
         base
     }
@@ -83,9 +104,9 @@ fn attend<S: Simd>(
     weights: &mut [Row<S>],
     sums: &mut [Row<S>],
 ) -> (Row<S>, Row<S>) {
-    keys.apply::<S, false>(simd, queries, weights);
-    let reference = exponentiate(simd, &mut weights[..TOKENS], Row::splat(simd, f32::MIN));
-    values.apply::<S, false>(simd, weights, sums);
+    keys.apply(simd, queries, weights);
+    let reference = exponentiate(simd, weights);
+    values.apply(simd, weights, sums);
     reference
 }
 
@@ -93,39 +114,31 @@ fn attend<S: Simd>(
 pub struct Head<S: Simd> {
     keys: Matrix,
     values: Matrix,
-    old_values: Matrix,
-    old_weights: Vec<Row<S>>,
-    /// Corrected queries' weights on the changed keys, `stride` rows a block.
-    new_weights: Vec<Row<S>>,
-    stride: usize,
-    /// What turns the empty maze's weights, and the new ones, into attention.
-    old_scales: Vec<Row<S>>,
-    new_scales: Vec<Row<S>>,
+    /// For each block of queries, their new weights on the changed keys. The old ones follow while it is in hand.
+    weights: Vec<Row<S>>,
+    /// What turns those weights into attention.
+    scales: Vec<Row<S>>,
     /// The queries that are worked out directly, and their attention.
     direct: Vec<usize>,
     direct_weights: Tokens<S>,
     direct_scales: Vec<Row<S>>,
-    queries: Vec<Row<S>>,
-    sums: Vec<Row<S>>,
+    /// Only the first block of each is used.
+    queries: Tokens<S>,
+    sums: Tokens<S>,
 }
 
 impl<S: Simd> Head<S> {
     pub fn new(size: usize) -> Self {
-        let rows = |count| vec![Row::zero(); count];
         Self {
             keys: Matrix::new(size, TOKENS),
-            values: Matrix::new(TOKENS, size),
-            old_values: Matrix::new(TOKENS, size),
-            old_weights: rows(TOKENS),
-            new_weights: rows(Tokens::<S>::BLOCKS * KEYS),
-            stride: 0,
-            old_scales: rows(Tokens::<S>::BLOCKS),
-            new_scales: rows(Tokens::<S>::BLOCKS),
+            values: Matrix::new(2 * TOKENS, size),
+            weights: vec![Row::zero(); (Base::<S>::BLOCKS + 1) * TOKENS],
+            scales: vec![Row::zero(); Base::<S>::BLOCKS],
             direct: Vec::with_capacity(TOKENS),
-            direct_weights: Tokens::new(KEYS),
-            direct_scales: rows(Tokens::<S>::BLOCKS),
-            queries: rows(size),
-            sums: rows(size),
+            direct_weights: Tokens::new(TOKENS),
+            direct_scales: vec![Row::zero(); Tokens::<S>::BLOCKS],
+            queries: Tokens::new(size),
+            sums: Tokens::new(size),
         }
     }
 
@@ -141,42 +154,35 @@ impl<S: Simd> Head<S> {
     #[inline(always)]
     fn correct(&mut self, simd: S, base: &Base<S>, changed: &[usize], new: Projected<S>, mixed: &mut Tokens<S>) {
         let (count, size) = (changed.len(), new.size);
-        self.stride = count.next_multiple_of(Matrix::GROUP);
         self.keys.reshape(size, count);
-        self.values.reshape(count, size);
-        self.old_values.reshape(count, size);
+        self.values.reshape(2 * count, size);
         for (slot, &token) in changed.iter().enumerate() {
-            for feature in 0..size {
-                self.keys.set(feature, slot, new.get(1, slot, feature));
-                self.values.set(slot, feature, new.get(2, slot, feature));
-                self.old_values.set(slot, feature, -base.values.get(token, feature));
-            }
+            self.keys.set_output(slot, new.key(slot));
+            self.values.set_input(slot, new.value(slot));
+            self.values.set_input(count + slot, base.negated[token * size..][..size].iter().copied());
         }
-        for block in 0..Tokens::<S>::BLOCKS {
-            let sums = &mut mixed.block_mut(block)[new.first..][..size];
-            sums.copy_from_slice(base.sums.block(block));
-            let mut kept = base.totals[block];
-            for (weight, &token) in self.old_weights.iter_mut().zip(changed) {
-                *weight = base.weights.block(block)[token];
-                kept = kept.sub(simd, *weight);
+        for block in 0..Base::<S>::BLOCKS {
+            let weights = &mut self.weights[block * count..][..2 * count];
+            let (new_weights, old_weights) = weights.split_at_mut(count);
+            self.keys.apply(simd, base.queries.block(block), new_weights);
+            let (peak, mut kept, mut added) = (base.peaks[block], base.totals[block], Row::zero());
+            for ((new, old), &token) in new_weights.iter_mut().zip(old_weights).zip(changed) {
+                *old = base.weights[token * Base::<S>::BLOCKS + block];
+                *new = new.sub(simd, peak).min(simd, Row::splat(simd, MOST_BITS)).exp2(simd);
+                (kept, added) = (kept.sub(simd, *old), added.add(simd, *new));
             }
-            self.old_values.apply::<S, true>(simd, &self.old_weights, sums);
+            let sums = &mut mixed.block_mut(block)[new.first..][..size];
+            self.values.apply(simd, weights, sums);
 
-            let weights = &mut self.new_weights[block * self.stride..][..self.stride];
-            self.keys.apply::<S, false>(simd, base.queries.block(block), weights);
-            let (peak, added) = exponentiate(simd, &mut weights[..count], base.peaks[block]);
-            let fade = base.peaks[block].sub(simd, peak).exp2(simd);
-            scale_rows(simd, sums, fade);
-            self.values.apply::<S, true>(simd, weights, sums);
-
-            let total = kept.mul_add(simd, fade, added);
-            let least = base.totals[block].mul(simd, fade).mul(simd, Row::splat(simd, LEAST_SHARE));
+            let (total, least) = (kept.add(simd, added), base.totals[block].mul(simd, Row::splat(simd, LEAST_SHARE)));
             let scale = Row::splat(simd, 1.0).div(simd, total.max(simd, least));
-            scale_rows(simd, sums, scale);
-            (self.old_scales[block], self.new_scales[block]) = (scale.mul(simd, fade), scale);
+            for (sum, empty) in sums.iter_mut().zip(base.sums.block(block)) {
+                *sum = sum.add(simd, *empty).mul(simd, scale);
+            }
+            self.scales[block] = scale;
             for lane in 0..Row::<S>::LANES {
                 let token = block * Row::<S>::LANES + lane;
-                if total.lanes()[lane] < least.lanes()[lane] && token < TOKENS && !changed.contains(&token) {
+                if !(least.lanes()[lane]..MOST_TOTAL).contains(&total.lanes()[lane]) && !changed.contains(&token) {
                     self.direct.push(token);
                 }
             }
@@ -195,60 +201,60 @@ impl<S: Simd> Head<S> {
         self.keys.copy_from(&base.keys);
         self.values.copy_from(&base.values);
         for (slot, &token) in changed.iter().enumerate() {
-            for feature in 0..new.size {
-                self.keys.set(feature, token, new.get(1, slot, feature));
-                self.values.set(token, feature, new.get(2, slot, feature));
-            }
+            self.keys.set_output(token, new.key(slot));
+            self.values.set_input(token, new.value(slot));
         }
         for (block, tokens) in self.direct.chunks(Row::<S>::LANES).enumerate() {
-            self.queries.fill(Row::zero());
+            self.queries.block_mut(0).fill(Row::zero());
             for (lane, &token) in tokens.iter().enumerate() {
-                let slot = block * Row::<S>::LANES + lane;
-                for (feature, query) in self.queries.iter_mut().enumerate() {
-                    query.lanes_mut()[lane] =
-                        if slot < changed.len() { new.get(0, slot, feature) } else { base.queries.get(token, feature) };
+                match block * Row::<S>::LANES + lane {
+                    slot if slot < changed.len() => self.queries.set_token(lane, 0, new.query(slot)),
+                    _ => self.queries.set_token(lane, 0, base.queries.token(token, 0)),
                 }
             }
-            let weights = self.direct_weights.block_mut(block);
-            let (_, total) = attend(simd, &self.queries, &self.keys, &self.values, weights, &mut self.sums);
+            let (weights, sums) = (self.direct_weights.block_mut(block), self.sums.block_mut(0));
+            let (_, total) = attend(simd, self.queries.block(0), &self.keys, &self.values, weights, sums);
             self.direct_scales[block] = Row::splat(simd, 1.0).div(simd, total);
-            scale_rows(simd, &mut self.sums, self.direct_scales[block]);
+            scale_rows(simd, sums, self.direct_scales[block]);
             for (lane, &token) in tokens.iter().enumerate() {
-                for (feature, sum) in self.sums.iter().enumerate() {
-                    mixed.set(token, new.first + feature, sum.lanes()[lane]);
-                }
+                mixed.set_token(token, new.first, self.sums.token(lane, 0));
             }
         }
     }
 
-    /// Adds to each key's entry of `flow` the attention paid to it, with each query counted by `shares`.
+    /// Adds to each patch's entry of `flow` the attention paid to it, with each query counted by `shares`.
     /// It uses up the scales that `run` left.
     #[inline(always)]
-    pub fn spread(&mut self, simd: S, base: &Base<S>, changed: &[usize], shares: &Tokens<S>, flow: &mut [f32; TOKENS]) {
-        let lanes = Row::<S>::LANES;
-        for block in 0..Tokens::<S>::BLOCKS {
-            self.old_scales[block] = self.old_scales[block].mul(simd, shares.block(block)[0]);
-            self.new_scales[block] = self.new_scales[block].mul(simd, shares.block(block)[0]);
+    pub fn spread(
+        &mut self,
+        simd: S,
+        base: &Base<S>,
+        changed: &[usize],
+        shares: &Tokens<S>,
+        flow: &mut [f32; PATCHES],
+    ) {
+        let (lanes, blocks) = (Row::<S>::LANES, Base::<S>::BLOCKS);
+        for (scale, &share) in self.scales.iter_mut().zip(&shares.rows) {
+            *scale = scale.mul(simd, share);
         }
         let direct_scales = &mut self.direct_scales[..self.direct.len().div_ceil(lanes)];
         for slot in 0..direct_scales.len() * lanes {
-            let mut share = 0.0;
-            if let Some(&token) = self.direct.get(slot) {
-                share = shares.get(token, 0);
-                self.old_scales[token / lanes].lanes_mut()[token % lanes] = 0.0;
-                self.new_scales[token / lanes].lanes_mut()[token % lanes] = 0.0;
+            let token = self.direct.get(slot).copied();
+            direct_scales[slot / lanes].lanes_mut()[slot % lanes] *= token.map_or(0.0, |token| shares.get(token, 0));
+            if let Some(token) = token.filter(|&token| token < PATCHES) {
+                self.scales[token / lanes].lanes_mut()[token % lanes] = 0.0;
             }
-            direct_scales[slot / lanes].lanes_mut()[slot % lanes] *= share;
         }
-        let mut slot = 0;
+        let (scales, mut slot) = (&self.scales[..blocks], 0);
         for (key, flow) in flow.iter_mut().enumerate() {
-            *flow += weighted_sum(simd, direct_scales, &self.direct_weights.rows, key, KEYS);
-            if changed.get(slot) == Some(&key) {
-                *flow += weighted_sum(simd, &self.new_scales, &self.new_weights, slot, self.stride);
+            let mut sum = add_products(simd, Row::zero(), direct_scales, &self.direct_weights.rows[key..], TOKENS);
+            if changed[slot] == key {
+                sum = add_products(simd, sum, scales, &self.weights[slot..], changed.len());
                 slot += 1;
             } else {
-                *flow += weighted_sum(simd, &self.old_scales, &base.weights.rows, key, KEYS);
+                sum = add_products(simd, sum, scales, &base.weights[key * blocks..][..blocks], 1);
             }
+            *flow += sum.sum(simd);
         }
     }
 }

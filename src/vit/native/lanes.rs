@@ -8,20 +8,18 @@
 
 use pulp::Simd;
 
-/// Three vectors by four outputs fill AVX2's sixteen registers.
-const VECTORS: usize = 3;
-const OUTPUTS: usize = 4;
+/// With AVX2 a row is then one cache line, and at every width the patches fill whole blocks.
+const VECTORS: usize = 2;
 
 /// One value for each token of a block.
 #[derive(Clone, Copy)]
-#[repr(align(32))]
 pub struct Row<S: Simd>([S::f32s; VECTORS]);
 
 macro_rules! lanewise {
     ($($name:ident($($other:ident),*) => $op:ident;)*) => {$(
         #[inline(always)]
         pub fn $name(self, simd: S, $($other: Self),*) -> Self {
-            Self([simd.$op(self.0[0], $($other.0[0]),*), simd.$op(self.0[1], $($other.0[1]),*), simd.$op(self.0[2], $($other.0[2]),*)])
+            Self([simd.$op(self.0[0], $($other.0[0]),*), simd.$op(self.0[1], $($other.0[1]),*)])
         }
     )*};
 }
@@ -62,7 +60,7 @@ impl<S: Simd> Row<S> {
 
     #[inline(always)]
     pub fn sum(self, simd: S) -> f32 {
-        simd.reduce_sum_f32s(simd.add_f32s(simd.add_f32s(self.0[0], self.0[1]), self.0[2]))
+        simd.reduce_sum_f32s(simd.add_f32s(self.0[0], self.0[1]))
     }
 
     /// 2 to this power, to a relative 3e-7. Powers stop at -60, so that no product is subnormal.
@@ -95,62 +93,6 @@ impl<S: Simd> Row<S> {
     }
 }
 
-/// A matrix, stored in the order in which [`Matrix::apply`] reads it.
-#[derive(Clone, Default)]
-pub struct Matrix {
-    inputs: usize,
-    groups: Vec<[f32; OUTPUTS]>,
-}
-
-impl Matrix {
-    /// Outputs come in groups of this many.
-    pub const GROUP: usize = OUTPUTS;
-
-    pub fn new(inputs: usize, outputs: usize) -> Self {
-        let mut matrix = Self::default();
-        matrix.reshape(inputs, outputs);
-        matrix
-    }
-
-    /// Makes this a matrix of zeros, keeping its memory.
-    pub fn reshape(&mut self, inputs: usize, outputs: usize) {
-        self.inputs = inputs;
-        self.groups.clear();
-        self.groups.resize(inputs * outputs.div_ceil(OUTPUTS), [0.0; OUTPUTS]);
-    }
-
-    pub fn copy_from(&mut self, other: &Self) {
-        self.inputs = other.inputs;
-        self.groups.clone_from(&other.groups);
-    }
-
-    #[inline(always)]
-    pub fn get(&self, input: usize, output: usize) -> f32 {
-        self.groups[output / OUTPUTS * self.inputs + input][output % OUTPUTS]
-    }
-
-    #[inline(always)]
-    pub fn set(&mut self, input: usize, output: usize, value: f32) {
-        self.groups[output / OUTPUTS * self.inputs + input][output % OUTPUTS] = value;
-    }
-
-    /// Writes the product with `inputs` over `outputs`, or adds it to them.
-    #[inline(always)]
-    pub fn apply<S: Simd, const ADD: bool>(&self, simd: S, inputs: &[Row<S>], outputs: &mut [Row<S>]) {
-        for (outputs, weights) in
-            outputs.as_chunks_mut::<OUTPUTS>().0.iter_mut().zip(self.groups.chunks_exact(self.inputs))
-        {
-            let mut sums = if ADD { *outputs } else { [Row::zero(); OUTPUTS] };
-            for (input, weights) in inputs.iter().zip(weights) {
-                for index in 0..OUTPUTS {
-                    sums[index] = input.mul_add(simd, Row::splat(simd, weights[index]), sums[index]);
-                }
-            }
-            *outputs = sums;
-        }
-    }
-}
-
 /// Layer norm without its scale and shift, which are folded into the next matrix.
 #[inline(always)]
 pub fn normalise<S: Simd>(simd: S, tokens: &[Row<S>], epsilon: f32, normal: &mut [Row<S>]) {
@@ -175,11 +117,10 @@ pub fn scale_rows<S: Simd>(simd: S, rows: &mut [Row<S>], scale: Row<S>) {
     }
 }
 
-/// Turns scores, in bits, into weights relative to the greater of their peak and `floor`.
-/// Returns that reference and the weights' sum.
+/// Turns scores, in bits, into weights relative to their peak. Returns that peak and the weights' sum.
 #[inline(always)]
-pub fn exponentiate<S: Simd>(simd: S, scores: &mut [Row<S>], floor: Row<S>) -> (Row<S>, Row<S>) {
-    let (mut peak, mut total) = (floor, Row::zero());
+pub fn exponentiate<S: Simd>(simd: S, scores: &mut [Row<S>]) -> (Row<S>, Row<S>) {
+    let (mut peak, mut total) = (scores[0], Row::zero());
     for &score in &*scores {
         peak = peak.max(simd, score);
     }
@@ -190,14 +131,13 @@ pub fn exponentiate<S: Simd>(simd: S, scores: &mut [Row<S>], floor: Row<S>) -> (
     (peak, total)
 }
 
-/// The sum over all tokens of `weights`, a row a block, times row `index` of each block of `rows`.
+/// Adds to `sum` each of `weights` times every `stride`th of `rows`.
 #[inline(always)]
-pub fn weighted_sum<S: Simd>(simd: S, weights: &[Row<S>], rows: &[Row<S>], index: usize, stride: usize) -> f32 {
-    let mut sum = Row::zero();
-    for (block, weight) in weights.iter().enumerate() {
-        sum = weight.mul_add(simd, rows[block * stride + index], sum);
+pub fn add_products<S: Simd>(simd: S, mut sum: Row<S>, weights: &[Row<S>], rows: &[Row<S>], stride: usize) -> Row<S> {
+    for (index, weight) in weights.iter().enumerate() {
+        sum = weight.mul_add(simd, rows[index * stride], sum);
     }
-    sum.sum(simd)
+    sum
 }
 
 #[cfg(test)]

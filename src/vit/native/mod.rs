@@ -4,6 +4,7 @@
 
 mod attention;
 mod lanes;
+mod matrix;
 mod readout;
 mod weights;
 
@@ -58,6 +59,19 @@ impl<S: Simd> Tokens<S> {
     #[inline(always)]
     fn block_mut(&mut self, block: usize) -> &mut [Row<S>] {
         &mut self.rows[block * self.features..][..self.features]
+    }
+
+    /// A token's features from `first` on.
+    #[inline(always)]
+    fn token(&self, token: usize, first: usize) -> impl Iterator<Item = f32> {
+        self.block(token / Row::<S>::LANES)[first..].iter().map(move |row| row.lanes()[token % Row::<S>::LANES])
+    }
+
+    #[inline(always)]
+    fn set_token(&mut self, token: usize, first: usize, values: impl Iterator<Item = f32>) {
+        for (row, value) in self.block_mut(token / Row::<S>::LANES)[first..].iter_mut().zip(values) {
+            row.lanes_mut()[token % Row::<S>::LANES] = value;
+        }
     }
 
     #[inline(always)]
@@ -130,17 +144,15 @@ impl<S: Simd> Kernel<S> {
     fn project(&mut self) {
         let (simd, width, layer) = (self.simd, self.weights.width, &self.weights.layers[0]);
         for (block, tokens) in self.changed.chunks(Row::<S>::LANES).enumerate() {
-            let gathered = self.mixed.block_mut(0);
-            gathered.fill(Row::zero());
+            self.mixed.block_mut(0).fill(Row::zero());
             for (lane, &token) in tokens.iter().enumerate() {
-                for (feature, &value) in self.flat[token * width..][..width].iter().enumerate() {
-                    gathered[feature].lanes_mut()[lane] = value;
-                    self.tokens.set(token, feature, value);
-                }
+                let values = self.flat[token * width..][..width].iter().copied();
+                self.mixed.set_token(lane, 0, values.clone());
+                self.tokens.set_token(token, 0, values);
             }
-            normalise(simd, gathered, self.weights.epsilon, &mut self.normal);
+            normalise(simd, self.mixed.block(0), self.weights.epsilon, &mut self.normal);
             for (linear, projected) in [&layer.query, &layer.key, &layer.value].into_iter().zip(&mut self.projected) {
-                linear.block::<S, false>(simd, &self.normal, projected.block_mut(block));
+                linear.packed.apply(simd, &self.normal, projected.block_mut(block));
             }
         }
     }
@@ -191,6 +203,8 @@ impl<S: Simd> Kernel<S> {
         self.embed(state);
         self.project();
         let (simd, weights, bases) = (self.simd, &self.weights, &self.mazes[0].heads);
+        // CLS has the last block to itself, and the lanes beside it must not carry anything over.
+        self.mixed.block_mut(CLS / Row::<S>::LANES).fill(Row::zero());
         for (index, head) in self.heads.iter_mut().enumerate() {
             let new = Projected {
                 tokens: self.projected.each_ref(),
@@ -202,18 +216,18 @@ impl<S: Simd> Kernel<S> {
         let layer = &weights.layers[0];
         for block in 0..Tokens::<S>::BLOCKS {
             let (tokens, mixed) = (self.tokens.block_mut(block), self.mixed.block_mut(block));
-            layer.out.block::<S, true>(simd, mixed, tokens);
+            layer.out.packed.add_to(simd, mixed, tokens);
             normalise(simd, tokens, weights.epsilon, &mut self.normal);
-            layer.up.block::<S, false>(simd, &self.normal, &mut self.hidden);
+            layer.up.packed.apply(simd, &self.normal, &mut self.hidden);
             for row in &mut self.hidden {
                 *row = row.gelu(simd);
             }
-            layer.down.block::<S, true>(simd, &self.hidden, tokens);
+            layer.down.packed.add_to(simd, &self.hidden, tokens);
             normalise(simd, tokens, weights.epsilon, mixed);
         }
         let logits = self.readout.run(simd, weights, &self.tokens, &self.mixed);
 
-        let (shares, mut flow) = (&self.readout.shares, [0.0; TOKENS]);
+        let (shares, mut flow) = (&self.readout.shares, [0.0; PATCHES]);
         for (head, base) in self.heads.iter_mut().zip(bases) {
             head.spread(simd, base, &self.changed, shares, &mut flow);
         }

@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::lanes::{Row, weighted_sum};
+use super::lanes::{Row, add_products};
 use super::weights::{Weights, add_scaled};
 use super::{CLS, TOKENS, Tokens};
 
@@ -93,8 +93,8 @@ impl<S: Simd> Readout<S> {
         let mixed = &mut self.mixed[head];
         add_scaled(mixed, &layer.value.bias[first..], 1.0);
         for feature in 0..weights.width {
-            let mean = weighted_sum(simd, &self.attention.rows, &normal.rows, feature, weights.width) / total;
-            add_scaled(mixed, &layer.value.row(feature)[first..], mean);
+            let mean = add_products(simd, Row::zero(), &self.attention.rows, &normal.rows[feature..], weights.width);
+            add_scaled(mixed, &layer.value.row(feature)[first..], mean.sum(simd) / total);
         }
     }
 

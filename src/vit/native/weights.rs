@@ -1,9 +1,8 @@
 //! The network's weights, read from the model file and folded for the kernel.
 
 use anyhow::{Result, ensure};
-use pulp::Simd;
 
-use super::lanes::{Matrix, Row};
+use super::matrix::Matrix;
 use crate::game::CHANNELS;
 use crate::vit::{Model, PATCHES};
 
@@ -12,7 +11,7 @@ pub struct Linear {
     /// Row-major, `[inputs, outputs]`.
     weight: Vec<f32>,
     pub bias: Vec<f32>,
-    packed: Matrix,
+    pub packed: Matrix,
 }
 
 impl Linear {
@@ -31,6 +30,7 @@ impl Linear {
         weight.iter_mut().chain(&mut bias).for_each(|value| *value *= gain);
         let mut packed = Matrix::new(inputs, outputs);
         weight.iter().enumerate().for_each(|(index, &value)| packed.set(index / outputs, index % outputs, value));
+        packed.set_bias(&bias);
         Ok(Self { weight, bias, packed })
     }
 
@@ -38,15 +38,6 @@ impl Linear {
     #[inline(always)]
     pub fn row(&self, input: usize) -> &[f32] {
         &self.weight[input * self.bias.len()..][..self.bias.len()]
-    }
-
-    /// Maps a block, writing over `outputs` or adding to them.
-    #[inline(always)]
-    pub fn block<S: Simd, const ADD: bool>(&self, simd: S, inputs: &[Row<S>], outputs: &mut [Row<S>]) {
-        for (output, &bias) in outputs.iter_mut().zip(&self.bias) {
-            *output = if ADD { output.add(simd, Row::splat(simd, bias)) } else { Row::splat(simd, bias) };
-        }
-        self.packed.apply::<S, true>(simd, inputs, outputs);
     }
 
     /// Maps one token, adding outputs `first..` to `outputs`.
@@ -98,12 +89,8 @@ impl Weights {
         ensure!(layers == 2, "it takes models of 2 layers, and this one has {layers}");
         ensure!(model.metadata("gelu") == Some("tanh"), "it takes only the tanh form of GELU");
         let head_size = width.checked_div(heads).unwrap_or(0);
-        let grouped = |size: usize| size > 0 && size.is_multiple_of(Matrix::GROUP);
-        ensure!(
-            head_size * heads == width && grouped(head_size) && grouped(mlp),
-            "it needs each head's size and the MLP's width to be multiples of {}, and they are {head_size} and {mlp}",
-            Matrix::GROUP,
-        );
+        ensure!(head_size > 0 && head_size * heads == width, "its {heads} heads do not divide its width of {width}");
+        ensure!(mlp > 0, "its MLP has no width");
         let layer = |index: usize| -> Result<Layer> {
             let read = |part: &str, shape, norm: Option<u8>, gain| {
                 let norm = norm.map(|norm| format!("layers.{index}.norm{norm}"));
