@@ -128,6 +128,7 @@ def test_it_reads_the_newest_after_a_stall_and_outlasts_a_restart(serve, connect
     p = gc.latest();
     tell({{p.seq, p.stale, isempty(gc.latest()), numel(gc.outcomes()), gc.alive()}});
     await(@() ~gc.alive());
+    while ~gc.dropped, gc.sendSync(0, 0); pause(0.01); end
     approach(gc, 1, 0);
     tell(gc.dropped);
     await(@() gc.alive() && gc.restarts() == 1);
@@ -145,14 +146,14 @@ def test_it_reads_the_newest_after_a_stall_and_outlasts_a_restart(serve, connect
             for trial in range(40):
                 rig.send_frame(trial, trial, (4, 6))
                 assert rig.wait_for(rig.send_frame(trial + 0.01, trial, (5, 6)), PATIENCE_S)
-            while receive(other)[1]["seq"] != 40:
+            while receive(other)[1].get("trial") != 39:
                 pass
             # Two more status messages are at least a second.
             assert [receive(other)[0] for _ in range(2)] == ["status"] * 2
             print("0", file=process.stdin, flush=True)
             assert json.loads(process.stdout.readline()) == [40, True, True, 39, True]
             daemon.close()
-            assert process.stdout.readline() == "2\n"
+            assert process.stdout.readline() == "3\n"
             serve(endpoints=daemon.endpoints)
             output, warnings = process.communicate(timeout=4 * PATIENCE_S)
         finally:

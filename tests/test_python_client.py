@@ -116,10 +116,12 @@ def test_it_notices_a_dead_daemon_and_a_restart(serve, connect, caplog):
     assert (cast.alive, cast.restarts) == (True, 0)
     daemon.close()
     until(lambda: not cast.alive)
+    # The connections close one by one.
+    until(lambda: cast.send_sync(0, 0) or cast.dropped)
     for trial in range(2, 1000):
         approach(cast, trial, t=trial)
     assert cast.latest() is None
-    assert cast.dropped == 1996
+    assert cast.dropped == 1 + 2 * 998
     cast.timeout = 0.05
     with pytest.raises(gazecast.DaemonUnavailable, match="no answer to shutdown"):
         cast.command("shutdown")

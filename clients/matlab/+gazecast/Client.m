@@ -281,7 +281,8 @@ classdef Client < handle
             % A socket that is bound to every address is reached at the control socket's.
             host = regexprep(self.control.endpoint, ':\d+$', '');
             locate = @(name) regexprep(described.config.sockets.(name), '^tcp://(0\.0\.0\.0|\[::\])', host);
-            self.subscriber = gazecast.internal.Socket('SUB', locate('publish'), {'attention', 'outcome', 'focus', 'status'});
+            topics = {'attention', 'outcome', 'focus', 'status'};
+            self.subscriber = gazecast.internal.Socket('SUB', locate('publish'), topics);
             self.game = gazecast.internal.Socket('PUB', locate('game'), {});
             sockets = {self.subscriber, self.game};
             if ~strncmp(locate('gaze'), '>', 1)

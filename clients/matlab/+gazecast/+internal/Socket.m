@@ -140,7 +140,8 @@ classdef Socket < handle
                 if numel(bytes) < 64
                     return
                 end
-                self.queue(4, [5, double('READY'), 11, double('Socket-Type'), 0, 0, 0, numel(self.type), double(self.type)]);
+                property = [11, double('Socket-Type'), 0, 0, 0, numel(self.type), double(self.type)];
+                self.queue(4, [5, double('READY'), property]);
                 self.state = 'open';
                 at = 65;
             end

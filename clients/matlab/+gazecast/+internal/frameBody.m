@@ -36,7 +36,8 @@ function rows = tiles(rows, origin, name)
 if isempty(rows) || numel(rows) == 2
     rows = reshape(rows, [], 2);
 elseif size(rows, 2) ~= 2
-    error('gazecast:frame', '%s needs one row [x y] for each tile, but is %d by %d', name, size(rows, 1), size(rows, 2));
+    error('gazecast:frame', '%s needs one row [x y] for each tile, but is %d by %d', ...
+        name, size(rows, 1), size(rows, 2));
 end
 rows = double(rows) - origin;
 end

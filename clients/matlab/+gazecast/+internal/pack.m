@@ -42,7 +42,8 @@ elseif isa(value, 'string') && isscalar(value)
 elseif isa(value, 'string') || ischar(value)
     bytes = packed(cellstr(value));
 else
-    error('gazecast:type', 'a message holds real numbers, matrices, text, cells and structs, not this %s', class(value));
+    error('gazecast:type', 'a message holds real numbers, matrices, text, cells and structs, not this %s', ...
+        class(value));
 end
 end
 
