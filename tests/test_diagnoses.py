@@ -1,0 +1,49 @@
+"""The usual set-up mistakes are named, in `status` and in the log."""
+
+import itertools
+import time
+
+from harness import ROOT, until
+from play import CORRIDORS, Rig, approach, frame, pixel
+
+
+def warned(daemon, words, meanwhile=lambda: None):
+    until(lambda: meanwhile() or any(words in warning for warning in daemon.ask("status")["warnings"]))
+    until(lambda: words in daemon.log.read_text())
+
+
+def test_silent_inputs_and_a_wrong_topic(serve):
+    daemon = serve()
+    rig = Rig(daemon).play([("state", approach()[0])])
+    assert 'unknown topic "state"; the topics are frame' in daemon.ask("status")["inputs"]["game"]["last_error"]
+    until(lambda: 'unknown topic "state"' in daemon.log.read_text())
+    warned(daemon, "the gaze socket has had no message")
+    warned(daemon, "the game socket has gone silent")
+    until(lambda: rig.play(approach()) and not any("game" in found for found in daemon.ask("status")["warnings"]))
+
+
+def test_milliseconds_and_wrong_geometry_are_told_from_a_sound_rig(serve):
+    wrong, sound, seqs = Rig(serve()), Rig(serve()), itertools.count()
+
+    def step():
+        now, seq = time.monotonic(), next(seqs)
+        for rig, t, (x, y) in [(wrong, 1000 * now, (0.5, 0.4)), (sound, now, pixel(4, 6))]:
+            rig.play([frame(seq, [4, 6], t=t), ("gaze", {"t": t, "x": x, "y": y})])
+
+    for words in ("frame.t runs a thousand times too fast", "gaze.t runs a thousand", "does not land on the maze"):
+        warned(wrong.daemon, words, step)
+    assert sound.daemon.ask("status")["warnings"] == []
+
+
+def test_tiles_that_do_not_fit_the_maze(serve):
+    rows = (ROOT / "mazes/omega-2018.txt").read_text().split()
+    other = [[x, y] for y, row in enumerate(rows) for x, cell in enumerate(row) if cell == "."]
+    inner = [[x, y] for x, y in CORRIDORS if x < 27 and y < 29]
+    cases = {
+        'the tiles fit the maze "omega-2018"': other,
+        "the tiles look 1-based": [[x + 1, y + 1] for x, y in inner],
+        "take 1 from x and 3 from y": [[x + 1, y + 3] for x, y in inner],
+    }
+    rigs = {words: Rig(serve()).play([frame(0, tiles[0], pellets=tiles)]) for words, tiles in cases.items()}
+    for words, rig in rigs.items():
+        warned(rig.daemon, words)

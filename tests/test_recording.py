@@ -1,0 +1,221 @@
+"""Recording, `replay` and `send` of recordings, and `export`."""
+
+import csv
+import hashlib
+import io
+import json
+import resource
+import subprocess
+
+import msgpack
+import numpy as np
+import pytest
+import scipy.io
+from mcap.reader import make_reader
+
+from harness import GAZECAST, ROOT, Daemon, refusal, replay, run, until
+from play import MAZE, STEP_S, Rig, approach, frame, frames, offline, records, stop, watched
+
+AHEAD_S = 5000.0
+FORMULA = '=HYPERLINK("x"), été'
+
+
+@pytest.fixture(scope="module")
+def day(tmp_path_factory):
+    """A recording with every kind of input, and the rig that heard it live."""
+    folder = tmp_path_factory.mktemp("day")
+    daemon = Daemon(folder / "daemon.log", "--record", folder / "day.mcap", "--seed", 5)
+    try:
+        daemon.ask("maze", name="copy", rows=MAZE)
+        rig = Rig(daemon).play([("sync", {"game_t": 0.0, "tracker_t": AHEAD_S})])
+        rig.play([("event", {"t": -5.0, "label": "start"}), frame(0, [0, 0])])
+        states = [state | {"trial": "-trial", "game": 3, "maze": "copy", "tag": [1]} for state in frames(70)]
+        rig.play(watched(states, ahead=AHEAD_S))
+        first, second = rig.next("attention"), rig.next("attention")
+        rig.send("event", {"t": 1.5, "label": FORMULA, "attention_seq": first["seq"], "data": {"µA": 40}})
+        rig.send("event", {"t": 1.6, "label": "again", "attention_seq": first["seq"], "exclude": [1.6, 2.0]})
+        rig.send("event", {"t": second["frame_t"] + 0.1, "label": "by time"})
+        rig.send("trial", {"game": 1, "id": 1, "chosen": [1, 4, 7], "rewarded": True, "looking": [1] + [0] * 8})
+        rig.send_raw("game", b"nonsense")
+        rig.catch_up()
+        rig.finish()
+        stop(daemon)
+    finally:
+        daemon.close()
+    return folder / "day.mcap", rig
+
+
+def published(rig):
+    return [offline(body) for topic, body in rig.heard if topic != "status"]
+
+
+def test_the_mcap_package_reads_all_that_went_in_and_out(day):
+    path, rig = day
+    with path.open("rb") as file:
+        reader = make_reader(file, validate_crcs=True)
+        [facts], [model] = [found.metadata for found in reader.iter_metadata()], reader.iter_attachments()
+    assert (facts["format"], facts["seed"], facts["engine"], facts["maze"]) == ("1", "5", "native", "2019")
+    assert facts["model_sha256"] == hashlib.sha256(model.data).hexdigest()
+    assert model.data == (ROOT / "models/vit.onnx").read_bytes() and json.loads(facts["config"])["seed"] == 5
+    bodies = lambda topic: [msgpack.unpackb(body) for _, body in records(path, topic)]  # noqa: E731
+    assert [len(bodies(topic)) for topic in ("frame", "gaze", "sync", "event", "trial")] == [70, 70, 1, 4, 1]
+    assert bodies("attention") == rig.of("attention") and bodies("outcome") == rig.of("outcome")
+    wall, nonsense = bodies("rejected")
+    assert "inside a wall" in wall["error"] and nonsense["frames"] == [b"nonsense"]
+    assert {"maze", "finish", "shutdown"} <= {command["cmd"] for command in bodies("control")}
+
+
+def test_replay_gives_the_live_run_bit_for_bit(day):
+    path, rig = day
+    assert list(map(offline, replay(path))) == published(rig)
+    assert f"verified: {len(published(rig))} messages" in run("replay", "--verify", path)
+
+
+def test_another_config_changes_only_what_it_gives(day, tmp_path):
+    path, rig = day
+    config = tmp_path / "moved.toml"
+    config.write_text("[screen]\norigin_px = [635, 115]\n")
+    moved, live = replay(path, "--config", config, topic="attention"), rig.of("attention")
+    assert [attention["choice"] for attention in moved] == [attention["choice"] for attention in live]
+    assert np.subtract(live[-1]["drift"], moved[-1]["drift"]) == pytest.approx([1, -1], abs=0.2)
+    assert "replay's attention differs in" in refusal("replay", "--verify", path, "--config", config)
+
+
+def test_a_recording_begun_in_mid_run_replays_exactly(serve, tmp_path):
+    config = tmp_path / "rig.toml"
+    config.write_text("[recording]\nfolder = '.'\n[task]\nfeatures = 4\nh = 0.25\n")
+    daemon, messages = serve("--config", config), list(watched(frames(90), ahead=AHEAD_S))
+    rig = Rig(daemon).play([("sync", {"game_t": 0.0, "tracker_t": AHEAD_S}), ("trial", {"game": 1})])
+    # It starts just after a prediction, whose outcome is still to come.
+    while daemon.ask("status")["predictions"]["published"] < 5:
+        rig.play([messages.pop(0)])
+    assert "not a plain file name" in daemon.ask("record", action="start", name="../out")["error"]
+    path = daemon.ask("record", action="start", name="block")["path"]
+    assert "under way" in daemon.ask("record", action="start")["error"]
+    rig.play([*messages, ("trial", {"game": 1, "id": 1, "chosen": [4], "rewarded": True})]).finish()
+    reply = daemon.ask("record", action="stop")
+    until(lambda: reply["closed"] or (tmp_path / "block.mcap").read_bytes().endswith(b"MCAP0\r\n"))
+    assert records(tmp_path / "block.mcap", "attention") and daemon.ask("status")["recording"] is None
+
+    again = list(map(offline, replay(path)))
+    assert again == published(rig)[-len(again) :] and replay(path, topic="attention")[0]["seq"] == 6
+    assert 5 in [outcome["attention_seq"] for outcome in replay(path, topic="outcome")]
+    config.write_text("[task]\nh = 0.25\n")
+    assert f"verified: {len(again)} messages" in run("replay", "--verify", path, "--config", config)
+    assert "File exists" in daemon.ask("record", action="start", name="block")["error"]
+
+
+def test_it_never_overwrites_a_file(serve, tmp_path):
+    (tmp_path / "day.mcap").write_text("precious")
+    with pytest.raises(AssertionError, match=r"cannot record to .*day\.mcap: File exists"):
+        serve("--record", tmp_path / "day.mcap")
+    assert (tmp_path / "day.mcap").read_text() == "precious"
+
+
+def test_send_plays_a_recording_into_another_daemon(day, serve):
+    (path, first), daemon = day, serve("--seed", 5)
+    rig = Rig(daemon)
+    run("send", "--speed", 50, path, *daemon.flags)
+    assert list(map(offline, rig.finish())) == list(map(offline, first.of("attention")))
+    assert [found["direction"] for found in rig.of("outcome")] == [found["direction"] for found in first.of("outcome")]
+
+
+def attempt(*arguments):
+    done = subprocess.run([GAZECAST, *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return [offline(json.loads(line)) for line in done.stdout.splitlines()], done.stderr
+
+
+def test_after_a_kill_the_recording_lacks_at_most_its_last_half_second(serve, tmp_path):
+    daemon = serve("--record", tmp_path / "killed.mcap")
+    Rig(daemon).play(frames(30))
+    status = daemon.ask("status")
+    until(lambda: daemon.ask("status")["inputs"]["game"]["age_s"] >= 0.5)
+    daemon.process.kill()
+    daemon.process.wait()
+    messages, warnings = attempt("replay", tmp_path / "killed.mcap")
+    assert sum("junction" in message for message in messages) == status["predictions"]["published"] > 0
+    assert "cut short" in warnings
+    assert len(run("export", tmp_path / "killed.mcap").splitlines()) == 1 + status["predictions"]["published"]
+
+
+def test_a_cut_file_replays_up_to_the_cut(day, tmp_path):
+    (path, rig), cut = day, tmp_path / "cut.mcap"
+    whole, counts = path.read_bytes(), []
+    for size in [0, 5, 100, *range(1000, len(whole), len(whole) // 10), len(whole) - 1]:
+        cut.write_bytes(whole[:size])
+        messages, warnings = attempt("replay", cut)
+        assert messages == published(rig)[: len(messages)] and "cut short" in warnings
+        counts.append(len(messages))
+    assert counts == sorted(counts) and len(set(counts)) > 3 and counts[-1] == len(published(rig))
+
+
+def test_a_full_disk_leaves_predictions_flowing(serve, tmp_path):
+    # A limit on the size of files fails a write as a full disk does, and needs no privilege.
+    room = (ROOT / "models/vit.onnx").stat().st_size + 100_000
+    daemon = serve("--record", tmp_path / "full.mcap")
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (room, room))
+    rig = Rig(daemon).play(state for trial in range(20) for state in approach(trial, t=trial))
+    until(lambda: daemon.ask("status")["recording"]["state"] == "failed")
+    assert "too large" in daemon.ask("status")["recording"]["error"]
+    assert len(rig.play(approach(20, t=20)).finish()) == 21
+    stop(daemon)
+    assert "has failed, and predictions go on" in daemon.log.read_text()
+    assert replay(tmp_path / "full.mcap", topic="attention")
+
+
+def table(*arguments):
+    return list(csv.DictReader(io.StringIO(run("export", *arguments))))
+
+
+def test_export_joins_predictions_outcomes_and_events_on_both_clocks(day):
+    path, rig = day
+    rows, outcomes = table(path), {outcome["attention_seq"]: outcome for outcome in rig.of("outcome")}
+    for row, attention in zip(rows, rig.of("attention"), strict=True):
+        outcome = outcomes[attention["seq"]]
+        assert (row["game"], row["trial"], row["maze"], row["tag"]) == ("3", "'-trial", "copy", "[1]")
+        assert float(row["frame_t"]) == attention["frame_t"] == int(row["frame_seq"]) * STEP_S
+        assert float(row["frame_tracker_t"]) == pytest.approx(attention["frame_t"] + AHEAD_S, abs=1e-6)
+        assert [float(row[f"choice_{way}"]) for way in ("up", "down", "left", "right")] == attention["choice"]
+        assert {key: float(row[f"targets_{key}"]) for key in attention["targets"]} == attention["targets"]
+        assert (row["ending"], row["direction"] or None) == (outcome["end"], outcome["direction"])
+        assert float(row["bits"]) == outcome["bits"]
+    assert float(rows[0]["left_tracker_t"]) == pytest.approx(outcomes[1]["left_t"] + AHEAD_S, abs=1e-6)
+    assert [int(row["event_count"]) for row in rows] == [2, 1] + [0] * (len(rows) - 2)
+    assert [row["event_label"] for row in rows[:3]] == [f"'{FORMULA}", "by time", ""]
+    assert [event["tracker_t"] for event in json.loads(rows[0]["event_list"])] == pytest.approx([5001.5, 5001.6])
+
+    events = [(row["label"], row["attention_seq"], row["data"]) for row in table(path, "--rows", "events")]
+    assert events == [
+        ("start", "", ""),
+        (f"'{FORMULA}", "1.0", '{"µA":40}'),
+        ("again", "1.0", ""),
+        ("by time", "2.0", ""),
+    ]
+    [focus] = table(path, "--rows", "focus")
+    assert [float(focus[f"belief_{feature}"]) for feature in range(1, 10)] == rig.of("focus")[0]["belief"]
+
+
+def test_numpy_and_scipy_load_the_same_columns_and_the_maps(day, tmp_path):
+    path, rig = day
+    run("export", path, *(f"--output={tmp_path}/day.{extension}" for extension in ("csv", "npz", "mat")))
+    assert (tmp_path / "day.csv").read_text() == run("export", path)
+    arrays, matlab = np.load(tmp_path / "day.npz"), scipy.io.loadmat(tmp_path / "day.mat", simplify_cells=True)
+    assert set(arrays) == set(table(path)[0]) | {"rollout", "condensed", "forecast", "forecast_tracker"}
+    for name, shape in [("rollout", (16, 14)), ("forecast", (32, 28)), ("forecast_tracker", (32, 28))]:
+        live = [np.frombuffer(attention[name], "<f4").reshape(shape) for attention in rig.of("attention")]
+        np.testing.assert_array_equal(arrays[name], live)
+    assert (arrays["event_label"][0], arrays["stale"].dtype, arrays["junction_x"].dtype) == (FORMULA, bool, np.int64)
+    for name, values in arrays.items():
+        found = ["".join(text) for text in matlab[name]] if values.dtype.kind == "U" else matlab[name]
+        np.testing.assert_array_equal(found, values, name)
+
+
+def test_export_of_nothing_and_of_the_wrong_things(serve, day, tmp_path):
+    stop(serve("--record", tmp_path / "empty.mcap"))
+    run("export", tmp_path / "empty.mcap", "-o", tmp_path / "empty.npz", "-o", tmp_path / "empty.mat")
+    assert np.load(tmp_path / "empty.npz")["forecast"].shape == (0, 32, 28)
+    assert scipy.io.loadmat(tmp_path / "empty.mat")["forecast"].shape == (0, 32, 28)
+    assert ".csv, .npz or .mat" in refusal("export", day[0], "-o", tmp_path / "day.xlsx")
+    assert "is a recording" in refusal("export", day[0], "-o", day[0])
+    assert "is not a recording" in refusal("export", ROOT / "mazes/2019.txt")
