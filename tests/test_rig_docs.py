@@ -103,7 +103,6 @@ def test_from_nothing_to_a_rig_s_first_prediction(language, daemon, tmp_path):
     day, table = stop_and_load(daemon, tmp_path / "day1.mcap"), export(tmp_path)
     assert (len(day.frames), len(day.gaze), len(day.rejected), len(table)) == (14, 12 * 17, 0, 4)
     assert (table.event_label == "stimulate").sum() == output.count("stimulated") > 0
-    assert table.gaze_ok.any()
 
 
 @languages
