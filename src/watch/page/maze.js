@@ -1,0 +1,183 @@
+// Draws on canvases, in tiles, with the centre of tile (0, 0) at the origin.
+
+export const DIRECTIONS = ["up", "down", "left", "right"];
+
+const [WIDTH, HEIGHT] = [28, 32];
+const ANGLES = [-Math.PI / 2, Math.PI / 2, Math.PI, 0];
+const [WALL, EDGE, FLOOR, FOOD, YELLOW] = ["#151c30", "#34467a", "#070910", "#f3d9b8", "#ffd23f"];
+const GHOSTS = ["#ff5c6c", "#ffa24d"];
+const MODES = { scared: "#5b7cff", flashing: "#dfe6ff" };
+const FRUIT = { apple: "#ef4444", cherry: "#e11d74", melon: "#84cc16", orange: "#fb923c", strawberry: "#fb7185" };
+/** A map's colour, from its least value to its greatest: red, green, blue, alpha. */
+const HEAT = [[20, 110, 150, 0], [16, 150, 160, 130], [45, 212, 191, 200], [200, 255, 225, 235]];
+const TRAIL_S = 1.5;
+/** Samples farther apart than this have a blink between them, unless all of them are. */
+const BLINK_S = 0.05;
+
+/** Clears a canvas, and fits the grid to its middle. */
+function begin(canvas) {
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.round(size * devicePixelRatio));
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  const [pen, tile] = [canvas.getContext("2d"), Math.min(width / WIDTH, height / HEIGHT)];
+  pen.reset();
+  pen.setTransform(tile, 0, 0, tile, (width - tile * (WIDTH - 1)) / 2, (height - tile * (HEIGHT - 1)) / 2);
+  pen.beginPath();
+  pen.roundRect(-0.5, -0.5, WIDTH, HEIGHT, 0.5);
+  pen.clip();
+  return Object.assign(pen, { lineCap: "round", lineJoin: "round" });
+}
+
+function stroke(pen, path, strokeStyle, lineWidth) {
+  Object.assign(pen, { strokeStyle, lineWidth }).stroke(path);
+}
+
+/** Fills a shape with a dark rim, so that it stands out from a map. */
+function sprite(pen, path, fillStyle) {
+  stroke(pen, path, FLOOR, 0.16);
+  Object.assign(pen, { fillStyle }).fill(path);
+}
+
+function disc([x, y], radius) {
+  const path = new Path2D();
+  path.arc(x, y, radius, 0, 2 * Math.PI);
+  return path;
+}
+
+/** The corridors are one thick line through every open tile, drawn over the wall. */
+function walls(pen, rows) {
+  const path = new Path2D();
+  const isOpen = (x, y) => ".-".includes(rows[y]?.[(x + WIDTH) % WIDTH]);
+  for (let y = 0; rows && y < HEIGHT; y++) {
+    for (let x = -1; x < WIDTH; x++) {
+      for (const [right, down] of [[0, 0], [1, 0], [0, 1]]) {
+        if (!isOpen(x, y) || !isOpen(x + right, y + down)) continue;
+        path.moveTo(x, y);
+        path.lineTo(x + right + 1e-3, y + down);
+      }
+    }
+  }
+  Object.assign(pen, { fillStyle: WALL }).fillRect(-0.5, -0.5, WIDTH, HEIGHT);
+  stroke(pen, path, EDGE, 1.52);
+  stroke(pen, path, FLOOR, 1.36);
+}
+
+/** Colour goes with the square root of a value over the map's greatest, so that lesser peaks show. */
+function heat(pen, map, isSmooth) {
+  const side = Math.sqrt((WIDTH * HEIGHT) / map.length);
+  const [image, most] = [new ImageData(WIDTH / side, HEIGHT / side), Math.max(...map)];
+  map.forEach((value, index) => {
+    const place = Math.sqrt(value / most || 0) * (HEAT.length - 1);
+    const low = Math.min(Math.floor(place), HEAT.length - 2);
+    image.data.set(HEAT[low].map((from, i) => from + (HEAT[low + 1][i] - from) * (place - low)), 4 * index);
+  });
+  const small = new OffscreenCanvas(image.width, image.height);
+  small.getContext("2d").putImageData(image, 0, 0);
+  Object.assign(pen, { imageSmoothingEnabled: isSmooth, imageSmoothingQuality: "high" });
+  pen.drawImage(small, -0.5, -0.5, WIDTH, HEIGHT);
+}
+
+function at(pen, [x, y], angle, draw) {
+  pen.save();
+  pen.translate(x, y);
+  pen.rotate(angle);
+  draw();
+  pen.restore();
+}
+
+function ghost(pen, { tile, mode }, index) {
+  const body = new Path2D("M-.6 .6V0a.6 .6 0 0 1 1.2 0V.6l-.2-.2l-.2 .2l-.2-.2l-.2 .2l-.2-.2z");
+  at(pen, tile, 0, () => {
+    if (mode !== "beaten") sprite(pen, body, MODES[mode] ?? GHOSTS[index]);
+    for (const x of [-0.23, 0.23]) {
+      Object.assign(pen, { fillStyle: "#fff" }).fill(disc([x, -0.08], 0.17));
+      Object.assign(pen, { fillStyle: FLOOR }).fill(disc([x, -0.05], 0.08));
+    }
+  });
+}
+
+/** Frames carry no heading, so Pac-Man faces the way that he last stepped. */
+const facing = { tile: [0, 0], angle: 0 };
+
+function pacman(pen, tile) {
+  const [right, down] = tile.map((value, axis) => value - facing.tile[axis]);
+  if (Math.abs(right) + Math.abs(down) === 1) facing.angle = Math.atan2(down, right);
+  facing.tile = tile;
+  at(pen, tile, facing.angle, () => sprite(pen, new Path2D("M-.1 0L.5 .38A.63 .63 0 1 1 .5-.38z"), YELLOW));
+}
+
+function board(pen, frame) {
+  for (const tile of frame.pellets) sprite(pen, disc(tile, 0.14), FOOD);
+  for (const tile of frame.energizers) sprite(pen, disc(tile, 0.36), FOOD);
+  if (frame.fruit) {
+    at(pen, frame.fruit.tile, 0, () => {
+      sprite(pen, disc([0, 0.08], 0.42), FRUIT[frame.fruit.kind]);
+      stroke(pen, new Path2D("M0-.3q.05-.25 .3-.3"), "#4ade80", 0.13);
+    });
+  }
+  frame.ghosts.forEach((each, index) => each && ghost(pen, each, index));
+  pacman(pen, frame.pacman);
+}
+
+/** An arrow for each exit, as long and as bright as it is likely. */
+function turn(pen, { junction, choice }) {
+  choice.forEach((share, index) => {
+    const arrow = new Path2D(`M.55 0H${1.1 + 1.3 * share}m-.4-.34l.4 .34l-.4 .34`);
+    at(pen, junction, ANGLES[index], () => {
+      pen.globalAlpha *= Math.min(1, 2 * share ** 0.75);
+      stroke(pen, arrow, FLOOR, 0.34);
+      stroke(pen, arrow, YELLOW, 0.18);
+    });
+  });
+  stroke(pen, disc(junction, 0.34), YELLOW, 0.1);
+}
+
+function gaze(pen, { trail, screen, attention }, now) {
+  const drift = attention?.drift ?? [0, 0];
+  const place = ([, ...pixel]) => pixel.map((value, axis) => (value - screen.origin_px[axis]) / screen.tile_px - 0.5 - drift[axis]);
+  const fresh = trail.filter(([t]) => now - t < TRAIL_S);
+  pen.lineCap = "butt";
+  fresh.forEach((sample, index) => {
+    const before = fresh[index - 1];
+    if (!before || (sample[0] - before[0] > BLINK_S && fresh.length > TRAIL_S / BLINK_S)) return;
+    pen.globalAlpha = 0.9 * (1 - (now - sample[0]) / TRAIL_S);
+    stroke(pen, new Path2D(`M${place(before)}L${place(sample)}`), "#fff", 0.09);
+  });
+  pen.globalAlpha = 1;
+  if (!fresh.length) return;
+  const ring = disc(place(fresh.at(-1)), 0.55);
+  stroke(pen, ring, FLOOR, 0.22);
+  stroke(pen, ring, "#fff", 0.11);
+}
+
+export function drawPlay(canvas, view, overlay) {
+  const { rows, frame, attention, trail = [] } = view;
+  const [pen, now] = [begin(canvas), Math.max(frame?.t ?? -Infinity, trail.at(-1)?.[0] ?? -Infinity)];
+  const prediction = attention && (!frame || attention.trial === frame.trial || attention.frame_t > now) ? attention : null;
+  // A prediction fades once its window has closed.
+  const strength = prediction && Math.max(0.3, Math.min(1, 1 - 1.5 * (now - prediction.expires_t)));
+  walls(pen, rows);
+  pen.globalAlpha = strength;
+  if (prediction?.[overlay]) heat(pen, prediction[overlay], overlay === "forecast");
+  if (prediction) turn(pen, prediction);
+  pen.globalAlpha = 1;
+  if (frame) board(pen, frame);
+  if (trail.length) gaze(pen, view, now);
+}
+
+const drawn = new WeakMap();
+
+export function drawMap(canvas, { rows, attention, held }, name) {
+  const key = [held, rows, canvas.clientWidth, canvas.clientHeight, devicePixelRatio].join();
+  if (drawn.get(canvas) === key) return;
+  drawn.set(canvas, key);
+  const pen = begin(canvas);
+  walls(pen, rows);
+  if (!attention) return;
+  if (attention[name]) {
+    heat(pen, attention[name], false);
+    stroke(pen, disc(attention.junction, 0.6), YELLOW, 0.25);
+  } else {
+    Object.assign(pen, { fillStyle: "#e6eaf2", font: "2px sans-serif", textAlign: "center" });
+    pen.fillText("none for this maze", (WIDTH - 1) / 2, HEIGHT / 2);
+  }
+}

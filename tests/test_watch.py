@@ -1,0 +1,231 @@
+"""`gazecast watch` and `gazecast demo`, with their page in a real browser."""
+
+import json
+import re
+import signal
+import subprocess
+
+import pytest
+
+from browser import PROGRAMS, Browser, request
+from harness import GAZECAST, ROOT, receive, refusal, run, send, until
+
+MARKUP = "<img src=x onerror=document.title=1>"
+#: The colour at the centre of a tile of the large maze.
+COLOUR = """
+const [canvas, [x, y]] = [document.getElementById("maze"), arguments];
+const tile = Math.min(canvas.width / 28, canvas.height / 32);
+const place = [canvas.width / 2 + (x - 13.5) * tile, canvas.height / 2 + (y - 15.5) * tile];
+return [...canvas.getContext("2d").getImageData(...place, 1, 1).data.slice(0, 3)];
+"""
+
+
+class Page:
+    """A command that serves the page."""
+
+    def __init__(self, log, *arguments):
+        self.log = log
+        with log.open("w") as output:
+            self.process = subprocess.Popen([GAZECAST, *map(str, arguments), "--port=0"], stdout=output, stderr=output)
+
+    def wait(self):
+        found = until(lambda: re.search(r"http://127.0.0.1:(\d+)/", self.log.read_text()) or self.process.poll())
+        assert self.process.poll() is None, self.log.read_text()
+        self.url, self.port = found[0], int(found[1])
+        return self
+
+    def view(self, query=""):
+        return json.loads(request(self.port, f"/view?{query}")[1])
+
+
+@pytest.fixture
+def page(tmp_path):
+    pages = []
+
+    def start(*arguments):
+        pages.append(Page(tmp_path / f"page-{len(pages)}.log", *arguments))
+        return pages[-1].wait()
+
+    yield start
+    for each in pages:
+        each.process.kill()
+        each.process.wait()
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    if not all(PROGRAMS):
+        pytest.skip("chromium and chromedriver are not both on PATH")
+    started = Browser(tmp_path_factory.mktemp("browser"))
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    chromium.errors()
+    yield chromium
+    chromium.open("about:blank")
+
+
+def following(daemon):
+    return ["watch", *(f"--{name}={daemon.endpoints[name]}" for name in ("publish", "control"))]
+
+
+def play(daemon, columns, trial="one", y=6, **more):
+    """Pac-Man runs along a row, and waits at each tile for a scene that shows him there."""
+    game, scenes = daemon.publisher("game"), daemon.subscriber("scene")
+    for x in columns:
+        frame = {"seq": x, "t": x / 2, "trial": trial, "pacman": [x, y], "pellets": [[1, 30]], **more}
+        send(game, "frame", frame)
+        while (receive(scenes)[1].get("frame") or {}).get("pacman") != [x, y]:
+            pass
+
+
+def test_the_page_shows_what_the_daemon_published(serve, page, browser, tmp_path):
+    config = tmp_path / "config.toml"
+    config.write_text("[screen]\norigin_px = [100, 50]\ntile_px = 10\n")
+    daemon = serve("--config", config)
+    browser.open(page(*following(daemon)).url)
+    until(lambda: browser.text("#mode") == "LIVE")
+    until(lambda: "game ● nothing yet" in browser.text("#inputs"))
+    predictions = daemon.subscriber("attention")
+    play(daemon, [3, 4, 5])
+    attention = until(lambda: (message := receive(predictions))[0] == "attention" and message[1])
+
+    def shares(selector):
+        return [int(share) / 100 for share in re.findall(r"(\d+)%", browser.text(selector))]
+
+    until(lambda: browser.text("#junction") == "at (6, 6)")
+    assert shares("#choice") == pytest.approx(attention["choice"], abs=0.0051)
+    assert shares("#targets") == pytest.approx(list(attention["targets"].values()), abs=0.0051)
+    assert shares("#belief") == pytest.approx(attention["focus"]["belief"], abs=0.0051)
+    until(lambda: browser.run(COLOUR, 4.7, 6) == [255, 210, 63])
+    assert browser.run(COLOUR, 1, 30) == [243, 217, 184]
+
+    maps = set()
+    for name in ("rollout", "forecast"):
+        browser.click(f"[data-map={name}]")
+        assert browser.text("#overlay") == name
+        maps.add(browser.run("return document.getElementById('maze').toDataURL()"))
+    assert len(maps) == 2
+
+    # Gaze at tile (20, 30) of this daemon's screen gets a ring around it.
+    send(daemon.publisher("gaze"), "gaze", {"t": 2.5, "x": 305, "y": 355, "clock": "game"})
+    drift = attention["drift"]
+    until(lambda: min(browser.run(COLOUR, 20.55 - drift[0], 30 - drift[1])) > 200)
+
+    play(daemon, [6, 7, 9])
+    went_right = attention["choice"].index(max(attention["choice"])) == 3
+    daemon.ask("finish")
+    until(lambda: browser.run("return document.querySelector('#recent i')?.title.includes('went right')"))
+    assert browser.run("return document.querySelector('#recent i').className") == ("right" if went_right else "wrong")
+    until(lambda: re.fullmatch(r"[\d.]+ [µm]s", browser.text("#p50")))
+    assert not browser.text("#simulated") and not browser.text("#transport")
+    assert browser.errors() == []
+
+
+def test_text_from_messages_stays_text(serve, page, browser):
+    daemon = serve()
+    browser.open(page(*following(daemon)).url)
+    until(lambda: browser.text("#mode") == "LIVE")
+    rows = (ROOT / "mazes/2019.txt").read_text().split()
+    assert daemon.ask("maze", name=MARKUP, rows=rows)["ok"]
+    play(daemon, [3, 4, 5], trial=MARKUP, maze=MARKUP, tag={1: b"\xff"})
+    send(daemon.publisher("gaze"), "<b>bold</b>", {})
+    until(lambda: browser.text("#trial").count(MARKUP) == 2 and "<b>bold</b>" in browser.text("#inputs"))
+    assert "gaze ● all rejected" in browser.text("#inputs") or "gaze ● silent" in browser.text("#inputs")
+    assert browser.run("return [document.images.length, document.title]") == [0, "gazecast"]
+    assert browser.errors() == []
+
+
+def test_the_page_says_when_the_daemon_or_the_viewer_has_gone_and_follows_a_restart(serve, page, browser, tmp_path):
+    endpoints = {name: f"ipc://{tmp_path}/{name}" for name in ("publish", "control")}
+    viewer = page("watch", *(f"--{name}={endpoint}" for name, endpoint in endpoints.items()))
+    browser.open(viewer.url)
+    until(lambda: browser.text("#mode") == "NO DAEMON")
+    daemon = serve(endpoints=endpoints)
+    until(lambda: browser.text("#mode") == "LIVE")
+    play(daemon, [3, 4, 5])
+    until(lambda: browser.text("#junction"))
+    daemon.close()
+    until(lambda: browser.text("#mode") == "NO DAEMON" and endpoints["publish"] in browser.text("#problems"))
+    serve(endpoints=endpoints)
+    until(lambda: browser.text("#mode") == "LIVE")
+    assert (browser.text("#junction"), browser.text("#trial")) == ("", "no frame yet")
+    viewer.process.terminate()
+    assert viewer.process.wait() == 0
+    until(lambda: browser.text("#mode") == "VIEWER STOPPED")
+
+
+def test_a_frozen_viewer_does_not_hold_up_the_daemon(serve, page):
+    daemon = serve()
+    viewer = page(*following(daemon))
+    until(lambda: viewer.view()["source"]["connected"])
+    viewer.process.send_signal(signal.SIGSTOP)
+    game, trials = daemon.publisher("game"), 3000
+    for seq in range(3 * trials):
+        send(game, "frame", {"seq": seq, "t": seq, "trial": seq // 3, "pacman": [3 + seq % 3, 6]})
+    until(lambda: daemon.ask("status")["predictions"]["published"] == trials)
+    viewer.process.send_signal(signal.SIGCONT)
+    view = until(lambda: (view := viewer.view())["status"]["predictions"]["published"] == trials and view)
+    assert len(view["recent"]) == 48
+
+
+@pytest.fixture
+def recording(serve, tmp_path):
+    """Three junctions, in a maze that a command gave."""
+    daemon = serve("--record", tmp_path / "run.mcap")
+    rows = (ROOT / "mazes/2019.txt").read_text().split()
+    daemon.ask("maze", name="ours", rows=[*rows[:30], "#" * 28, rows[31]])
+    play(daemon, range(3, 14), maze="ours", pellets=[])
+    daemon.ask("shutdown")
+    daemon.process.wait()
+    return tmp_path / "run.mcap"
+
+
+def test_a_recording_is_scrubbed_junction_by_junction(page, browser, recording):
+    browser.open(page("watch", recording).url)
+    until(lambda: browser.text("#mode") == "RECORDING")
+    assert (browser.text("#source"), browser.text("#trial")) == ("run.mcap", "no frame yet")
+    for button, x in (("#next", 6), ("#next", 9), ("#next", 12), ("#previous", 9)):
+        browser.click(button)
+        until(lambda x=x: browser.text("#junction") == f"at ({x}, 6)")
+    browser.run("const bar = document.getElementById('scrub'); bar.value = 0; bar.dispatchEvent(new Event('input'))")
+    until(lambda: browser.text("#trial") == "no frame yet")
+    assert browser.text("#junction") == ""
+    browser.click("#toggle")
+    until(lambda: browser.text("#counted").endswith("of 3 turns seen") and browser.text("#toggle") == "Play")
+    assert browser.errors() == []
+
+
+def test_a_cut_recording_is_shown_up_to_the_cut(page, recording):
+    whole = recording.read_bytes()
+    recording.write_bytes(whole[: whole.rindex(b"forecast_tracker")])
+    viewer = page("watch", recording)
+    view = viewer.view("t=1e6")
+    assert (view["attention"]["junction"], view["rows"][30]) == ([9, 6], "#" * 28)
+    assert "cut short" in view["problems"][0]
+    assert "attention" not in viewer.view(f"t=1e6&held={view['held']}")
+
+    assert request(viewer.port, "/view", Host="rig.example")[0] == 403
+    assert request(viewer.port, "/view", Host=f"localhost:{viewer.port}")[0] == 200
+    assert "choose another with --port" in refusal("watch", recording, "--port", viewer.port)
+    assert "is not a recording" in refusal("watch", ROOT / "mazes/2019.txt", "--port=0")
+
+
+def test_the_demo_and_its_recording_are_labelled_as_simulated(page, browser, tmp_path):
+    demo = page("demo", "--record", tmp_path / "demo.mcap")
+    browser.open(demo.url)
+    until(lambda: browser.text("#junction") and browser.text("#inputs").count("● flowing") == 2)
+    assert "SIMULATED" in browser.text("#simulated")
+    until(lambda: "predicted" in demo.log.read_text())
+    assert browser.errors() == []
+    demo.process.send_signal(signal.SIGINT)
+    assert demo.process.wait() == 0
+    assert re.search(r"SIMULATED(.|\n)*On simulated play: [1-9]", demo.log.read_text())
+    assert page("watch", tmp_path / "demo.mcap").view("t=1e6")["simulated"]
+
+
+def test_the_demo_ends_by_itself():
+    assert "On simulated play" in run("demo", "--seconds=0.2", timeout=60)
