@@ -8,7 +8,7 @@ use zeromq::{Endpoint, Socket, SocketRecv, SubSocket, ZmqError};
 use crate::wire::{self, output::Output};
 
 /// A daemon publishes `status` every second, so one that is silent for this long has gone.
-pub(crate) const SILENCE: Duration = Duration::from_secs(3);
+const SILENCE: Duration = Duration::from_secs(3);
 const STATUS: &str = "status";
 
 /// Why a [`Subscriber`] has no message to give.
@@ -89,13 +89,13 @@ impl Subscriber {
 
     /// The next message's topic and body.
     pub(crate) async fn recv_any(&mut self) -> Result<(String, Vec<u8>), SubscribeError> {
-        let error = match timeout(SILENCE, self.read()).await {
-            Ok(Ok(message)) => {
+        let error = match patiently(self.read()).await {
+            Some(Ok(message)) => {
                 let parts = wire::split(message.get(0).map_or(&[], |frame| frame), None);
                 return parts.map(|(topic, body)| (topic.into(), body.into())).map_err(SubscribeError::Malformed);
             }
-            Ok(Err(cause)) => SubscribeError::Connection { endpoint: self.endpoint.clone(), cause: cause.to_string() },
-            Err(_) => SubscribeError::Silent(self.endpoint.clone()),
+            Some(Err(cause)) => SubscribeError::Connection { endpoint: self.endpoint.clone(), cause: cause.to_string() },
+            None => SubscribeError::Silent(self.endpoint.clone()),
         };
         // The socket's own attempts slow to one in 30 s, and it never notices a machine that has vanished.
         self.socket = None;
@@ -115,6 +115,18 @@ impl Subscriber {
         socket.subscribe(&format!("{STATUS} ")).await?;
         self.socket.insert(socket).recv().await
     }
+}
+
+/// Gives up after [`SILENCE`]. It is counted in steps, so that a stall of this process is not taken for the daemon's.
+async fn patiently<T>(future: impl Future<Output = T>) -> Option<T> {
+    const STEPS: u32 = 6;
+    let mut future = std::pin::pin!(future);
+    for _ in 0..STEPS {
+        if let Ok(output) = timeout(SILENCE / STEPS, &mut future).await {
+            return Some(output);
+        }
+    }
+    None
 }
 
 #[cfg(test)]

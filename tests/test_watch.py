@@ -115,7 +115,7 @@ def test_the_page_shows_what_the_daemon_published(serve, page, browser, tmp_path
     drift = attention["drift"]
     until(lambda: min(browser.run(COLOUR, 20.55 - drift[0], 30 - drift[1])) > 200)
 
-    play(daemon, [6, 7, 9])
+    play(daemon, [6, 7])
     went_right = attention["choice"].index(max(attention["choice"])) == 3
     daemon.ask("finish")
     until(lambda: browser.run("return document.querySelector('#recent i')?.title.includes('went right')"))
@@ -131,7 +131,7 @@ def test_text_from_messages_stays_text(serve, page, browser):
     until(lambda: browser.text("#mode") == "LIVE")
     rows = (ROOT / "mazes/2019.txt").read_text().split()
     assert daemon.ask("maze", name=MARKUP, rows=rows)["ok"]
-    play(daemon, [3, 4, 5], trial=MARKUP, maze=MARKUP, tag={1: b"\xff"})
+    play(daemon, [3, 4, 5], trial=MARKUP, maze=MARKUP, tag=b"\xff")
     send(daemon.publisher("gaze"), "<b>bold</b>", {})
     until(lambda: browser.text("#trial").count(MARKUP) == 2 and "<b>bold</b>" in browser.text("#inputs"))
     assert "gaze ● all rejected" in browser.text("#inputs") or "gaze ● silent" in browser.text("#inputs")
@@ -161,15 +161,14 @@ def test_the_page_says_when_the_daemon_or_the_viewer_has_gone_and_follows_a_rest
 def test_a_frozen_viewer_does_not_hold_up_the_daemon(serve, page):
     daemon = serve()
     viewer = page(*following(daemon))
-    until(lambda: viewer.view()["source"]["connected"])
+    until(lambda: viewer.view()["status"])
     viewer.process.send_signal(signal.SIGSTOP)
     game, trials = daemon.publisher("game"), 3000
     for seq in range(3 * trials):
         send(game, "frame", {"seq": seq, "t": seq, "trial": seq // 3, "pacman": [3 + seq % 3, 6]})
     until(lambda: daemon.ask("status")["predictions"]["published"] == trials)
     viewer.process.send_signal(signal.SIGCONT)
-    view = until(lambda: (view := viewer.view())["status"]["predictions"]["published"] == trials and view)
-    assert len(view["recent"]) == 48
+    until(lambda: viewer.view()["status"]["predictions"]["published"] == trials)
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ const RETRY_MS = 1000;
 const transport = new Transport();
 const buttons = document.querySelectorAll("#maps button");
 let view = {};
+/** The reply behind `view`, so that nothing is drawn while nothing changes. */
+let shown;
 let overlay;
 
 function draw() {
@@ -26,10 +28,12 @@ function choose(map) {
 
 async function refresh() {
   const t = transport.now();
-  if (t !== undefined && t === view.source.t) return;
+  if (t !== undefined && t === view.source.t && shown) return;
   const response = await fetch(`view?${new URLSearchParams({ t: t ?? 0, held: view.held ?? "" })}`);
+  const text = await response.text();
+  if (text === shown) return;
   // The server leaves out a prediction that the page already holds.
-  view = { attention: view.attention, ...(await response.json()) };
+  [view, shown] = [{ attention: view.attention, ...JSON.parse(text) }, text];
   transport.show(view.source);
   showPanels(view);
   draw();
@@ -45,7 +49,7 @@ for (;;) {
     await refresh();
   } catch (error) {
     showProblems("viewer stopped", "bad", [`the viewer does not answer (${error.message}); is gazecast still running?`]);
-    due += RETRY_MS;
+    [shown, due] = [undefined, due + RETRY_MS];
   }
   await new Promise((resume) => setTimeout(resume, due - performance.now()));
   // A hidden tab gets no frames, so it asks for nothing.

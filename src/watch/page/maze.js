@@ -14,17 +14,34 @@ const TRAIL_S = 1.5;
 /** Samples farther apart than this have a blink between them, unless all of them are. */
 const BLINK_S = 0.05;
 
+const pixels = (canvas) => [canvas.clientWidth, canvas.clientHeight].map((size) => Math.ceil(size * devicePixelRatio) || 1);
+
 /** Clears a canvas, and fits the grid to its middle. */
-function begin(canvas) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.round(size * devicePixelRatio));
+function begin(canvas, [width, height] = pixels(canvas)) {
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const [pen, tile] = [canvas.getContext("2d"), Math.min(width / WIDTH, height / HEIGHT)];
   pen.reset();
   pen.setTransform(tile, 0, 0, tile, (width - tile * (WIDTH - 1)) / 2, (height - tile * (HEIGHT - 1)) / 2);
-  pen.beginPath();
-  pen.roundRect(-0.5, -0.5, WIDTH, HEIGHT, 0.5);
+  pen.rect(-0.5, -0.5, WIDTH, HEIGHT);
   pen.clip();
   return Object.assign(pen, { lineCap: "round", lineJoin: "round" });
+}
+
+const layers = new Map();
+
+/** Paints a picture that is slow to draw, drawing it again only when `key` or the canvas's size changes. */
+function layer(pen, name, key, draw) {
+  const size = [pen.canvas.width, pen.canvas.height];
+  const wanted = `${key} ${size}`;
+  if (layers.get(name)?.key !== wanted) {
+    const canvas = new OffscreenCanvas(...size);
+    draw(begin(canvas, size));
+    layers.set(name, { key: wanted, picture: canvas.transferToImageBitmap() });
+  }
+  pen.save();
+  pen.resetTransform();
+  pen.drawImage(layers.get(name).picture, 0, 0);
+  pen.restore();
 }
 
 function stroke(pen, path, strokeStyle, lineWidth) {
@@ -49,10 +66,13 @@ function walls(pen, rows) {
   const isOpen = (x, y) => ".-".includes(rows[y]?.[(x + WIDTH) % WIDTH]);
   for (let y = 0; rows && y < HEIGHT; y++) {
     for (let x = -1; x < WIDTH; x++) {
-      for (const [right, down] of [[0, 0], [1, 0], [0, 1]]) {
-        if (!isOpen(x, y) || !isOpen(x + right, y + down)) continue;
+      for (const [right, down] of [[1, 0], [0, 1]]) {
+        if (!isOpen(x, y) || (x >= 0 && isOpen(x - right, y - down))) continue;
+        let length = 0;
+        while (length <= HEIGHT && isOpen(x + right * (length + 1), y + down * (length + 1))) length++;
+        if (!length || (x < 0 && !isOpen(0, y))) continue;
         path.moveTo(x, y);
-        path.lineTo(x + right + 1e-3, y + down);
+        path.lineTo(x + right * length, y + down * length);
       }
     }
   }
@@ -72,7 +92,7 @@ function heat(pen, map, isSmooth) {
   });
   const small = new OffscreenCanvas(image.width, image.height);
   small.getContext("2d").putImageData(image, 0, 0);
-  Object.assign(pen, { imageSmoothingEnabled: isSmooth, imageSmoothingQuality: "high" });
+  Object.assign(pen, { imageSmoothingEnabled: isSmooth });
   pen.drawImage(small, -0.5, -0.5, WIDTH, HEIGHT);
 }
 
@@ -154,10 +174,11 @@ export function drawPlay(canvas, view, overlay) {
   const [pen, now] = [begin(canvas), Math.max(frame?.t ?? -Infinity, trail.at(-1)?.[0] ?? -Infinity)];
   const prediction = attention && (!frame || attention.trial === frame.trial || attention.frame_t > now) ? attention : null;
   // A prediction fades once its window has closed.
-  const strength = prediction && Math.max(0.3, Math.min(1, 1 - 1.5 * (now - prediction.expires_t)));
-  walls(pen, rows);
+  const strength = prediction && Math.max(0.45, Math.min(1, 1 - 1.5 * (now - prediction.expires_t)));
+  layer(pen, "walls", rows, (pen) => walls(pen, rows));
   pen.globalAlpha = strength;
-  if (prediction?.[overlay]) heat(pen, prediction[overlay], overlay === "forecast");
+  const map = prediction?.[overlay];
+  if (map) layer(pen, "map", [view.held, overlay], (pen) => heat(pen, map, overlay === "forecast"));
   if (prediction) turn(pen, prediction);
   pen.globalAlpha = 1;
   if (frame) board(pen, frame);
@@ -167,11 +188,11 @@ export function drawPlay(canvas, view, overlay) {
 const drawn = new WeakMap();
 
 export function drawMap(canvas, { rows, attention, held }, name) {
-  const key = [held, rows, canvas.clientWidth, canvas.clientHeight, devicePixelRatio].join();
+  const key = [held, rows, pixels(canvas)].join();
   if (drawn.get(canvas) === key) return;
   drawn.set(canvas, key);
   const pen = begin(canvas);
-  walls(pen, rows);
+  layer(pen, `walls of ${name}`, rows, (pen) => walls(pen, rows));
   if (!attention) return;
   if (attention[name]) {
     heat(pen, attention[name], false);

@@ -35,9 +35,9 @@ const duration = (us) => (us == null ? "–" : us < 1000 ? `${Math.round(us)} µ
 
 /** Rows of `[name, share]`. */
 function bars(id, rows) {
-  const most = Math.max(...rows.map(([, share]) => share));
+  const [least, most] = [Math.min, Math.max].map((pick) => pick(...rows.map(([, share]) => share)));
   const row = ([name, share]) => {
-    const [bar, top] = [element("i", ""), share === most ? "top" : ""];
+    const [bar, top] = [element("i", ""), share === most && share > least ? "top" : ""];
     bar.style.width = percent(share);
     return [element("span", top, name), element("div", "", bar), element("b", top, percent(share))];
   };
