@@ -90,7 +90,7 @@ def test_the_page_shows_what_the_daemon_published(serve, page, browser, tmp_path
     until(lambda: browser.text("#mode") == "LIVE")
     until(lambda: "game ● nothing yet" in browser.text("#inputs"))
     predictions = daemon.subscriber("attention")
-    play(daemon, [3, 4, 5])
+    play(daemon, range(3, 8))
     attention = until(lambda: (message := receive(predictions))[0] == "attention" and message[1])
 
     def shares(selector):
@@ -100,7 +100,7 @@ def test_the_page_shows_what_the_daemon_published(serve, page, browser, tmp_path
     assert shares("#choice") == pytest.approx(attention["choice"], abs=0.0051)
     assert shares("#targets") == pytest.approx(list(attention["targets"].values()), abs=0.0051)
     assert shares("#belief") == pytest.approx(attention["focus"]["belief"], abs=0.0051)
-    until(lambda: browser.run(COLOUR, 4.7, 6) == [255, 210, 63])
+    until(lambda: browser.run(COLOUR, 7, 6.4) == [255, 210, 63])
     assert browser.run(COLOUR, 1, 30) == [243, 217, 184]
 
     maps = set()
@@ -111,11 +111,10 @@ def test_the_page_shows_what_the_daemon_published(serve, page, browser, tmp_path
     assert len(maps) == 2
 
     # Gaze at tile (20, 30) of this daemon's screen gets a ring around it.
-    send(daemon.publisher("gaze"), "gaze", {"t": 2.5, "x": 305, "y": 355, "clock": "game"})
+    send(daemon.publisher("gaze"), "gaze", {"t": 3.5, "x": 305, "y": 355, "clock": "game"})
     drift = attention["drift"]
     until(lambda: min(browser.run(COLOUR, 20.55 - drift[0], 30 - drift[1])) > 200)
 
-    play(daemon, [6, 7])
     went_right = attention["choice"].index(max(attention["choice"])) == 3
     daemon.ask("finish")
     until(lambda: browser.run("return document.querySelector('#recent i')?.title.includes('went right')"))
