@@ -94,7 +94,9 @@ impl Subscriber {
                 let parts = wire::split(message.get(0).map_or(&[], |frame| frame), None);
                 return parts.map(|(topic, body)| (topic.into(), body.into())).map_err(SubscribeError::Malformed);
             }
-            Some(Err(cause)) => SubscribeError::Connection { endpoint: self.endpoint.clone(), cause: cause.to_string() },
+            Some(Err(cause)) => {
+                SubscribeError::Connection { endpoint: self.endpoint.clone(), cause: cause.to_string() }
+            }
             None => SubscribeError::Silent(self.endpoint.clone()),
         };
         // The socket's own attempts slow to one in 30 s, and it never notices a machine that has vanished.

@@ -11,7 +11,7 @@ use super::options::Predicting;
 use super::say;
 use crate::analysis::{self, Bootstrap, Rivals, Section};
 use crate::attention::{Condensed, Map, Parameters, Shares};
-use crate::files::{marks, text};
+use crate::files::{asc, marks, text};
 use crate::game::Direction;
 use crate::predictor::Case;
 use crate::report::{self, Page};
@@ -37,6 +37,8 @@ pub struct Args {
     top: std::num::NonZeroUsize,
     #[command(flatten)]
     predicting: Predicting,
+    #[command(flatten)]
+    asc: asc::Settings,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -44,7 +46,7 @@ pub fn run(args: Args) -> Result<()> {
         args.marks.is_none() || args.files.len() == 1,
         "--marks numbers the predictions of one file; give only that one"
     );
-    let config = args.predicting.config()?;
+    let config = args.predicting.config_with(args.asc)?;
     let source = config.parameters.as_deref().map_or_else(|| Ok(Parameters::SHIPPED.into()), text::read)?;
     let invalid = "the parameters file is not valid";
     let (parameters, rivals) = (Parameters::parse(&source).context(invalid)?, Rivals::parse(&source).context(invalid)?);

@@ -13,6 +13,7 @@ use crate::attention::{LinkParameters, Parameters, Target};
 use crate::cli::corpus::{Corpus, Network, cases};
 use crate::cli::options::Predicting;
 use crate::cli::say;
+use crate::files::asc;
 use crate::filter::fit::{Fixed, fit_filter};
 use crate::filter::{self, Link, Trial};
 use crate::gaze::DriftParameters;
@@ -46,6 +47,8 @@ pub struct Args {
     out: Option<PathBuf>,
     #[command(flatten)]
     predicting: Predicting,
+    #[command(flatten)]
+    asc: asc::Settings,
 }
 
 impl Args {
@@ -56,7 +59,7 @@ impl Args {
 
 pub fn run(args: Args, fixed: Fixed, json: bool) -> Result<()> {
     fixed.check()?;
-    let (config, out) = (args.predicting.config()?, args.out.context("give --out")?);
+    let (config, out) = (args.predicting.config_with(args.asc)?, args.out.context("give --out")?);
     ensure!(!out.exists(), "{} exists already; remove it or choose another name", out.display());
     let unwritable = || format!("cannot write {}", out.display());
     // A folder that cannot be written to should show now, not after minutes of fitting.
