@@ -1,0 +1,119 @@
+"""`gazecast-train`, and the engines against PyTorch."""
+
+import json
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import simulated_log
+from gazecast_train import cli, condense, encoder, loop, onnx_file, teacher, training
+from harness import ROOT, refusal, replay, run
+from play import Rig, approach
+
+ENGINES = ["native", "ort", "tract"]
+
+
+@pytest.fixture(scope="module")
+def log(tmp_path_factory):
+    return simulated_log.write(tmp_path_factory.mktemp("training") / "simulated.csv")
+
+
+@pytest.fixture
+def command(monkeypatch):
+    """Runs `gazecast-train` in this process, which has PyTorch loaded already, with a teacher that is soon fitted."""
+    monkeypatch.setattr(teacher.Teacher.fit, "__defaults__", (20,))
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["gazecast-train", *map(str, arguments), "--threads=1", "--device=cpu"])
+        cli.main()
+
+    return call
+
+
+def assert_engines_agree(model, log, engines):
+    network, data = onnx_file.read(model)[0], encoder.Encoder().encode([log])
+    rows = torch.arange(len(data))
+    with torch.no_grad():
+        rollouts = torch.cat([network(data.states(part)).rollout() for part in rows.split(64)])
+    expected = np.hstack([training.choices(network, data, rows), rollouts])
+    for engine in engines:
+        messages = replay(log, "--model", model, "--engine", engine, topic="attention")
+        assert np.abs([message["choice"] + message["rollout"] for message in messages] - expected).max() < 1e-4, engine
+
+
+def test_the_engines_agree_with_pytorch_on_simulated_play(log):
+    assert_engines_agree(ROOT / "models/vit.onnx", log, ENGINES)
+
+
+def test_the_engines_agree_with_pytorch_on_successive_real_states(data):
+    assert_engines_agree(ROOT / "models/vit.onnx", data / "pacman/omega-2019-validation.csv.gz", ENGINES)
+
+
+def test_a_log_becomes_a_model_that_the_daemon_serves(command, log, tmp_path, serve):
+    model = tmp_path / "own.onnx"
+    command("train", log, "--out", model, "--samples", 1280)
+    card = model.with_suffix(".md").read_text()
+    assert "| held-back games | network |" in card and "This attention\nis shaped" in card
+    assert_engines_agree(model, log, ["native"])
+    daemon = serve("--model", model)
+    rig = Rig(daemon)
+    rig.play(("frame", frame) for frame in approach())
+    rig.finish()
+    assert np.frombuffer(rig.of("attention")[0]["condensed"], "<f4").sum() == pytest.approx(1)
+    assert daemon.ask("status")["model"] == "own.onnx"
+
+
+def test_a_run_that_was_stopped_resumes_to_the_same_weights(command, log, tmp_path, monkeypatch, capsys):
+    def train(name):
+        command("train", log, "--out", tmp_path / name, "--samples", 256, "--fine-tune")
+        return (tmp_path / name).read_bytes()
+
+    monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 2)
+    whole, rate = train("whole.onnx"), training.SmallData.rate
+
+    def interrupt(recipe, progress):
+        if progress > 0.6:
+            raise KeyboardInterrupt
+        return rate(recipe, progress)
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="stopped"):
+        patch.setattr(training.SmallData, "rate", interrupt)
+        train("resumed.onnx")
+    assert train("resumed.onnx") == whole
+    assert "resuming from step 2 of 4" in capsys.readouterr().out
+
+
+def test_the_sweep_trains_other_sizes_by_the_papers_recipe_and_they_serve(command, log, tmp_path, monkeypatch):
+    monkeypatch.setattr(training.Paper, "batch", 16)
+    monkeypatch.setattr(condense, "STATES", 100)
+    sizes = ["--layers", 1, 3, "--heads", 4, "--width", 24]
+    command("sweep", log, "--out", tmp_path, "--recipe", "paper", "--samples", 32, *sizes)
+    assert (tmp_path / "sweep.md").read_text().count("held-back games") == 2
+    for layers in (1, 3):
+        model = tmp_path / f"layers{layers}-heads4-width24.onnx"
+        assert_engines_agree(model, log, ["ort", "tract"])
+        assert "layers" in refusal("replay", log, "--model", model, "--engine", "native")
+
+
+def test_too_little_play_and_the_wrong_maze_are_named(command, log, tmp_path):
+    short = simulated_log.write(tmp_path / "short.csv", games=2, rows=40)
+    with pytest.raises(SystemExit, match="too little data"):
+        command("train", short, "--out", tmp_path / "a.onnx", "--samples", 64)
+    with pytest.raises(SystemExit, match=r"does not fit the maze .*it fits --maze 2019"):
+        command("train", log, "--out", tmp_path / "a.onnx", "--samples", 64, "--maze", "omega-2018")
+
+
+def test_a_condensed_model_can_be_distilled_again(command, log, tmp_path):
+    command("condense", log, "--out", tmp_path / "again.onnx", "--states", 1000)
+    scores = json.loads(run("eval", log, "--json", "--model", tmp_path / "again.onnx"))["condensed"]
+    assert max(form["value"] for form in scores.values()) > 0.8
+
+
+def test_explain_draws_each_analysis(command, tmp_path):
+    command("explain", simulated_log.write(tmp_path / "log.csv", games=1), "--out", tmp_path, "--states", 200)
+    assert {path.stem for path in tmp_path.glob("*.png")} == {"terms", "layer-1", "removal", "objects"}
+    found = json.loads((tmp_path / "explain.json").read_text())
+    assert found["removal_medians"]["only Pac-Man"] > found["removal_medians"]["Pac-Man at a random junction"]
+    assert all(0.5 < head["variance_explained"] <= 1 for head in found["layer_1"])
