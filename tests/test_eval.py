@@ -75,7 +75,9 @@ def test_the_turns_scores_match_numpy(log, scores):
     exits = np.array([DIRECTIONS.index(outcome["direction"]) for outcome in crossed])
     assert (scores["games"], scores["turns"]["count"]) == (6, len(exits))
     assert scores["turns"]["accuracy"]["value"] == pytest.approx((chances.argmax(1) == exits).mean())
-    assert scores["turns"]["log_loss"]["value"] == pytest.approx(-np.log(chances[range(len(exits)), exits]).mean(), 1e-4)
+    assert scores["turns"]["log_loss"]["value"] == pytest.approx(
+        -np.log(chances[range(len(exits)), exits]).mean(), 1e-4
+    )
 
 
 def test_the_papers_measures_match_numpy(log, scores):

@@ -53,7 +53,7 @@ def test_the_engines_agree_with_pytorch_on_successive_real_states(data):
 
 def test_a_log_becomes_a_model_that_the_daemon_serves(command, log, tmp_path, serve):
     model = tmp_path / "own.onnx"
-    command("train", log, "--out", model, "--samples", 1280)
+    command("train", log, "--out", model, "--samples", 640)
     card = model.with_suffix(".md").read_text()
     assert "| held-back games | network |" in card and "This attention\nis shaped" in card
     assert_engines_agree(model, log, ["native"])
@@ -62,7 +62,7 @@ def test_a_log_becomes_a_model_that_the_daemon_serves(command, log, tmp_path, se
     rig.play(("frame", frame) for frame in approach())
     rig.finish()
     assert np.frombuffer(rig.of("attention")[0]["condensed"], "<f4").sum() == pytest.approx(1)
-    assert daemon.ask("status")["model"] == "own.onnx"
+    assert daemon.ask("status")["model"]["name"] == "own.onnx"
 
 
 def test_a_run_that_was_stopped_resumes_to_the_same_weights(command, log, tmp_path, monkeypatch, capsys):

@@ -76,7 +76,9 @@ class Card:
         recipe = [PAPER] if plan.recipe == "paper" else [SMALL_DATA, SHAPING.format(plan.shaping) * (plan.shaping > 0)]
         origin = "from random weights"
         if plan.fine_tune:
-            origin = f"from {_literal(plan.start.name) if plan.start else 'the built-in model'}, whose card also applies"
+            origin = (
+                f"from {_literal(plan.start.name) if plan.start else 'the built-in model'}, whose card also applies"
+            )
         rearranged, simulated = (int((self.data.origin == kind).sum()) for kind in (REARRANGED, SIMULATED))
         parts = [
             f"# Model card: {_literal(name)}",

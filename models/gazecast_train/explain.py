@@ -34,7 +34,7 @@ def _panels(rows: int, columns: int, title: str) -> tuple[Figure, list[Axes]]:
 def _draw_map(axes: Axes, data: Approaches, values: Tensor, title: str, row: Tensor | None, **style: Any) -> None:
     """A map of tiles or patches under the maze's walls, with a cross on the junction of approach `row`."""
     columns = WIDTH // 2 if len(values) == PATCHES else WIDTH
-    image = axes.imshow(values.view(-1, columns), extent=(-0.5, WIDTH - 0.5, HEIGHT - 0.5, -0.5), **style)
+    image = axes.imshow(values.view(-1, columns).numpy(), extent=(-0.5, WIDTH - 0.5, HEIGHT - 0.5, -0.5), **style)
     axes.contour(data.cells[0] == ord("#"), [0.5], colors="0.6", linewidths=0.6)
     if row is not None:
         axes.plot(data.junction[row] % WIDTH, data.junction[row] // WIDTH, "rx")

@@ -59,7 +59,9 @@ class SmallData:
     #: The last part of a run sees every patch, as serving does.
     WHOLE_FROM = 0.97
 
-    def __init__(self, network: Network, data: Approaches, rows: Tensor, labels: Tensor, shaping: float, rate: float) -> None:
+    def __init__(
+        self, network: Network, data: Approaches, rows: Tensor, labels: Tensor, shaping: float, rate: float
+    ) -> None:
         self.network, self.data, self.labels, self.shaping = network, data, labels, shaping
         self.device = network.positions.device
         self.guidance = Guidance(data, network.shape.width).to(self.device)
@@ -79,7 +81,7 @@ class SmallData:
         return min(0.05 + progress / 0.01, 1.0, 0.01 + (1 - progress) / 0.7)
 
     def loss(self, progress: float) -> tuple[Tensor, dict[str, float]]:
-        places = (1 - (1 - (2 * torch.rand(1) + 0.3 * torch.rand(self.batch)) % 2).abs())
+        places = 1 - (1 - (2 * torch.rand(1) + 0.3 * torch.rand(self.batch)) % 2).abs()
         rows = self.rows[(places * (len(self.rows) - 1)).long()]
         sample = sample_patches(self.data, rows, progress >= self.WHOLE_FROM, self.device)
         run = self.network(self.data.states(rows).to(self.device), sample.kept, sample.bias())

@@ -50,6 +50,12 @@ struct Component {
     variance: Point,
 }
 
+impl Component {
+    fn new(log_weight: f64, at: Point, variance: Point) -> Self {
+        Self { weight: log_weight.min(30.0).exp(), at, variance }
+    }
+}
+
 /// A situation's mixture, ready to be drawn with and without drift.
 pub struct Forecaster {
     components: Vec<Component>,
@@ -80,12 +86,8 @@ impl Forecaster {
         };
 
         let mut components = Vec::with_capacity(board.pellets.len() + 16);
-        let mut add = |log_weight: f64, at, variance| {
-            components.push(Component { weight: log_weight.min(30.0).exp(), at, variance })
-        };
+        let mut add = |log_weight, at, variance| components.push(Component::new(log_weight, at, variance));
         add(p.pacman_held * on_pacman, pacman, variance(x, y + p.spread_y));
-        add(p.halo, pacman + heading * (p.halo_lead - p.pacman_lead), variance(p.halo_spread, p.halo_spread));
-        add(p.screen, Point::new(13.5, 15.5), variance(p.screen_spread, p.screen_spread));
         let (food_variance, ghost_variance) = (narrow(p.food_spread), narrow(p.ghost_spread));
         for (exit, chance) in turns.into_iter().filter(|&(_, chance)| chance > 0.0) {
             add(p.exit + chance.ln(), centre + exit.step().centre() * p.exit_lead + carried, narrow(p.exit_spread));
@@ -99,6 +101,7 @@ impl Forecaster {
         let beliefs: [f64; Target::COUNT] = std::array::from_fn(|kind| {
             p.belief * ((situation.belief[kind] + 0.01) / (situation.belief[0] + 0.01)).ln()
         });
+        let mut food = Vec::with_capacity(board.pellets.len() + 8);
         for (target, tile) in Target::objects(board, routes, link) {
             let (mut at, ghost) = (tile.centre(), (target as usize).checked_sub(Target::Ghost1 as usize));
             let mut kind = match (target, ghost.and_then(|index| board.ghosts[index]).map(|ghost| ghost.mode)) {
@@ -128,12 +131,17 @@ impl Forecaster {
                 at = if step.length() <= 2.0 { at + step * p.ghost_lead } else { at };
             }
             let kind = kind + beliefs[target as usize] + if target == Target::Ghost2 { p.ghost2 } else { 0.0 };
-            add(
-                kind + evidence.iter().zip(weights).map(|(value, weight)| value * weight).sum::<f64>(),
-                at + (centre - at) * p.undershoot,
-                variance,
-            );
+            let weight = kind + evidence.iter().zip(weights).map(|(value, weight)| value * weight).sum::<f64>();
+            let at = at + (centre - at) * p.undershoot;
+            if ghost.is_some() { add(weight, at, variance) } else { food.push(Component::new(weight, at, variance)) }
         }
+        let plenty = (0.02 + food.iter().map(|food| food.weight).sum::<f64>()).ln();
+        let halo = pacman + heading * (p.halo_lead - p.pacman_lead);
+        add(p.halo + p.halo_plenty * plenty, halo, variance(p.halo_spread, p.halo_spread));
+        let screen = p.screen + p.screen_held * on_pacman + p.screen_plenty * plenty;
+        add(screen, Point::new(13.5, 15.5), variance(p.screen_spread, p.screen_spread));
+        let scale = (p.food_plenty * plenty).min(30.0).exp();
+        components.extend(food.into_iter().map(|food| Component { weight: food.weight * scale, ..food }));
         let total: f64 = components.iter().map(|component| component.weight).sum();
         components.retain_mut(|component| {
             component.weight /= total;

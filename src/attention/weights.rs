@@ -88,6 +88,13 @@ parameters! {
     recent_carry = 0.0,
     screen = -2.5,
     screen_spread = 2.2,
+    /// Times the closeness of the last gaze to Pac-Man.
+    screen_held = 0.0,
+    /// Times the logarithm of all the food's weight, added for food itself, then for the wide components.
+    /// With little food near, gaze does not fall back on Pac-Man: it goes farther afield.
+    food_plenty = 0.0,
+    halo_plenty = 0.0,
+    screen_plenty = 0.0,
     /// How much of the drift estimate's variance widens `forecast_tracker`.
     drift_doubt = 0.0,
 }

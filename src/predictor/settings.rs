@@ -63,7 +63,7 @@ impl Default for GazeSettings {
 impl Default for TaskSettings {
     /// The medians of the fits to the public subjects.
     fn default() -> Self {
-        Self { features: 9, h: 0.301, p_r: 0.741, n: 3 }
+        Self { features: 9, h: 0.321, p_r: 0.681, n: 2 }
     }
 }
 
