@@ -5,7 +5,8 @@ use std::time::Instant;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Play, Progress, median};
+use super::{Play, Progress};
+use crate::analysis::median;
 use crate::game::State;
 use crate::vit::{Engine, EngineKind, Inference, Model, cost};
 
@@ -64,8 +65,8 @@ impl Entrant {
     }
 
     fn timing(&self, reference: &Self) -> Timing {
-        let times = || self.micros.iter().filter_map(|passes| median(passes));
-        let reference_total: f64 = reference.micros.iter().filter_map(|passes| median(passes)).sum();
+        let times = || self.micros.iter().map(|passes| median(passes.iter().copied()));
+        let reference_total: f64 = reference.micros.iter().map(|passes| median(passes.iter().copied())).sum();
         let differences = self.outputs.iter().zip(&reference.outputs).map(|(own, other)| own.distance(other));
         Timing {
             engine: self.kind,

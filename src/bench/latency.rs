@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use super::servers::{Launcher, Server, Transport};
 use super::turn::{self, Answer, Load, Turn};
-use super::{Pace, Play, Progress, cores, median};
+use super::{Pace, Play, Progress, cores};
+use crate::analysis::median;
 use crate::daemon::{histogram, percentiles};
 use crate::vit::EngineKind;
 use crate::wire::output::Latency;
@@ -17,8 +18,6 @@ use crate::wire::output::Latency;
 pub const GAZE_RATE: f64 = 2000.0;
 const FLOOD_RATE: f64 = 20_000.0;
 const LONGEST_TURN_S: f64 = 3.0;
-/// The plot's curves go through these shares of the answers.
-const CURVE_POINTS: u32 = 200;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 pub struct Case {
@@ -64,10 +63,10 @@ pub struct Figures {
     pub stolen: Option<f64>,
     pub memory_mb: Option<f64>,
     /// The median time from starting the process to its listening.
-    pub ready_s: Option<f64>,
-    /// Latencies in microseconds, each with the share of answers that came within it.
+    pub ready_s: f64,
+    /// Latencies in microseconds, each with the share of answers that took at least as long.
     #[serde(skip)]
-    pub curve: Vec<(f64, f64)>,
+    pub tail: Vec<(f64, f64)>,
 }
 
 fn spread<'a>(turns: impl IntoIterator<Item = &'a Turn>, nanoseconds: fn(&Answer) -> Option<u64>) -> Histogram<u64> {
@@ -83,7 +82,10 @@ impl Figures {
         let (totals, seconds) = (spread(turns, total), turns.iter().map(|turn| turn.seconds).sum::<f64>());
         let share = |used: fn(&Turn) -> Option<f64>| Some(turns.iter().map(used).sum::<Option<f64>>()? / seconds);
         let outside = |answer: &Answer| Some(answer.total_ns.saturating_sub((answer.inside_us? * 1e3) as u64));
-        let shares = (0..=CURVE_POINTS).map(|point| f64::from(point) / f64::from(CURVE_POINTS));
+        let tail = totals.iter_recorded().map(|step| {
+            let share = 1.0 - step.quantile() + step.count_at_value() as f64 / totals.len() as f64;
+            (step.value_iterated_to() as f64 / 1e3, share)
+        });
         Self {
             case,
             answers: totals.len(),
@@ -96,8 +98,8 @@ impl Figures {
             cpu: share(|turn| turn.cpu_s),
             stolen: share(|turn| Some(turn.stolen_s? / cores() as f64)),
             memory_mb: turns.iter().filter_map(|turn| turn.memory_mb).reduce(f64::max),
-            ready_s: median(&turns.iter().map(|turn| turn.ready_s).collect::<Vec<_>>()),
-            curve: shares.map(|share| (totals.value_at_quantile(share) as f64 / 1e3, share)).collect(),
+            ready_s: median(turns.iter().map(|turn| turn.ready_s)),
+            tail: tail.collect(),
         }
     }
 }

@@ -87,12 +87,6 @@ fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-fn median(values: &[f64]) -> Option<f64> {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted.get(sorted.len().checked_sub(1)? / 2).copied()
-}
-
 fn sleep_until(start: Instant, seconds: f64) {
     std::thread::sleep(Duration::from_secs_f64(seconds).saturating_sub(start.elapsed()));
 }

@@ -10,7 +10,8 @@ use anyhow::{Result, anyhow};
 use serde::Serialize;
 
 use super::latency::GAZE_RATE;
-use super::{Pace, Play, Progress, median, sleep_until};
+use super::{Pace, Play, Progress, sleep_until};
+use crate::analysis::median;
 use crate::gaze::Arrival;
 use crate::predictor::{Input, Predictor};
 use crate::vit::{EngineKind, Model, Runner};
@@ -67,6 +68,6 @@ pub fn time(play: &Play, model: &Arc<Model>, engine: EngineKind, seconds: f64, p
         predictor.handle(Arrival::from_seconds(t), &input, &mut sink).map_err(|error| anyhow!(error))?;
         progress.check()?;
     }
-    let [decode_us, network_us, forecast_us, encode_us] = micros.map(|stage| median(&stage).unwrap_or(f64::NAN));
+    let [decode_us, network_us, forecast_us, encode_us] = micros.map(median);
     Ok(Stages { engine, decode_us, network_us, forecast_us, encode_us, attention_bytes })
 }

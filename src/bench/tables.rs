@@ -1,4 +1,4 @@
-//! The benchmarks' figures as text.
+//! The benchmarks' figures for people: tables and a plot.
 
 use std::fmt::Write;
 
@@ -7,21 +7,17 @@ use super::latency::{Case, Figures, GAZE_RATE};
 use super::memory::Memory;
 use super::stages::Stages;
 use super::{Pace, Report, Server};
+use crate::report::{Chart, Scale, Style, Table};
 
 /// Where the floor's slowest turn took this many times its fastest, or this share of the machine was stolen,
 /// a run shows nothing.
 const MOST_SWING: f64 = 2.5;
 const MOST_STOLEN: f64 = 0.02;
 
-/// The first column is set left, and the others right.
 fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let rows: Vec<[String; N]> = [head.map(String::from)].into_iter().chain(rows).collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let line = |row: &[String; N]| {
-        let rest: String = (1..N).map(|column| format!("  {:>1$}", row[column], width(column))).collect();
-        format!("{:1$}{rest}\n", row[0], width(0))
-    };
-    rows.iter().map(line).collect()
+    let mut table = Table::new(head);
+    rows.for_each(|row| table.row(row));
+    format!("{table}\n")
 }
 
 fn figure(value: impl Into<Option<f64>>, digits: usize) -> String {
@@ -130,4 +126,17 @@ pub fn memory(Memory { play, replay }: &Memory) -> String {
         table(["hours", "predictions", "memory MB"], readings),
         table(["minutes", "file MB", "messages", "peak memory MB"], replays),
     )
+}
+
+/// The tail of each case on the first transport, with gaze at its usual rate.
+pub fn plot(all: &[Figures]) -> String {
+    let is_shown = |Figures { case, .. }: &&Figures| {
+        case.transport == all[0].case.transport && case.gaze_hz == GAZE_RATE && case.pace == Pace::Fast
+    };
+    let chart = Chart::new("From frame to attention", "latency (µs)", "answers that took this long or longer (%)");
+    let draw = |chart: Chart, Figures { case, tail, .. }: &Figures| {
+        let style = if case.server == Server::Floor { Style::Guide } else { Style::Line };
+        chart.series(&case.to_string(), style, tail.iter().map(|&(micros, share)| (micros, 100.0 * share)))
+    };
+    all.iter().filter(is_shown).fold(chart.scales(Scale::Log, Scale::Log), draw).svg()
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::options::{self, LogMaze};
 use super::{positive, say, stop_signal};
@@ -49,6 +49,9 @@ pub struct Args {
     /// Print one JSON object instead of tables
     #[arg(long)]
     json: bool,
+    /// Draw the latencies in this SVG file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
     /// The daemon's TOML config; its endpoints are not used
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -108,6 +111,15 @@ fn logged_play(config: &Config, path: &Path) -> Result<Play> {
 
 pub fn run(args: Args) -> Result<()> {
     let (progress, mut config) = (Progress::new(stop_signal()?), args.config()?);
+    let plot = |svg: &str| {
+        let write =
+            |path: &PathBuf| std::fs::write(path, svg).with_context(|| format!("cannot write {}", path.display()));
+        args.plot.iter().try_for_each(write)
+    };
+    ensure!(
+        args.plot.is_none() || args.only.contains(&Part::Latency),
+        "--plot draws latencies, which --only leaves out"
+    );
     let model = options::model(&config)?;
     let play = match &args.file {
         Some(path) => logged_play(&config, path)?,
@@ -116,6 +128,9 @@ pub fn run(args: Args) -> Result<()> {
     let show = |text: String| if args.json { Ok(()) } else { progress.line.suspend(|| say(text)) };
     let name = args.file.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy().into_owned());
     let mut report = Report::new(&model, name);
+
+    // A path that cannot be written is better found now than after the run.
+    plot("")?;
 
     // Memory goes first, while no other engine has been loaded into this process.
     if args.only.contains(&Part::Memory) {
@@ -141,6 +156,7 @@ pub fn run(args: Args) -> Result<()> {
         }
         let cases = latency::cases(&engines, &args.transport, !report.skipped.contains_key("peer"));
         let figures = latency::compare(&play, &launcher, &cases, args.seconds, &progress)?;
+        plot(&tables::plot(&figures))?;
         show(tables::latency(report.latency.insert(figures)))?;
     }
     drop(progress);

@@ -123,13 +123,15 @@ impl Cuda {
     const OUTPUTS: [(&str, usize); 2] = [("logits", 4), ("rollout", PATCHES)];
 
     pub fn load(model: &Model) -> Result<Self> {
-        environment().and_then(|environment| Ok(Self::bind(&environment, model)?)).context(CUDA_ADVICE)
+        let load = |environment: Environment| -> ort::Result<Self> {
+            let mut builder = builder(&environment)?.with_execution_providers([cuda(true)])?;
+            Self::bind(builder.commit_from_memory(model.bytes())?, AllocationDevice::CUDA)
+        };
+        environment().and_then(|environment| Ok(load(environment)?)).context(CUDA_ADVICE)
     }
 
-    fn bind(environment: &Environment, model: &Model) -> ort::Result<Self> {
-        let session =
-            builder(environment)?.with_execution_providers([cuda(true)])?.commit_from_memory(model.bytes())?;
-        let memory = MemoryInfo::new(AllocationDevice::CUDA, 0, AllocatorType::Device, MemoryType::Default)?;
+    fn bind(session: Session, device: AllocationDevice<'static>) -> ort::Result<Self> {
+        let memory = MemoryInfo::new(device, 0, AllocatorType::Device, MemoryType::Default)?;
         let allocator = Allocator::new(&session, memory)?;
         let device_state = Tensor::<f32>::new(&allocator, SHAPE)?;
         let mut binding = session.create_binding()?;
@@ -160,5 +162,27 @@ impl Engine for Cuda {
             device.copy_into(host)?;
         }
         Inference::from_slices(self.host_outputs[0].extract_tensor().1, self.host_outputs[1].extract_tensor().1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::game::{Board, Tile};
+
+    /// All of the CUDA engine but its provider runs here, with its bound tensors in ordinary memory.
+    #[test]
+    fn bound_tensors_carry_each_new_state() {
+        let Ok(environment) = environment() else { return eprintln!("skipped: ONNX Runtime is not installed") };
+        let session = builder(&environment).unwrap().commit_from_memory(Model::shipped().bytes()).unwrap();
+        let mut bound = Cuda::bind(session, AllocationDevice::CPU).unwrap();
+        let mut plain = Cpu::load(&Model::shipped()).unwrap();
+        for x in [1, 9, 20] {
+            let board = Board { pacman: Tile::new(x, 6), ..Board::default() };
+            let state = State::encode(&Arc::default(), &board, &board);
+            assert_eq!(bound.infer(&state).unwrap(), plain.infer(&state).unwrap());
+        }
     }
 }

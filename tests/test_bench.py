@@ -1,0 +1,106 @@
+"""The benchmarks run and report what they should. No test here judges a time."""
+
+import json
+import os
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import GAZECAST, ROOT, refusal, run
+
+ENGINES = ["native", "ort", "tract"]
+SHORT = ["--seconds", "0.05"]
+#: The Python that runs the tests has ONNX Runtime and the peer's other packages.
+WITH_PYTHON = {**os.environ, "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])}
+
+
+def bench(*arguments, env=WITH_PYTHON):
+    return json.loads(run("bench", "--json", *SHORT, *arguments, env=env))
+
+
+def test_every_engine_and_yardstick_is_timed_on_both_transports(tmp_path):
+    report = bench("--plot", tmp_path / "latency.svg")
+    assert report["play"] == "simulated"
+    assert set(report["skipped"]) <= {"cuda"}
+
+    kernel = report["kernel"]
+    assert kernel["reference"] == "ort"
+    assert [timing["engine"] for timing in kernel["engines"]][:3] == ENGINES
+    for timing in kernel["engines"]:
+        assert timing["speed"] == pytest.approx(kernel["engines"][1]["mean_us"] / timing["mean_us"])
+        assert timing["largest_difference"] < 1e-4
+    assert kernel["engines"][0]["largest_difference"] > 0
+    assert 0 < kernel["native"]["mflop"] < kernel["native"]["dense_mflop"]
+    assert all(value > 0 for stage in report["stages"] for key, value in stage.items() if key != "engine")
+
+    cases = [case for case in report["latency"] if case["pace"] == "fast" and case.get("engine") != "cuda"]
+    loads = {("floor", None, 2000), ("floor", None, 20000), ("peer", None, 2000)}
+    loads |= {(engine, *load) for engine in ENGINES for load in [(True, 2000), (True, 20000), (False, 2000)]}
+    for transport in ("tcp", "ipc"):
+        over = [case for case in cases if case["transport"] == transport]
+        assert {(case.get("engine", case["server"]), case.get("work_ahead"), case["gaze_hz"]) for case in over} == loads
+    for case in cases:
+        latency = case["latency_us"]
+        assert case["answers"] > 0
+        assert 0 < latency["p50"] <= latency["p99"] <= latency["p999"] <= latency["max"]
+        assert case["server"] == "floor" or 0 < case["inside_us"]["p50"] <= latency["p50"]
+        assert sys.platform != "linux" or (case["memory_mb"] > 1 and case["cpu"] >= 0 and case["stolen"] >= 0)
+
+    legend = set(ElementTree.parse(tmp_path / "latency.svg").getroot().itertext())
+    assert {"tcp floor", "tcp Python peer", "tcp native", "tcp native, no work ahead"} <= legend
+
+
+def test_without_python_the_tables_say_what_was_skipped(tmp_path):
+    text = run("bench", *SHORT, "--engine=native", "--transport=ipc", env={"PATH": str(tmp_path)})
+    assert "Skipped the Python peer: cannot start python3" in text
+    for part in ("speed against native", "of this core's peak", "forecast", "p99.9", "ipc native, real pace"):
+        assert part in text
+
+
+def test_a_lab_log_gives_its_own_junctions(data):
+    report = bench(data / "pacman/omega-2019-validation.csv.gz", "--only=kernel", "--engine=native,ort")
+    assert report["kernel"]["junctions"] == 688
+    assert report["kernel"]["engines"][0]["largest_difference"] < 1e-4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
+def test_memory_is_flat_in_play_and_in_replay():
+    memory = bench("--only=memory", "--hours=0.5", "--engine=native")["memory"]
+    first, *_, last = memory["play"]
+    assert last["predictions"] > 4 * first["predictions"] > 0
+    assert last["memory_mb"] < first["memory_mb"] + 3
+    *_, short, long = memory["replay"]
+    assert long["file_mb"] > short["file_mb"] + 15
+    assert long["memory_mb"] < short["memory_mb"] + 8
+
+
+def test_mistakes_are_named(tmp_path):
+    assert "missing.csv" in refusal("bench", tmp_path / "missing.csv")
+    assert "cannot write" in refusal("bench", "--plot", tmp_path / "missing/latency.svg")
+    assert "--only leaves out" in refusal("bench", "--only=kernel", "--plot", tmp_path / "latency.svg")
+    flags = ["--only=latency", "--engine=native", "--transport=ipc", *SHORT, "--", "--priority=100"]
+    assert "priority is from 1 to 99" in refusal("bench", *flags, env={"PATH": str(tmp_path)})
+
+
+def check_cuda(*arguments):
+    command = [sys.executable, ROOT / "bench/check_cuda.py", "--gazecast", GAZECAST, *SHORT, *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_the_cuda_script_checks_another_engine_in_its_place():
+    done = check_cuda("--engine=native")
+    assert done.returncode == 0, done.stderr
+    assert "native agrees with ort" in done.stdout
+    assert "native: from frame to attention with no work ahead" in done.stdout
+
+
+def test_the_cuda_script_never_passes_without_cuda():
+    import onnxruntime
+
+    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        pytest.skip("ONNX Runtime has CUDA here")
+    done = check_cuda()
+    assert done.returncode == 1
+    assert "pip install onnxruntime-gpu" in done.stderr
