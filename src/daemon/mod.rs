@@ -45,6 +45,11 @@ const LOOKAHEAD: usize = 64;
 const BATCH: usize = 8;
 /// Gaze that keeps coming is collected at this interval, which saves a wake-up for each sample.
 const GAZE_INTERVAL: Duration = Duration::from_millis(4);
+/// After a prediction the daemon waits this long for nothing but a frame or a command, which
+/// leaves the processor to the threads that carry it.
+const REST: Duration = Duration::from_millis(1);
+/// Guesses after the first start only this soon after a frame, so that a slow engine is idle when the next comes.
+const AHEAD_SPAN: Duration = Duration::from_millis(8);
 const TICK: Duration = Duration::from_millis(10);
 /// How long a backlog from a peer that has just connected is given to arrive.
 const BACKLOG_WAIT: Duration = Duration::from_millis(20);
@@ -140,6 +145,7 @@ impl Daemon {
     /// Serves until `stop` is set or the `shutdown` command comes.
     pub fn serve(mut self, stop: &AtomicBool) -> Result<()> {
         let (mut last_round, mut is_busy) = (Instant::now(), false);
+        let (mut last_frame, mut has_guessed) = (last_round, false);
         while !self.stopping && !stop.load(Ordering::Relaxed) {
             let gaze_is_flowing = self.gaze.last_heard().is_some_and(|heard| heard.elapsed() < GAZE_INTERVAL);
             let patience = match () {
@@ -152,23 +158,38 @@ impl Daemon {
             if (now - std::mem::replace(&mut last_round, now)).as_secs_f64() > STALE_S {
                 self.catching_up = now + Duration::from_secs(1);
             }
-            let had_frames = self.take_game()?;
-            // A publication needs a moment of processor time from ZeroMQ's thread before more work starts.
+            let (published, had_frames) = (self.tally.predictions.published, self.take_game()?);
             if had_frames {
-                std::thread::yield_now();
+                (last_frame, has_guessed) = (now, false);
+            }
+            if self.tally.predictions.published > published && self.backlog.is_empty() && !has_command {
+                self.rest()?;
             }
             is_busy = self.take_gaze()? || !self.backlog.is_empty();
             if has_command {
                 self.take_command()?;
             }
             self.keep_schedule(now)?;
-            is_busy = is_busy || (!had_frames && !self.config.realtime.no_work_ahead && self.predictor.work_ahead());
+            let has_time = !self.config.realtime.no_work_ahead && (!has_guessed || last_frame.elapsed() < AHEAD_SPAN);
+            if has_time && !is_busy {
+                // One more round first, in case another frame is waiting.
+                is_busy = had_frames || self.predictor.work_ahead();
+                has_guessed = !had_frames;
+            }
         }
         self.feed(Input::Finish, self.record_of(topic::CONTROL, wire::encode_body(&wire::Command::Finish))).ok();
         self.closing.extend(self.recorder.take());
         self.closing.drain(..).for_each(Recorder::finish);
         self.release_reply(true);
         Ok(())
+    }
+
+    fn rest(&self) -> Result<()> {
+        if self.config.realtime.busy_poll {
+            std::thread::yield_now();
+            return Ok(());
+        }
+        self.wires.wait(REST, false).map(drop)
     }
 
     /// Takes a batch of game messages, and says whether there were any.

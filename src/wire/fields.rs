@@ -3,105 +3,19 @@
 //! MATLAB's encoders send whole numbers as floats, a one-element list as its element and an empty
 //! list as nil. All three are accepted everywhere.
 
-use std::cell::Cell;
-use std::fmt;
-
 use rmpv::{Value, ValueRef};
-use serde::Deserialize;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, IntoDeserializer};
+use serde::de::{self, DeserializeOwned, IntoDeserializer};
 
+use super::tokens::{self, Kind, Token};
 use crate::game::{Label, Tile};
 
-const DEEPEST: usize = 16;
-const LONGEST_LIST: usize = 1 << 14;
-const MOST_VALUES: usize = 1 << 17;
 const LONGEST_TEXT: usize = 256;
 
 pub type Result<T> = std::result::Result<T, String>;
 
-/// Checks the limits, without allocating, and then decodes.
-pub fn parse(bytes: &[u8]) -> Result<ValueRef<'_>> {
-    if !matches!(bytes.first(), Some(0x80..=0x8f | 0xde | 0xdf)) {
-        let hint = if bytes.starts_with(b"{") { ", but looks like JSON" } else { "" };
-        return Err(format!("the body is not a MessagePack map{hint}"));
-    }
-    let limits = Limits { depth: 0, values: &Cell::new(0) };
-    limits.deserialize(&mut rmp_serde::Deserializer::from_read_ref(bytes)).map_err(|error| match error {
-        rmp_serde::decode::Error::Syntax(limit) => limit,
-        _ => "the MessagePack body is malformed or cut short".into(),
-    })?;
-    let mut rest = bytes;
-    let value = rmpv::decode::read_value_ref(&mut rest)
-        .map_err(|error| format!("the MessagePack body is malformed: {error}"))?;
-    if rest.is_empty() { Ok(value) } else { Err(format!("{} bytes follow the MessagePack map", rest.len())) }
-}
-
-/// Walks a value, and stops at the first limit that it breaks.
-#[derive(Clone, Copy)]
-struct Limits<'a> {
-    depth: usize,
-    values: &'a Cell<usize>,
-}
-
-impl Limits<'_> {
-    fn enter<E: de::Error>(self, length: Option<usize>) -> std::result::Result<Self, E> {
-        let length = length.unwrap_or(0);
-        self.values.set(self.values.get().saturating_add(length));
-        if length > LONGEST_LIST {
-            Err(E::custom(format_args!("a list has {length} entries, over the limit of {LONGEST_LIST}")))
-        } else if self.depth >= DEEPEST {
-            Err(E::custom(format_args!("the message is nested over {DEEPEST} deep")))
-        } else if self.values.get() > MOST_VALUES {
-            Err(E::custom(format_args!("the message has over {MOST_VALUES} values")))
-        } else {
-            Ok(Self { depth: self.depth + 1, ..self })
-        }
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Limits<'_> {
-    type Value = ();
-    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> std::result::Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-macro_rules! accept {
-    ($($visit:ident($($type:ty)?)),*) => { $(fn $visit<E>(self $(, _: $type)?) -> std::result::Result<(), E> { Ok(()) })* };
-}
-
-impl<'de> de::Visitor<'de> for Limits<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("any value")
-    }
-
-    accept!(
-        visit_unit(),
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_f64(f64),
-        visit_str(&str),
-        visit_bytes(&[u8])
-    );
-
-    fn visit_newtype_struct<D: de::Deserializer<'de>>(self, extension: D) -> std::result::Result<(), D::Error> {
-        IgnoredAny::deserialize(extension).map(drop)
-    }
-
-    fn visit_seq<A: de::SeqAccess<'de>>(self, mut list: A) -> std::result::Result<(), A::Error> {
-        let inner = self.enter(list.size_hint())?;
-        while list.next_element_seed(inner)?.is_some() {}
-        Ok(())
-    }
-
-    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> std::result::Result<(), A::Error> {
-        let inner = self.enter(map.size_hint())?;
-        while map.next_entry_seed(inner, inner)?.is_some() {}
-        Ok(())
-    }
+/// Checks the limits, and gives the message's map to `read`.
+pub fn parse<T>(message: &[u8], read: impl FnOnce(Field) -> Result<T>) -> Result<T> {
+    read(Field { tokens: &tokens::split(message)?, message })
 }
 
 fn off_grid(tile: Tile) -> String {
@@ -110,38 +24,66 @@ fn off_grid(tile: Tile) -> String {
 
 /// One value of a message.
 #[derive(Clone, Copy)]
-pub struct Field<'a>(pub &'a ValueRef<'a>);
+pub struct Field<'a> {
+    /// The value's own come first.
+    tokens: &'a [Token<'a>],
+    message: &'a [u8],
+}
 
 impl<'a> Field<'a> {
+    fn kind(self) -> Kind<'a> {
+        self.tokens[0].kind
+    }
+
+    /// The value as a general decoder reads it.
+    fn value(self) -> ValueRef<'a> {
+        rmpv::decode::read_value_ref(&mut &self.message[self.tokens[0].start as usize..]).unwrap_or(ValueRef::Nil)
+    }
+
+    /// `count` values side by side, from the token at `first`.
+    fn run(self, mut first: usize, count: usize) -> impl ExactSizeIterator<Item = Self> {
+        (0..count).map(move |_| {
+            let tokens = &self.tokens[first..];
+            first += tokens[0].span as usize;
+            Self { tokens, ..self }
+        })
+    }
+
     pub fn is_nil(self) -> bool {
-        matches!(self.0, ValueRef::Nil)
+        matches!(self.kind(), Kind::Nil)
     }
 
     /// Nil, or the empty list that MATLAB writes for nothing.
     pub fn is_nothing(self) -> bool {
-        self.is_nil() || matches!(self.0, ValueRef::Array(list) if list.is_empty())
+        matches!(self.kind(), Kind::Nil | Kind::List(0))
     }
 
     pub fn wrong<T>(self, wanted: &str) -> Result<T> {
-        let found = match self.0 {
-            ValueRef::Array(list) if list.len() > 4 => format!("a list of {}", list.len()),
-            ValueRef::Map(_) => "a map".into(),
-            ValueRef::Binary(_) | ValueRef::Ext(..) => "bytes".into(),
-            value => value
-                .to_string()
-                .chars()
-                .take(40)
+        Err(format!("expected {wanted}, found {}", self.describe()))
+    }
+
+    #[cold]
+    fn describe(self) -> String {
+        match self.kind() {
+            Kind::List(length @ 5..) => format!("a list of {length}"),
+            Kind::Map(_) => "a map".into(),
+            Kind::Bytes => "bytes".into(),
+            _ => (self.value().to_string().chars().take(40))
                 .flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] })
                 .collect(),
-        };
-        Err(format!("expected {wanted}, found {found}"))
+        }
     }
 
     /// The value of a key of this map, whatever it is.
     pub fn entry(self, key: &str) -> Result<Option<Self>> {
-        let ValueRef::Map(entries) = self.0 else { return self.wrong("a map") };
-        let named = |name: &ValueRef| matches!(name, ValueRef::String(name) if name.as_bytes() == key.as_bytes());
-        Ok(entries.iter().find(|(name, _)| named(name)).map(|(_, value)| Self(value)))
+        let Kind::Map(length) = self.kind() else { return self.wrong("a map") };
+        let mut parts = self.run(1, 2 * length);
+        while let Some((name, value)) = parts.next().zip(parts.next()) {
+            if matches!(name.kind(), Kind::Text(name) if name == key.as_bytes()) {
+                return Ok(Some(value));
+            }
+        }
+        Ok(None)
     }
 
     /// A key of this map, which may be absent or nothing.
@@ -158,26 +100,30 @@ impl<'a> Field<'a> {
     }
 
     /// The entries of a list. Anything else is a list of itself.
-    pub fn items(self) -> &'a [ValueRef<'a>] {
-        match self.0 {
-            ValueRef::Array(list) => list,
-            value => std::slice::from_ref(value),
+    fn items(self) -> impl ExactSizeIterator<Item = Self> {
+        match self.kind() {
+            Kind::List(length) => self.run(1, length),
+            _ => self.run(0, 1),
         }
     }
 
     pub fn list<T>(self, most: usize, read: impl Fn(Self) -> Result<T>) -> Result<Vec<T>> {
-        match self.items() {
-            items if items.len() > most => Err(format!("has {} entries, over the limit of {most}", items.len())),
-            items => items.iter().map(|item| read(Self(item))).collect(),
+        let items = self.items();
+        if items.len() > most {
+            return Err(format!("has {} entries, over the limit of {most}", items.len()));
         }
+        let mut list = Vec::with_capacity(items.len());
+        for item in items {
+            list.push(read(item)?);
+        }
+        Ok(list)
     }
 
     /// A number, which may be NaN.
     pub fn float(self) -> Result<f64> {
-        match *self.0 {
-            ValueRef::F64(number) => Ok(number),
-            ValueRef::F32(number) => Ok(number.into()),
-            ValueRef::Integer(number) => Ok(number.as_f64().unwrap_or(f64::NAN)),
+        match self.kind() {
+            Kind::Float(number) => Ok(number),
+            Kind::Whole(number) => Ok(number as f64),
             _ => self.wrong("a number"),
         }
     }
@@ -197,11 +143,11 @@ impl<'a> Field<'a> {
     }
 
     pub fn whole(self) -> Result<i64> {
-        let whole = match *self.0 {
-            ValueRef::Integer(number) => number.as_i64(),
-            _ => self.number().ok().filter(|number| number.fract() == 0.0).map(|number| number as i64),
-        };
-        whole.map_or_else(|| self.wrong("a whole number"), Ok)
+        match self.kind() {
+            Kind::Whole(number) => Ok(number),
+            Kind::Float(number) if number.abs() < 1e15 && number.fract() == 0.0 => Ok(number as i64),
+            _ => self.wrong("a whole number"),
+        }
     }
 
     pub fn count(self) -> Result<u64> {
@@ -209,19 +155,17 @@ impl<'a> Field<'a> {
     }
 
     pub fn flag(self) -> Result<bool> {
-        match (self.0, self.float()) {
-            (&ValueRef::Boolean(flag), _) => Ok(flag),
+        match (self.kind(), self.float()) {
+            (Kind::Flag(flag), _) => Ok(flag),
             (_, Ok(number @ (0.0 | 1.0))) => Ok(number == 1.0),
             _ => self.wrong("true or false"),
         }
     }
 
     pub fn text(self) -> Result<String> {
-        match self.0 {
-            ValueRef::String(text) if text.as_bytes().len() > LONGEST_TEXT => {
-                Err(format!("is over {LONGEST_TEXT} bytes long"))
-            }
-            ValueRef::String(text) => Ok(String::from_utf8_lossy(text.as_bytes()).into_owned()),
+        match self.kind() {
+            Kind::Text(text) if text.len() > LONGEST_TEXT => Err(format!("is over {LONGEST_TEXT} bytes long")),
+            Kind::Text(text) => Ok(String::from_utf8_lossy(text).into_owned()),
             _ => self.wrong("text"),
         }
     }
@@ -233,17 +177,18 @@ impl<'a> Field<'a> {
     }
 
     pub fn label(self) -> Result<Label> {
-        match self.0 {
-            ValueRef::String(_) => self.text().map(Label::Text),
+        match self.kind() {
+            Kind::Text(_) => self.text().map(Label::Text),
             _ => self.whole().map(Label::Number).or_else(|_| self.wrong("text or a whole number")),
         }
     }
 
     /// A tile that is on the grid or in the tunnel.
     pub fn actor(self) -> Result<Tile> {
-        let coordinate = |value| Self(value).whole().ok().map(|whole| whole.clamp(-9999, 9999) as i16);
-        let tile = match self.items() {
-            [x, y] => coordinate(x).zip(coordinate(y)).map(|(x, y)| Tile::new(x, y)),
+        let coordinate = |value: Self| value.whole().ok().map(|whole| whole.clamp(-9999, 9999) as i16);
+        let mut items = self.items().map(coordinate);
+        let tile = match items.len() {
+            2 => items.next().flatten().zip(items.next().flatten()).map(|(x, y)| Tile::new(x, y)),
             _ => None,
         };
         match tile {
@@ -261,15 +206,15 @@ impl<'a> Field<'a> {
 
     /// A list of tiles, of which a bare `[x, y]` is one.
     pub fn tiles(self, most: usize) -> Result<Vec<Tile>> {
-        match self.items().first() {
-            Some(ValueRef::Array(_)) => self.list(most, Self::tile),
+        match self.items().next().map(Self::kind) {
+            Some(Kind::List(_)) => self.list(most, Self::tile),
             _ => Ok(vec![self.tile()?]),
         }
     }
 
     /// Any value of at most `most` bytes that JSON can hold too.
     pub fn small(self, most: usize) -> Result<Value> {
-        let value = self.0.to_owned();
+        let value = self.value().to_owned();
         if super::encode_body(&value).len() > most {
             return Err(format!("is over {most} bytes long"));
         }

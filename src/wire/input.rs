@@ -50,7 +50,7 @@ impl Message {
             "trial" => |map| trial(map).map(Self::Trial),
             _ => return Err(format!("unknown topic {topic:?}; the topics are {}", Self::TOPICS.join(", "))),
         };
-        parse(body).and_then(|map| read(Field(&map))).map_err(|error| format!("{topic}: {error}"))
+        parse(body, read).map_err(|error| format!("{topic}: {error}"))
     }
 
     pub fn topic(&self) -> &'static str {
@@ -328,8 +328,10 @@ impl Command {
         if body.len() > super::MOST_BYTES {
             return Err("the request is over the limit of 1 MiB".into());
         }
-        let map = parse(body)?;
-        let map = Field(&map);
+        parse(body, Self::read)
+    }
+
+    fn read(map: Field) -> Result<Self> {
         let rows = |rows: Field| Maze::try_from(rows.list(TILES, Field::text)?).map_err(|error| error.to_string());
         Ok(match map.required("cmd", Field::text)?.as_str() {
             "ping" => Self::Ping,

@@ -3,6 +3,7 @@
 mod fields;
 mod input;
 pub mod output;
+mod tokens;
 
 use serde::Serialize;
 
