@@ -19,10 +19,10 @@ PR_CAPBSET_DROP, CAP_IPC_LOCK, CAP_SYS_NICE = 24, 14, 23
 
 
 def threads(daemon):
-    """The ids of all but the predicting thread, by name."""
-    tasks = Path(f"/proc/{daemon.process.pid}/task").iterdir()
+    """The names of all but the predicting thread, by id."""
+    tasks = {int(task.name): task for task in Path(f"/proc/{daemon.process.pid}/task").iterdir()}
     return {
-        (task / "comm").read_text().strip(): int(task.name) for task in tasks if task.name != str(daemon.process.pid)
+        thread: (task / "comm").read_text().strip() for thread, task in tasks.items() if thread != daemon.process.pid
     }
 
 
@@ -64,7 +64,7 @@ def test_only_the_predicting_thread_is_pinned(serve, tmp_path):
     daemon = serve("--core", max(cores), "--record", tmp_path)
     assert prediction(daemon)["junction"] == [6, 6]
     assert os.sched_getaffinity(daemon.process.pid) == {max(cores)}
-    until(lambda: all(os.sched_getaffinity(thread) >= cores for thread in threads(daemon).values()))
+    until(lambda: all(os.sched_getaffinity(thread) >= cores for thread in threads(daemon)))
 
 
 def test_priority_reaches_the_sockets_threads_but_not_the_recorder(serve, tmp_path):
@@ -72,9 +72,12 @@ def test_priority_reaches_the_sockets_threads_but_not_the_recorder(serve, tmp_pa
         pytest.skip("this system gives no real-time priority")
     daemon = serve("--priority", 5, "--record", tmp_path)
     assert prediction(daemon)["junction"] == [6, 6]
-    for thread in (daemon.process.pid, threads(daemon)["ZMQbg/IO/0"]):
-        assert (os.sched_getscheduler(thread), os.sched_getparam(thread).sched_priority) == (os.SCHED_FIFO, 5)
-    until(lambda: os.sched_getscheduler(threads(daemon)["recorder"]) == os.SCHED_OTHER)
+    assert os.sched_getscheduler(daemon.process.pid) == os.SCHED_FIFO
+    assert os.sched_getparam(daemon.process.pid).sched_priority == 5
+    recorder = until(lambda: [thread for thread, name in threads(daemon).items() if name == "recorder"])[0]
+    until(lambda: os.sched_getscheduler(recorder) == os.SCHED_OTHER)
+    # Not every build of ZeroMQ names its two I/O threads.
+    assert sum(os.sched_getscheduler(thread) == os.SCHED_FIFO for thread in threads(daemon)) >= 2
 
 
 def test_memory_is_locked_only_when_asked(serve):
