@@ -43,7 +43,7 @@ class Browser:
         except BaseException:
             self.driver.kill()
             raise
-        self.resize(1440, 820)
+        self.resize(1440, 900)
 
     def call(self, path, method="POST", **body):
         status, text = request(self.port, self.session + path, json.dumps(body) if method == "POST" else None, method)

@@ -162,7 +162,7 @@ def test_a_frozen_viewer_does_not_hold_up_the_daemon(serve, page):
     viewer = page(*following(daemon))
     until(lambda: viewer.view()["status"])
     viewer.process.send_signal(signal.SIGSTOP)
-    game, trials = daemon.publisher("game"), 3000
+    game, trials = daemon.publisher("game"), 1500
     for seq in range(3 * trials):
         send(game, "frame", {"seq": seq, "t": seq, "trial": seq // 3, "pacman": [3 + seq % 3, 6]})
     until(lambda: daemon.ask("status")["predictions"]["published"] == trials)

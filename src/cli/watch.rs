@@ -1,10 +1,12 @@
 //! `gazecast watch`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::{say, stop_signal};
+use super::say;
 use crate::files::config::{Config, Sockets};
 use crate::files::session;
 use crate::watch::{Live, Server, Source, Tape};
@@ -44,7 +46,11 @@ pub fn run(args: Args) -> Result<()> {
         let control = args.control.unwrap_or_else(|| reach(&sockets.control));
         Source::Live(Live::new(Sockets { publish, control, ..sockets }, false)?.into())
     };
-    let (server, stop) = (Server::bind(args.port, source)?, stop_signal()?);
+    let (server, stop) = (Server::bind(args.port, source)?, Arc::default());
+    // Unlike the daemon, a viewer should not outlive its terminal, so SIGHUP is left alone.
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&stop))?;
+    }
     say(format_args!("Open {} in a browser. Ctrl-C stops the viewer.", server.url()))?;
     server.serve(&stop)
 }

@@ -81,13 +81,15 @@ impl Tape {
             stages: vec![(0.0, Settings::default().into())],
             problems: Vec::new(),
         };
-        let (mut start, mut score, mut damaged) = (None, Score::default(), 0);
+        let (mut start, mut score, mut damaged) = (None, Score::default(), None);
         while let Some(record) = reader.next_record().with_context(|| format!("cannot read {}", path.display()))? {
             tape.seconds = record.taken.since(*start.get_or_insert(record.taken)).max(tape.seconds);
-            damaged += u64::from(tape.index(&record, taken.get(), &mut score).is_err());
+            if let Err(error) = tape.index(&record, taken.get(), &mut score) {
+                damaged.get_or_insert(format!("damaged records were skipped, the first a {}: {error}", record.topic));
+            }
         }
         tape.problems.extend(reader.is_cut.then(|| "the recording is cut short, and is shown up to the cut".into()));
-        tape.problems.extend((damaged > 0).then(|| format!("damaged records were skipped: {damaged}")));
+        tape.problems.extend(damaged);
         Ok(tape)
     }
 

@@ -31,7 +31,7 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 const count = (number) => number.toLocaleString("en");
 const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(1)}`;
 const label = (name) => name.replace("pacman", "Pac-Man").replace("_", " ").replace(/^ghost/, "ghost ");
-const duration = (us) => (us == null ? "–" : us < 1000 ? `${Math.round(us)} µs` : `${(us / 1000).toFixed(1)} ms`);
+const duration = (us) => (us == null ? "–" : us < 1000 ? `${Math.round(us)} µs` : `${(us / 1000).toFixed(us < 1e4 ? 1 : 0)} ms`);
 
 /** Rows of `[name, share]`. */
 function bars(id, rows) {
