@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import re
 import tomllib
 
 import pytest
@@ -90,6 +91,15 @@ def test_tables_as_people_save_them_give_the_same_fit(tables, change, encoding):
 def test_a_faulty_table_is_refused_with_its_row(tables, old, new, message):
     trials, looking = tables(lambda text: text.replace(old, new))
     assert message in refusal("fit", "--trials", trials, "--looking", looking)
+
+
+def test_a_trial_without_looking_is_a_blank_row_and_one_blank_cell_is_refused(tables):
+    def first_row(cells):
+        return tables(lambda text: re.sub(r"(?m)^1,1,0\..*", "1,1," + ",".join(cells), text))
+
+    assert fits(*first_row([""] * 9), *HELD) == fits(*first_row(["0"] * 9), *HELD) != fits(*tables(), *HELD)
+    trials, looking = first_row(["", *["1"] * 8])
+    assert 'line 2, column feature1: "" is missing' in refusal("fit", "--trials", trials, "--looking", looking)
 
 
 def test_a_given_parameter_is_held_and_the_rest_are_searched(tables, tmp_path):

@@ -99,7 +99,10 @@ class Condensed:
 
         def form(values: Tensor, maps: Tensor) -> dict[str, object]:
             steps = (-12 * maps.log2()).round().clamp(0, 255).to(torch.uint8)
-            return {"values": values.clamp(2e-9, 5e8).tolist(), "maps": base64.b64encode(steps.numpy()).decode()}
+            return {
+                "values": values.clamp(2e-9, 5e8).tolist(),
+                "maps": base64.b64encode(steps.numpy().tobytes()).decode(),
+            }
 
         return json.dumps(
             {

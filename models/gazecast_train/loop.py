@@ -33,7 +33,7 @@ def train(recipe: Recipe, samples: int, checkpoint: Path) -> None:
             group["lr"] = peak * recipe.rate(step / steps)
         loss, parts = recipe.loss(step / steps)
         recipe.modules.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(recipe.modules.parameters(), 1.0, error_if_nonfinite=True)
         for optimiser in recipe.optimisers:
             optimiser.step()

@@ -60,7 +60,7 @@ class Layer(nn.Module):
         self.up, self.down = nn.Linear(shape.width, shape.mlp), nn.Linear(shape.mlp, shape.width)
 
     def split(self, tokens: Tensor) -> Tensor:
-        return tokens.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        return torch.unflatten(tokens, -1, (self.heads, -1)).transpose(1, 2)
 
     def project(self, tokens: Tensor, queries: int | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """Each head's scaled queries (the first `queries` only), keys and values."""
@@ -71,8 +71,7 @@ class Layer(nn.Module):
     def finish(self, tokens: Tensor, mixed: Tensor) -> Tensor:
         """Adds what the heads gathered, then the MLP."""
         tokens = tokens + self.out(mixed.transpose(1, 2).flatten(2))
-        update: Tensor = self.down(F.gelu(self.up(self.norm2(tokens)), approximate="tanh"))
-        return tokens + update
+        return torch.add(tokens, self.down(F.gelu(self.up(self.norm2(tokens)), approximate="tanh")))
 
     def forward(self, tokens: Tensor, queries: int | None, bias: Tensor | None = None) -> tuple[Tensor, Tensor]:
         query, key, value = self.project(tokens, queries)

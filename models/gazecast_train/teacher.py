@@ -37,7 +37,7 @@ class Teacher(nn.Module):
         inputs = torch.cat([features, flag[..., None]], -1)
         hidden = F.silu(torch.einsum("nef,mfh->mneh", inputs, self.hidden) + self.bias)
         scores = shared + (private + self.habits[:, junction]) * flag + torch.einsum("mneh,mh->mne", hidden, self.out)
-        return scores.masked_fill(~open_exits, -1e4).log_softmax(-1)
+        return F.log_softmax(scores.masked_fill(~open_exits, -1e4), -1)
 
     @staticmethod
     def fit(data: Approaches, rows: Tensor, steps: int = 400) -> Teacher:

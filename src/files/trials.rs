@@ -56,6 +56,10 @@ fn label(table: &Table, column: Column) -> Result<Option<Label>> {
     })
 }
 
+fn is_blank(table: &Table, columns: &[Column]) -> bool {
+    columns.iter().all(|&column| matches!(table.text(column), Ok(None)))
+}
+
 /// Reads each row with `read`, and keeps its line beside it.
 fn read_rows<T>(mut table: Table, read: impl Fn(&Table) -> Result<T>) -> Result<Rows<(u64, T)>> {
     let (subject, trial, mut rows) = (table.column(&SUBJECT)?, table.column(&["Trial"])?, Rows::new());
@@ -90,7 +94,7 @@ fn read_choices(table: Table, features: usize) -> Result<Rows<(u64, GameAndChoic
                 number => Ok(number.map(|number| number == 1)),
             },
         };
-        let choice = match columns.iter().all(|&column| matches!(table.text(column), Ok(None))) {
+        let choice = match is_blank(table, &columns) {
             true => None,
             false => Some(Choice {
                 chosen: columns.iter().map(feature).collect::<Result<_>>()?,
@@ -105,9 +109,13 @@ fn read_looking(table: Table, features: usize) -> Result<Rows<(u64, Vec<f64>)>> 
     let columns: Vec<Column> =
         (1..=features).map(|number| table.column(&[&format!("Feature{number}")])).collect::<Result<_>>()?;
     read_rows(table, |table| {
-        let seconds = |&column| match table.number(column)?.unwrap_or(0.0) {
-            ..0.0 => Err(table.fault(column, "is a negative time")),
-            seconds => Ok(seconds),
+        if is_blank(table, &columns) {
+            return Ok(Vec::new());
+        }
+        let seconds = |&column| match table.number(column)? {
+            None => Err(table.fault(column, "is missing: write 0 for no time, or leave every feature empty")),
+            Some(..0.0) => Err(table.fault(column, "is a negative time")),
+            Some(seconds) => Ok(seconds),
         };
         columns.iter().map(seconds).collect()
     })
