@@ -52,8 +52,9 @@ pub struct Recorder {
     shared: Arc<Shared>,
     thread: JoinHandle<()>,
     dropped: u64,
-    /// The records dropped since the last one that was queued.
+    /// The records dropped since the last one that was queued, and the time of the last of them.
     gap: u64,
+    gap_end: Arrival,
 }
 
 fn size(records: &[Record]) -> usize {
@@ -80,15 +81,18 @@ impl Recorder {
                 theirs.error.get_or_init(|| format!("{error:#}"));
             }
         })?;
-        Ok(Self { path, jobs: Some(jobs), shared, thread, dropped: 0, gap: 0 })
+        Ok(Self { path, jobs: Some(jobs), shared, thread, dropped: 0, gap: 0, gap_end: now })
     }
 
     pub fn push(&mut self, records: Vec<Record>) {
         let (count, bytes) = (records.len() as u64, size(&records));
+        let last = records.last().map_or(self.gap_end, |record| record.taken);
         let has_room = self.shared.queued_bytes.fetch_add(bytes, Relaxed) < QUEUE_BYTES && self.gap == 0;
-        if !has_room || self.jobs.as_ref().is_none_or(|jobs| jobs.try_send(Job::Records(records)).is_err()) {
+        // The queue's last place is kept for the record of a gap.
+        let jobs = self.jobs.as_ref().filter(|jobs| has_room && jobs.len() < QUEUE - 1);
+        if jobs.is_none_or(|jobs| jobs.try_send(Job::Records(records)).is_err()) {
             self.shared.queued_bytes.fetch_sub(bytes, Relaxed);
-            (self.dropped, self.gap) = (self.dropped + count, self.gap + count);
+            (self.dropped, self.gap, self.gap_end) = (self.dropped + count, self.gap + count, last);
         }
     }
 
@@ -99,9 +103,17 @@ impl Recorder {
 
     /// Ends a gap. `engine` is the record of the engine now in use.
     pub fn resume(&mut self, engine: Record, snapshot: Snapshot) {
-        let (now, body) = (engine.taken, encode_body(&Gap { dropped: std::mem::take(&mut self.gap) }));
-        self.push(vec![Record { topic: topic::GAP.into(), received: now, taken: now, body }, engine]);
+        let now = engine.taken;
+        self.mark_gap();
+        self.push(vec![engine]);
         self.jobs.as_ref().map(|jobs| jobs.try_send(Job::State(now, Box::new(snapshot))));
+    }
+
+    fn mark_gap(&mut self) {
+        let (body, taken) = (encode_body(&Gap { dropped: std::mem::take(&mut self.gap) }), self.gap_end);
+        self.shared.queued_bytes.fetch_add(body.len(), Relaxed);
+        let record = Record { topic: topic::GAP.into(), received: taken, taken, body };
+        self.jobs.as_ref().map(|jobs| jobs.try_send(Job::Records(vec![record])));
     }
 
     pub fn is_written(&self) -> bool {
@@ -124,6 +136,9 @@ impl Recorder {
 
     /// Lets the writer close the file, and says whether it has.
     pub fn close(&mut self) -> bool {
+        if self.gap > 0 {
+            self.mark_gap();
+        }
         self.jobs = None;
         self.thread.is_finished()
     }
@@ -182,4 +197,70 @@ fn write(
     writer.finish()?;
     shared.is_written.store(true, Relaxed);
     Ok(file.sync_all()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Cursor;
+
+    use super::*;
+    use crate::files::recording::Reader;
+    use crate::predictor::{Predictor, Settings};
+    use crate::vit::{EngineKind, Runner};
+
+    fn record(topic: &'static str) -> Record {
+        Record { topic: topic.into(), received: Arrival(1), taken: Arrival(1), body: vec![0x80] }
+    }
+
+    /// The topics in a recording's bytes, and whether they end early.
+    fn topics(bytes: &[u8]) -> (Vec<String>, bool) {
+        let mut reader = Reader::new(Box::new(Cursor::new(bytes.to_vec())));
+        let topics = std::iter::from_fn(|| reader.next_record().unwrap()).map(|record| record.topic.into()).collect();
+        (topics, reader.is_cut)
+    }
+
+    /// A recording whose disk fell behind twice, and had caught up only the first time.
+    fn with_gaps() -> Vec<u8> {
+        let (folder, model) = (tempfile::tempdir().unwrap(), Arc::new(Model::shipped()));
+        let runner = Runner::new(model.clone(), EngineKind::Native).unwrap();
+        let (path, state) = (folder.path().join("a.mcap"), Predictor::new(Settings::default(), runner).unwrap());
+        let mut recorder = Recorder::start(path.clone(), model, BTreeMap::new(), Arrival(0), state.snapshot()).unwrap();
+        let fall_behind = |recorder: &mut Recorder| {
+            recorder.shared.queued_bytes.fetch_add(QUEUE_BYTES, Relaxed);
+            recorder.push(vec![record("lost")]);
+            recorder.shared.queued_bytes.fetch_sub(QUEUE_BYTES, Relaxed);
+            recorder.push(vec![record("lost")]);
+        };
+        recorder.push(vec![record("before")]);
+        fall_behind(&mut recorder);
+        while !recorder.can_resume() {
+            thread::yield_now();
+        }
+        recorder.resume(record(topic::ENGINE), state.snapshot());
+        recorder.push(vec![record("after")]);
+        fall_behind(&mut recorder);
+        assert_eq!(recorder.status().dropped, 4);
+        recorder.finish();
+        std::fs::read(path).unwrap()
+    }
+
+    #[test]
+    fn each_gap_is_marked_and_the_state_is_saved_after_it() {
+        let (topics, is_cut) = topics(&with_gaps());
+        assert_eq!(topics, ["state", "before", "gap", "engine", "state", "after", "gap"]);
+        assert!(!is_cut);
+    }
+
+    #[test]
+    fn a_file_cut_at_any_byte_is_read_up_to_the_cut() {
+        let bytes = with_gaps();
+        let (whole, model_size, mut most) = (topics(&bytes).0, Model::shipped().bytes().len(), 0);
+        // Cuts inside the model are all alike.
+        for size in (0..1000).chain(model_size..bytes.len()) {
+            let (found, is_cut) = topics(&bytes[..size]);
+            assert!(is_cut && found.len() >= most && whole.starts_with(&found), "cut at {size}");
+            most = found.len();
+        }
+        assert_eq!(most, whole.len());
+    }
 }

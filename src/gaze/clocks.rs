@@ -24,7 +24,7 @@ const RECENT_BUCKETS: usize = 5;
 /// A lasting change of offset beyond these is a jump, without and with `sync` pairs.
 const ARRIVAL_JUMP_S: f64 = 0.05;
 const SYNC_JUMP_S: f64 = 0.01;
-/// Messages that are all late for this long show a jump, not a backlog.
+/// Messages that are equally late for this long show a jump, not a backlog.
 const LATE_FOR_S: f64 = 1.0;
 
 /// Seconds on the tracker's clock.
@@ -90,7 +90,13 @@ impl Envelope {
         let restarted = !self.buckets.is_empty() && stamp < self.newest - RESTART_S;
         if excess > ARRIVAL_JUMP_S && !restarted {
             let (since, least) = self.late.get_or_insert((now, seen));
-            *least = if seen.offset < least.offset { seen } else { *least };
+            // After a jump every message is about equally late, while a backlog shrinks.
+            let change = seen.offset - least.offset;
+            if change < -ARRIVAL_JUMP_S || (change > ARRIVAL_JUMP_S && now - *since >= LATE_FOR_S) {
+                (*since, *least) = (now, seen);
+            } else if change < 0.0 {
+                *least = seen;
+            }
             self.newest = self.newest.max(stamp);
             if now - *since < LATE_FOR_S {
                 return false;
