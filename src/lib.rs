@@ -3,6 +3,9 @@
 //! The crate is mostly the `gazecast` program. As a library it offers a [`Subscriber`] to the
 //! daemon's predictions, and their types.
 
+// Fuzz targets leave the commands out, which makes their build much shorter.
+#![cfg_attr(fuzzing, allow(dead_code, unused_imports))]
+
 mod analysis;
 mod attention;
 mod bench;
@@ -10,6 +13,9 @@ mod cli;
 mod daemon;
 mod files;
 mod filter;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzz;
 mod game;
 mod gaze;
 mod predictor;
@@ -23,8 +29,10 @@ mod watch;
 mod wire;
 
 pub use attention::{Map, Shares};
+#[cfg(not(fuzzing))]
 #[doc(hidden)]
 pub use bench::workloads;
+#[cfg(not(fuzzing))]
 #[doc(hidden)]
 pub use cli::run;
 pub use game::{Direction, Ending, GameTime, Label, Tile};

@@ -3,11 +3,13 @@
 mod fields;
 mod input;
 pub mod output;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 use serde::Serialize;
 
-pub use input::{Command, Event, Gaze, GazeSample, Looking, Message, RecordAction, Socket, SyncPair, TaskTrial};
+pub use input::{Command, Event, Gaze, GazeSample, Looking, Message, RecordAction, Socket, TaskTrial};
 
 pub const VERSION: u32 = 1;
 /// The largest message that is taken.

@@ -1,0 +1,87 @@
+//! What the targets in `fuzz/` run. Each reader may refuse any bytes, and must never panic.
+
+use std::cell::RefCell;
+use std::io::Cursor;
+use std::sync::Arc;
+
+use crate::files::asc;
+use crate::files::joined::Joined;
+use crate::files::lablog::LabLog;
+use crate::files::session::{Recorded, command_input};
+use crate::gaze::Arrival;
+use crate::predictor::{Input, Predictor, Settings, Sink, Snapshot};
+use crate::vit::{EngineKind, Model, Runner};
+use crate::wire::output::Output;
+use crate::wire::{self, Command, Message};
+
+/// What sets apart the messages of one input: the one marker that MessagePack never uses.
+const SEPARATOR: u8 = 0xc1;
+
+thread_local! {
+    /// Making a predictor is slow, so one is put back to its first state for each input.
+    static PREDICTOR: RefCell<(Snapshot, Predictor)> = {
+        let runner = Runner::new(Arc::new(Model::shipped()), EngineKind::Native).unwrap();
+        let predictor = Predictor::new(Settings::default(), runner).unwrap();
+        RefCell::new((predictor.snapshot(), predictor))
+    };
+}
+
+fn with_predictor(run: impl FnOnce(&mut Predictor)) {
+    PREDICTOR.with_borrow_mut(|(start, predictor)| {
+        predictor.restore(start.clone()).unwrap();
+        run(predictor);
+    });
+}
+
+fn give(predictor: &mut Predictor, now: Arrival, input: &Input) {
+    let is_whole = |total: f64| assert!((total - 1.0).abs() < 1e-3, "probabilities sum to {total}");
+    let sink: Sink = &mut |output| match output {
+        Output::Attention(attention) => {
+            is_whole(attention.forecast_tracker.iter().sum::<f32>().into());
+            is_whole(attention.focus.belief.iter().sum());
+        }
+        Output::Focus(focus) => is_whole(focus.belief.iter().sum()),
+        Output::Outcome(outcome) => assert!(outcome.bits.is_none_or(f64::is_finite)),
+    };
+    predictor.handle(now, input, sink).ok();
+}
+
+/// Decodes messages and commands, and gives the predictor those that are well formed.
+pub fn messages(bytes: &[u8]) {
+    with_predictor(|predictor| {
+        for (step, bytes) in (0..).zip(bytes.split(|&byte| byte == SEPARATOR)) {
+            let message = wire::split(bytes, None).and_then(|(topic, body)| Message::decode(topic, body));
+            let command = || Command::decode(bytes).ok().and_then(command_input);
+            let input = message.ok().map(Input::Message).or_else(command).unwrap_or(Input::Tick);
+            give(predictor, Arrival::from_seconds(0.1 * f64::from(step)), &input);
+        }
+        give(predictor, Arrival::default(), &Input::Finish);
+    });
+}
+
+pub fn lab_log(bytes: &[u8]) {
+    let Ok(log) = LabLog::new(Box::new(Cursor::new(bytes.to_vec()))) else { return };
+    with_predictor(|predictor| {
+        for row in log.flatten() {
+            give(predictor, Arrival::from_seconds(row.frame.t.0), &Input::Message(Message::Frame(row.frame)));
+        }
+    });
+}
+
+pub fn asc(bytes: &[u8]) {
+    let mut reader = asc::Reader::new(bytes);
+    while let Some(Ok(item)) = reader.next() {
+        if let asc::Item::Sample(sample) = item {
+            let places = sample.readings.iter().flatten().filter_map(|reading| reading.at);
+            assert!(places.flat_map(|at| [at.0, at.1]).chain([sample.ms]).all(f64::is_finite));
+        }
+    }
+}
+
+/// Exports and replays a recording, from whatever state it claims to start in.
+pub fn recording(bytes: &[u8]) {
+    let open = || Recorded::read("fuzzed.mcap".as_ref(), Box::new(Cursor::new(bytes.to_vec())));
+    let (Ok(exported), Ok(mut replayed)) = (open(), open()) else { return };
+    Joined::read(exported).ok();
+    with_predictor(|predictor| drop(replayed.try_for_each(|step| step?.apply(predictor, false, &mut drop))));
+}
