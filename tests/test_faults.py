@@ -1,6 +1,7 @@
 """The daemon outlasts whatever else on the rig fails."""
 
 import itertools
+import os
 import random
 import re
 import signal
@@ -154,6 +155,7 @@ def test_predictions_from_a_stall_are_stale(serve):
     daemon = serve()
     rig = Rig(daemon).play(pacing(0, 4))
     daemon.process.send_signal(signal.SIGSTOP)
+    os.waitpid(daemon.process.pid, os.WUNTRACED)
     for state in pacing(4, 20):
         rig.send_raw("game", b"frame " + msgpack.packb(state))
     # The stall itself: even its last frame is then well past its time.

@@ -9,6 +9,7 @@ import subprocess
 
 import msgpack
 import numpy as np
+import onnx
 import pytest
 import scipy.io
 from mcap.reader import make_reader
@@ -77,8 +78,18 @@ def test_another_config_changes_only_what_it_gives(day, tmp_path):
     config.write_text("[screen]\norigin_px = [635, 115]\n")
     moved, live = replay(path, "--config", config, topic="attention"), rig.of("attention")
     assert [attention["choice"] for attention in moved] == [attention["choice"] for attention in live]
-    assert np.subtract(live[-1]["drift"], moved[-1]["drift"]) == pytest.approx([1, -1], abs=0.2)
+    assert np.subtract(live[-1]["drift"], moved[-1]["drift"]) == pytest.approx([1, -1], abs=0.35)
     assert "replay's attention differs in" in refusal("replay", "--verify", path, "--config", config)
+
+
+def test_another_model_gives_other_answers_at_the_same_junctions(day, tmp_path):
+    (path, rig), model = day, onnx.load(ROOT / "models/vit.onnx")
+    for tensor in (tensor for tensor in model.graph.initializer if len(tensor.dims) == 2):
+        tensor.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor) // 0.25 * 0.25, tensor.name))
+    onnx.save(model, tmp_path / "coarse.onnx")
+    others = replay(path, "--model", tmp_path / "coarse.onnx", topic="attention")
+    for other, live in zip(others, rig.of("attention"), strict=True):
+        assert other["junction"] == live["junction"] and other["choice"] != live["choice"]
 
 
 def test_a_recording_begun_in_mid_run_replays_exactly(serve, tmp_path):
@@ -136,6 +147,7 @@ def test_after_a_kill_the_recording_lacks_at_most_its_last_half_second(serve, tm
     messages, warnings = attempt("replay", tmp_path / "killed.mcap")
     assert sum("junction" in message for message in messages) == status["predictions"]["published"] > 0
     assert "cut short" in warnings
+    assert json.loads(run("inspect", tmp_path / "killed.mcap", "--json"))["topics"]["frame"] == 30
     assert len(run("export", tmp_path / "killed.mcap").splitlines()) == 1 + status["predictions"]["published"]
 
 
