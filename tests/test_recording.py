@@ -162,6 +162,20 @@ def test_a_cut_file_replays_up_to_the_cut(day, tmp_path):
     assert counts == sorted(counts) and len(set(counts)) > 3 and counts[-1] == len(published(rig))
 
 
+def test_what_a_later_release_recorded_names_the_release_or_the_format(day, tmp_path):
+    def later(*changes):
+        content = day[0].read_bytes()
+        for old, new in changes:
+            content = content.replace(old, new, 1)
+        (tmp_path / "later.mcap").write_bytes(content)
+        return refusal("replay", tmp_path / "later.mcap")
+
+    version = run("--version").split()[1]
+    newer = "9" + version[1:]
+    assert f"needs gazecast {newer}" in later((version.encode(), newer.encode()), (b"\xa7tile_px", b"\xa7tile_mm"))
+    assert "has format 9" in later((b"format\1\0\0\x001", b"format\1\0\0\x009"))
+
+
 def test_a_full_disk_leaves_predictions_flowing(serve, tmp_path):
     # A limit on the size of files fails a write as a full disk does, and needs no privilege.
     room = (ROOT / "models/vit.onnx").stat().st_size + 100_000

@@ -156,6 +156,13 @@ impl Recorded {
         Ok(model)
     }
 
+    fn unreadable(&self, Record { topic, .. }: &Record) -> String {
+        match self.reader.facts.get("version").filter(|version| *version != env!("CARGO_PKG_VERSION")) {
+            Some(version) => format!("a {topic} record is damaged, or needs gazecast {version}, which made it"),
+            None => format!("the recording is damaged, in a {topic} record"),
+        }
+    }
+
     fn next_step(&mut self) -> Result<Option<Step>> {
         let was_cut = self.reader.is_cut;
         while let Some(record) = self.reader.next_record()? {
@@ -163,7 +170,7 @@ impl Recorded {
                 Ok(None) => {}
                 // The last record before a power cut can end in zeros.
                 Err(_) if self.reader.next_record().is_ok_and(|next| next.is_none()) && self.reader.is_cut => {}
-                step => return step.with_context(|| format!("the recording is damaged, in a {} record", record.topic)),
+                step => return step.with_context(|| self.unreadable(&record)),
             }
         }
         if self.reader.is_cut && !was_cut {
