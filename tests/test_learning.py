@@ -69,7 +69,8 @@ def test_gaze_at_250_and_2000_hz_gives_like_results(serve):
 
     def place(state):
         x, y = state["ghosts"][0]["tile"] if state["seq"] % 4 == 3 else state["pacman"]
-        return np.array(pixel(x + 1.5, y - 1))
+        # Not on the edge of a tile, where noise alone would decide the score.
+        return np.array(pixel(x + 1.25, y - 1))
 
     def results(rate):
         rng, rig = np.random.default_rng(rate), Rig(serve())
