@@ -1,0 +1,60 @@
+"""Every release opens the recordings of the releases before it. See `recordings/README.md`.
+
+A later release may ship another model and forecast otherwise, so only what the file itself fixes is compared.
+"""
+
+import collections
+import gzip
+import json
+import subprocess
+
+import msgpack
+import numpy as np
+import pytest
+
+from harness import GAZECAST, ROOT, run
+from play import offline, records
+
+KEPT = sorted((ROOT / "tests/recordings").glob("*.mcap.gz"))
+FIXED = {
+    "attention": ["seq", "frame_seq", "frame_t", "trial", "tag", "junction", "heading"],
+    "outcome": ["attention_seq", "end", "direction", "entered_t", "left_t"],
+    "focus": ["seq", "game", "id", "looking"],
+}
+
+
+@pytest.fixture(params=KEPT, ids=lambda path: path.name)
+def path(request, tmp_path):
+    (tmp_path / "old.mcap").write_bytes(gzip.decompress(request.param.read_bytes()))
+    return tmp_path / "old.mcap"
+
+
+def recorded(path, topic):
+    return [offline(msgpack.unpackb(body)) for _, body in records(path, topic)]
+
+
+def test_one_is_kept():
+    assert "simulated-0.1.0.mcap.gz" in [path.name for path in KEPT]
+
+
+def test_it_replays_whole_from_its_saved_state_with_its_own_model(path):
+    done = subprocess.run([GAZECAST, "replay", path], capture_output=True, text=True)
+    assert done.returncode == 0 and "WARN" not in done.stderr, done.stderr
+    messages = list(map(json.loads, done.stdout.splitlines()))
+    again = {topic: [message for message in messages if message["topic"] == topic] for topic in FIXED}
+    for topic, keys in FIXED.items():
+        old, new = ([[one[key] for key in keys] for one in found] for found in (recorded(path, topic), again[topic]))
+        assert old and new == old
+    # The first outcome is that of a prediction from before the recording began.
+    assert again["outcome"][0]["attention_seq"] < again["attention"][0]["seq"]
+    for old, new in zip(recorded(path, "attention"), again["attention"], strict=True):
+        assert new["choice"] + new["rollout"] == pytest.approx(old["choice"] + old["rollout"], abs=1e-4)
+
+
+def test_it_is_inspected_and_exported_whole(path, tmp_path):
+    counts = collections.Counter(topic for topic, _ in records(path))
+    assert json.loads(run("inspect", path, "--json"))["topics"] == counts
+    run("export", path, "-o", tmp_path / "old.npz")
+    table, attentions = np.load(tmp_path / "old.npz"), recorded(path, "attention")
+    assert table["forecast"].reshape(len(attentions), -1).tolist() == [found["forecast"] for found in attentions]
+    assert table["event_count"].sum() > 0 and np.isfinite(table["frame_tracker_t"]).all()
