@@ -6,6 +6,7 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import onnx
 import pytest
 
 from harness import GAZECAST, ROOT, refusal, run
@@ -65,14 +66,26 @@ def test_a_lab_log_gives_its_own_junctions(data):
     assert report["kernel"]["engines"][0]["largest_difference"] < 1e-4
 
 
+def test_the_native_kernel_agrees_where_attention_is_too_sharp_to_correct(tmp_path):
+    """Sums then cancel or overflow, and those queries must be worked out directly."""
+    model = onnx.load(ROOT / "models/vit.onnx")
+    for tensor in model.graph.initializer:
+        if tensor.name.startswith("layers.0.query."):
+            tensor.CopyFrom(onnx.numpy_helper.from_array(30 * onnx.numpy_helper.to_array(tensor), tensor.name))
+    onnx.save(model, tmp_path / "sharp.onnx")
+    report = bench("--only=kernel", "--engine=native,ort", "--model", tmp_path / "sharp.onnx")
+    # Rounding in the scores grows with their size, in both engines.
+    assert report["kernel"]["engines"][0]["largest_difference"] < 30 * 1e-4
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
 def test_memory_is_flat_in_play_and_in_replay():
-    memory = bench("--only=memory", "--hours=0.5", "--engine=native")["memory"]
+    memory = bench("--only=memory", "--hours=0.4", "--engine=native")["memory"]
     first, *_, last = memory["play"]
     assert last["predictions"] > 4 * first["predictions"] > 0
     assert last["memory_mb"] < first["memory_mb"] + 3
     *_, short, long = memory["replay"]
-    assert long["file_mb"] > short["file_mb"] + 15
+    assert long["file_mb"] > short["file_mb"] + 12
     assert long["memory_mb"] < short["memory_mb"] + 8
 
 

@@ -7,14 +7,12 @@
 
 use pulp::Simd;
 
-use super::lanes::{Row, add_products, exponentiate, scale_rows};
+use super::lanes::{self, MOST_BITS, Row, add_products, exponentiate, scale_rows};
 use super::matrix::Matrix;
 use super::{PATCHES, TOKENS, Tokens};
 
 /// A corrected sum under this share of the empty maze's has lost too much precision.
 const LEAST_SHARE: f32 = 0.05;
-/// New scores are cut off this many bits above the empty maze's peak, so that nothing overflows.
-const MOST_BITS: f32 = 60.0;
 /// A total under this holds no weight that was cut off.
 const MOST_TOTAL: f32 = (1u64 << (MOST_BITS as u32 - 1)) as f32;
 
@@ -105,9 +103,10 @@ fn attend<S: Simd>(
     sums: &mut [Row<S>],
 ) -> (Row<S>, Row<S>) {
     keys.apply(simd, queries, weights);
-    let reference = exponentiate(simd, weights);
+    let peak = lanes::peak(simd, weights);
+    let total = exponentiate(simd, weights, peak);
     values.apply(simd, weights, sums);
-    reference
+    (peak, total)
 }
 
 /// A head's working memory, which keeps the last state's attention for the rollout.
@@ -165,12 +164,11 @@ impl<S: Simd> Head<S> {
             let weights = &mut self.weights[block * count..][..2 * count];
             let (new_weights, old_weights) = weights.split_at_mut(count);
             self.keys.apply(simd, base.queries.block(block), new_weights);
-            let (peak, mut kept, mut added) = (base.peaks[block], base.totals[block], Row::zero());
-            for ((new, old), &token) in new_weights.iter_mut().zip(old_weights).zip(changed) {
+            for (old, &token) in old_weights.iter_mut().zip(changed) {
                 *old = base.weights[token * Base::<S>::BLOCKS + block];
-                *new = new.sub(simd, peak).min(simd, Row::splat(simd, MOST_BITS)).exp2(simd);
-                (kept, added) = (kept.sub(simd, *old), added.add(simd, *new));
             }
+            let added = exponentiate(simd, new_weights, base.peaks[block]);
+            let kept = base.totals[block].sub(simd, lanes::total(simd, old_weights));
             let sums = &mut mixed.block_mut(block)[new.first..][..size];
             self.values.apply(simd, weights, sums);
 

@@ -10,16 +10,24 @@ use pulp::Simd;
 
 /// With AVX2 a row is then one cache line, and at every width the patches fill whole blocks.
 const VECTORS: usize = 2;
+/// Powers of 2 are kept within this, either way, so that no product overflows or is subnormal.
+pub const MOST_BITS: f32 = 60.0;
 
 /// One value for each token of a block.
 #[derive(Clone, Copy)]
-pub struct Row<S: Simd>([S::f32s; VECTORS]);
+pub struct Row<S: Simd, const N: usize = VECTORS>([S::f32s; N]);
+
+/// Two rows as one. An exponential is a long chain of steps, and two vectors of it leave the processor waiting.
+pub type Pair<S> = Row<S, { 2 * VECTORS }>;
 
 macro_rules! lanewise {
     ($($name:ident($($other:ident),*) => $op:ident;)*) => {$(
         #[inline(always)]
-        pub fn $name(self, simd: S, $($other: Self),*) -> Self {
-            Self([simd.$op(self.0[0], $($other.0[0]),*), simd.$op(self.0[1], $($other.0[1]),*)])
+        pub fn $name(mut self, simd: S, $($other: Self),*) -> Self {
+            for index in 0..N {
+                self.0[index] = simd.$op(self.0[index], $($other.0[index]),*);
+            }
+            self
         }
     )*};
 }
@@ -27,6 +35,18 @@ macro_rules! lanewise {
 impl<S: Simd> Row<S> {
     pub const LANES: usize = VECTORS * S::F32_LANES;
 
+    #[inline(always)]
+    pub fn sum(self, simd: S) -> f32 {
+        simd.reduce_sum_f32s(simd.add_f32s(self.0[0], self.0[1]))
+    }
+
+    #[inline(always)]
+    pub fn twice(self) -> Pair<S> {
+        Row([self.0[0], self.0[1], self.0[0], self.0[1]])
+    }
+}
+
+impl<S: Simd, const N: usize> Row<S, N> {
     lanewise! {
         add(other) => add_f32s;
         sub(other) => sub_f32s;
@@ -40,12 +60,12 @@ impl<S: Simd> Row<S> {
 
     #[inline(always)]
     pub fn zero() -> Self {
-        Self(bytemuck::Zeroable::zeroed())
+        Self([bytemuck::Zeroable::zeroed(); N])
     }
 
     #[inline(always)]
     pub fn splat(simd: S, value: f32) -> Self {
-        Self([simd.splat_f32s(value); VECTORS])
+        Self([simd.splat_f32s(value); N])
     }
 
     #[inline(always)]
@@ -58,25 +78,19 @@ impl<S: Simd> Row<S> {
         bytemuck::cast_slice_mut(&mut self.0)
     }
 
-    #[inline(always)]
-    pub fn sum(self, simd: S) -> f32 {
-        simd.reduce_sum_f32s(simd.add_f32s(self.0[0], self.0[1]))
-    }
-
-    /// 2 to this power, to a relative 3e-7. Powers stop at -60, so that no product is subnormal.
-    /// The caller keeps them under 127.
+    /// 2 to this power, to a relative 3e-7. The caller keeps powers under [`MOST_BITS`].
     #[inline(always)]
     pub fn exp2(self, simd: S) -> Self {
         // Adding this rounds to a whole number, and leaves it in the low bits.
         let rounder = Self::splat(simd, 12_582_912.0);
-        let power = self.max(simd, Self::splat(simd, -60.0));
+        let power = self.max(simd, Self::splat(simd, -MOST_BITS));
         let whole = power.add(simd, rounder);
         let fraction = power.sub(simd, whole.sub(simd, rounder));
         let mut result = Self::splat(simd, 0.001_327_647);
         for term in [0.009_675_541, 0.055_507_13, 0.240_221_2, 0.693_146_94, 1.000_000_1] {
             result = result.mul_add(simd, fraction, Self::splat(simd, term));
         }
-        for index in 0..VECTORS {
+        for index in 0..N {
             let exponent = simd.wrapping_dyn_shl_u32s(bytemuck::cast(whole.0[index]), simd.splat_u32s(23));
             result.0[index] = bytemuck::cast(simd.add_u32s(bytemuck::cast(result.0[index]), exponent));
         }
@@ -88,20 +102,38 @@ impl<S: Simd> Row<S> {
     pub fn gelu(self, simd: S) -> Self {
         const SLOPE: f32 = -2.0 * 0.797_884_6 * std::f32::consts::LOG2_E;
         let slope = self.mul(simd, self).mul_add(simd, Self::splat(simd, 0.044_715 * SLOPE), Self::splat(simd, SLOPE));
-        let power = self.mul(simd, slope).min(simd, Self::splat(simd, 60.0));
+        let power = self.mul(simd, slope).min(simd, Self::splat(simd, MOST_BITS));
         self.div(simd, power.exp2(simd).add(simd, Self::splat(simd, 1.0)))
     }
+}
+
+/// Replaces each of `$rows` by `$value`, which is written for a [`Pair`] of them.
+macro_rules! map_pairs {
+    ($rows:expr, |$pair:ident| $value:expr) => {{
+        let (pairs, odd) = $rows.as_chunks_mut::<2>();
+        for [first, second] in pairs {
+            let $pair = Row([first.0[0], first.0[1], second.0[0], second.0[1]]);
+            let Row([a, b, c, d]) = $value;
+            (*first, *second) = (Row([a, b]), Row([c, d]));
+        }
+        for row in odd {
+            let $pair = row.twice();
+            let Row([a, b, _, _]) = $value;
+            *row = Row([a, b]);
+        }
+    }};
+}
+
+#[inline(always)]
+pub fn activate<S: Simd>(simd: S, rows: &mut [Row<S>]) {
+    map_pairs!(rows, |pair| pair.gelu(simd));
 }
 
 /// Layer norm without its scale and shift, which are folded into the next matrix.
 #[inline(always)]
 pub fn normalise<S: Simd>(simd: S, tokens: &[Row<S>], epsilon: f32, normal: &mut [Row<S>]) {
     let share = Row::splat(simd, 1.0 / tokens.len() as f32);
-    let (mut mean, mut variance) = (Row::zero(), Row::zero());
-    for &row in tokens {
-        mean = mean.add(simd, row);
-    }
-    mean = mean.mul(simd, share);
+    let (mean, mut variance) = (total(simd, tokens).mul(simd, share), Row::zero());
     for (normal, row) in normal.iter_mut().zip(tokens) {
         *normal = row.sub(simd, mean);
         variance = normal.mul_add(simd, *normal, variance);
@@ -117,18 +149,37 @@ pub fn scale_rows<S: Simd>(simd: S, rows: &mut [Row<S>], scale: Row<S>) {
     }
 }
 
-/// Turns scores, in bits, into weights relative to their peak. Returns that peak and the weights' sum.
+/// Folds rows with `$op`, in two chains so that neither waits for the other.
+macro_rules! fold {
+    ($simd:expr, $rows:expr, $start:expr, $op:ident) => {{
+        let ((pairs, odd), mut first, mut second) = ($rows.as_chunks::<2>(), $start, $start);
+        for pair in pairs {
+            (first, second) = (first.$op($simd, pair[0]), second.$op($simd, pair[1]));
+        }
+        for &row in odd {
+            first = first.$op($simd, row);
+        }
+        first.$op($simd, second)
+    }};
+}
+
 #[inline(always)]
-pub fn exponentiate<S: Simd>(simd: S, scores: &mut [Row<S>]) -> (Row<S>, Row<S>) {
-    let (mut peak, mut total) = (scores[0], Row::zero());
-    for &score in &*scores {
-        peak = peak.max(simd, score);
-    }
-    for score in scores {
-        *score = score.sub(simd, peak).exp2(simd);
-        total = total.add(simd, *score);
-    }
-    (peak, total)
+pub fn peak<S: Simd>(simd: S, rows: &[Row<S>]) -> Row<S> {
+    fold!(simd, rows, rows[0], max)
+}
+
+#[inline(always)]
+pub fn total<S: Simd>(simd: S, rows: &[Row<S>]) -> Row<S> {
+    fold!(simd, rows, Row::<S>::zero(), add)
+}
+
+/// Turns scores, in bits, into weights relative to `reference`, and returns their sum.
+/// A score more than [`MOST_BITS`] above it is cut off.
+#[inline(always)]
+pub fn exponentiate<S: Simd>(simd: S, scores: &mut [Row<S>], reference: Row<S>) -> Row<S> {
+    let (reference, most) = (reference.twice(), Row::splat(simd, MOST_BITS));
+    map_pairs!(scores, |pair| pair.sub(simd, reference).min(simd, most).exp2(simd));
+    total(simd, scores)
 }
 
 /// Adds to `sum` each of `weights` times every `stride`th of `rows`.
@@ -149,7 +200,7 @@ mod tests {
     #[test]
     fn exp2_and_gelu_match_their_definitions() {
         for x in (-4000..4000).map(|step| step as f32 / 100.0) {
-            let (row, x) = (Row::splat(Scalar, x), f64::from(x));
+            let (row, x) = (Row::<Scalar>::splat(Scalar, x), f64::from(x));
             assert!((f64::from(row.exp2(Scalar).lanes()[0]) / x.exp2() - 1.0).abs() < 4e-7, "2^{x}");
             let gelu = 0.5 * x * (1.0 + ((2.0 / std::f64::consts::PI).sqrt() * (x + 0.044_715 * x.powi(3))).tanh());
             assert!((f64::from(row.gelu(Scalar).lanes()[0]) - gelu).abs() < 1e-6, "gelu({x})");

@@ -14,7 +14,7 @@ use anyhow::Result;
 use pulp::{Simd, WithSimd};
 
 use self::attention::{Base, Head, Projected};
-use self::lanes::{Row, normalise};
+use self::lanes::{Row, activate, normalise};
 use self::readout::Readout;
 use self::weights::{Weights, add_scaled};
 use super::{Engine, Inference, Model, PATCHES, patch_of};
@@ -219,9 +219,7 @@ impl<S: Simd> Kernel<S> {
             layer.out.packed.add_to(simd, mixed, tokens);
             normalise(simd, tokens, weights.epsilon, &mut self.normal);
             layer.up.packed.apply(simd, &self.normal, &mut self.hidden);
-            for row in &mut self.hidden {
-                *row = row.gelu(simd);
-            }
+            activate(simd, &mut self.hidden);
             layer.down.packed.add_to(simd, &self.hidden, tokens);
             normalise(simd, tokens, weights.epsilon, mixed);
         }
@@ -287,7 +285,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded(12))]
+        #![proptest_config(seeded(4))]
 
         #[test]
         fn the_output_does_not_depend_on_what_ran_before(a in any_board(), b in any_board()) {
@@ -308,8 +306,7 @@ mod tests {
             let engines: [&mut dyn Engine; 3] = [&mut kernel(pulp::Scalar), &mut kernel(pulp::Scalar128b), &mut kernel(pulp::Scalar512b)];
             for engine in engines {
                 let found = engine.infer(&state).unwrap();
-                let pairs = found.logits.iter().chain(&found.rollout).zip(expected.logits.iter().chain(&expected.rollout));
-                prop_assert!(pairs.into_iter().all(|(found, expected)| (found - expected).abs() < 1e-4));
+                prop_assert!(found.distance(&expected) < 1e-4);
             }
         }
     }

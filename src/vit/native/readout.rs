@@ -52,7 +52,7 @@ impl<S: Simd> Readout<S> {
         self.hidden.fill(0.0);
         layer.up.add_one(&self.normal, 0, &mut self.hidden);
         for values in self.hidden.chunks_mut(Row::<S>::LANES) {
-            let mut row = Row::zero();
+            let mut row = Row::<S>::zero();
             row.lanes_mut()[..values.len()].copy_from_slice(values);
             values.copy_from_slice(&row.gelu(simd).lanes()[..values.len()]);
         }
