@@ -10,7 +10,8 @@ use crate::analysis::median;
 use crate::game::State;
 use crate::vit::{Engine, EngineKind, Inference, Model, cost};
 
-/// An engine runs this many successive junctions before the next has its turn.
+/// An engine runs about this many successive junctions before the next has its turn. The number
+/// changes with each pass, so that no junction is always the one that finds the caches cold.
 const TURN: usize = 32;
 
 #[derive(Serialize)]
@@ -91,7 +92,7 @@ pub fn compare(play: &Play, model: &Model, kinds: &[EngineKind], seconds: f64, p
     while passes == 0 || start.elapsed().as_secs_f64() < seconds * kinds.len() as f64 {
         passes += 1;
         entrants.iter_mut().for_each(|entrant| entrant.outputs.clear());
-        for turn in states.chunks(TURN) {
+        for turn in states.chunks(TURN + passes % TURN) {
             progress.show(format_args!("engines, pass {passes}"))?;
             for entrant in &mut entrants {
                 turn.iter().try_for_each(|&(junction, state)| entrant.run(junction, state))?;
