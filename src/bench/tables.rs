@@ -133,10 +133,10 @@ pub fn plot(all: &[Figures]) -> String {
     let is_shown = |Figures { case, .. }: &&Figures| {
         case.transport == all[0].case.transport && case.gaze_hz == GAZE_RATE && case.pace == Pace::Fast
     };
-    let chart = Chart::new("From frame to attention", "latency (µs)", "answers that took this long or longer (%)");
+    let chart = Chart::new("From frame to attention", "latency (ms)", "answers that took this long or longer (%)");
     let draw = |chart: Chart, Figures { case, tail, .. }: &Figures| {
         let style = if case.server == Server::Floor { Style::Guide } else { Style::Line };
-        chart.series(&case.to_string(), style, tail.iter().map(|&(micros, share)| (micros, 100.0 * share)))
+        chart.series(&case.to_string(), style, tail.iter().map(|&(micros, share)| (micros / 1e3, 100.0 * share)))
     };
     all.iter().filter(is_shown).fold(chart.scales(Scale::Log, Scale::Log), draw).svg()
 }
