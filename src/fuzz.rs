@@ -61,11 +61,9 @@ pub fn messages(bytes: &[u8]) {
 
 pub fn lab_log(bytes: &[u8]) {
     let Ok(log) = LabLog::new(Box::new(Cursor::new(bytes.to_vec()))) else { return };
-    with_predictor(|predictor| {
-        for row in log.flatten() {
-            give(predictor, Arrival::from_seconds(row.frame.t.0), &Input::Message(Message::Frame(row.frame)));
-        }
-    });
+    let frames: Vec<_> = log.flatten().map(|row| row.frame).collect();
+    assert!(frames.iter().all(|frame| frame.t.0.is_finite() && frame.board.pacman.is_within_reach()));
+    assert!(frames.iter().flat_map(|frame| frame.board.food()).all(|tile| tile.index().is_some()));
 }
 
 pub fn asc(bytes: &[u8]) {
