@@ -120,7 +120,7 @@ def daemon(program: str, recording: Path) -> Iterator[gazecast.Client]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--minutes", type=float, default=30, help="of simulated play (default: %(default)s)")
-    parser.add_argument("--threshold", type=float, default=0.15, help="the ghosts' share (default: %(default)s)")
+    parser.add_argument("--threshold", type=float, default=0.1, help="the ghosts' share (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--out", type=Path, help="the folder for the results (default: closed-loop-TIME)")
     args = parser.parse_args()

@@ -127,6 +127,7 @@ def test_a_deaf_subscriber_and_bad_messages_cost_no_memory_and_few_log_lines(ser
     assert abuse() - full < 5
     status = daemon.ask("status")
     assert (status["predictions"]["published"], status["inputs"]["game"]["rejected"]) == (3000, 10_000)
+    assert status["overflows"] >= 1
     until(lambda: daemon.ask("status")["inputs"]["game"]["disconnects"] == 2)
     assert len(daemon.log.read_text().splitlines()) < 20
     assert Rig(daemon).play(approach(trial=2, t=9999)).next("attention")["trial"] == 2

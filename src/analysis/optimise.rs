@@ -25,20 +25,23 @@ pub fn maximise(logliks: impl Fn(&[f64]) -> Vec<f64>, centre: &[f64], start: &[f
             logliks(&moved).iter().zip(&present).map(|(moved, present)| (moved - present) / DIFFERENCE).collect()
         };
         let slopes: Vec<Vec<f64>> = (0..values.len()).map(slopes).collect();
+        let gradient = |row: usize| slopes[row].iter().sum::<f64>() - (values[row] - centre[row]) / PRIOR.powi(2);
         let equation = |row: usize, damping: f64| {
             let mut terms: Vec<f64> =
                 slopes.iter().map(|other| other.iter().zip(&slopes[row]).map(|(a, b)| a * b).sum()).collect();
             terms[row] = (terms[row] + PRIOR.powi(-2)) * (1.0 + damping);
-            terms.push(slopes[row].iter().sum::<f64>() - (values[row] - centre[row]) / PRIOR.powi(2));
+            terms.push(gradient(row));
             terms
         };
         let before = posterior(&values, &present);
-        let better = (0..8).find_map(|_| {
+        let better = (0..10).find_map(|_| {
             let step = solve((0..values.len()).map(|row| equation(row, damping)).collect());
             let tried: Vec<f64> = values.iter().zip(step).map(|(value, step)| value + step.clamp(-1.0, 1.0)).collect();
             let found = logliks(&tried);
-            let gained = posterior(&tried, &found) > before;
-            damping *= if gained { 0.3 } else { 5.0 };
+            // A step that gains far less than its slope promised has overshot, and would swing back and forth.
+            let promised: f64 = (0..values.len()).map(|row| gradient(row) * (tried[row] - values[row])).sum();
+            let gained = posterior(&tried, &found) - before > 0.2 * promised.max(0.0);
+            damping = if gained { f64::max(0.3 * damping, 0.001) } else { 5.0 * damping };
             gained.then_some((tried, found))
         });
         (values, present) = better.unwrap_or((values, present));

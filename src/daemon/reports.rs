@@ -163,6 +163,7 @@ impl Daemon {
             inputs: Inputs { game: self.game.status(game), gaze: self.gaze.status(gaze) },
             clock: if self.predictor.clocks().is_synced() { "sync" } else { "arrival" },
             disconnects: subscribers,
+            overflows: self.wires.overflows.get(),
             refused_peers: self.wires.peers.refused(),
             warnings: self.diagnosis.warnings().to_vec(),
         }

@@ -1,5 +1,7 @@
 //! Opens the four sockets, with their limits.
 
+use std::cell::{Cell, RefCell};
+use std::ffi::c_int;
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -19,7 +21,9 @@ const LINGER_MS: i32 = 200;
 pub struct Wires {
     pub game: zmq::Socket,
     pub gaze: zmq::Socket,
-    publish: zmq::Socket,
+    publish: RefCell<zmq::Socket>,
+    /// How many times a subscriber's queue has filled.
+    pub overflows: Cell<u64>,
     pub control: zmq::Socket,
     pub peers: Peers,
 }
@@ -47,8 +51,9 @@ impl Wires {
             attach(socket, endpoint, !config.allow.is_empty())
                 .with_context(|| format!("cannot open the {name} socket at {endpoint}"))?;
         }
-        let [game, gaze, publish, control] = sockets;
-        Ok(Self { game, gaze, publish, control, peers })
+        let [game, gaze, mut publish, control] = sockets;
+        refuse_when_full(&mut publish, true);
+        Ok(Self { game, gaze, publish: publish.into(), overflows: Cell::new(0), control, peers })
     }
 
     /// Waits for a frame, a command or, if `for_gaze`, gaze. Says whether there is a command.
@@ -62,7 +67,21 @@ impl Wires {
 
     /// Never blocks: a subscriber whose queue is full misses the message, and sees a gap in `seq`.
     pub fn publish(&self, bytes: &[u8]) {
-        while self.publish.send(bytes, zmq::DONTWAIT) == Err(zmq::Error::EINTR) {}
+        let socket = &mut *self.publish.borrow_mut();
+        let is_refused = |socket: &zmq::Socket| loop {
+            match socket.send(bytes, zmq::DONTWAIT) {
+                Err(zmq::Error::EINTR) => {}
+                sent => break sent == Err(zmq::Error::EAGAIN),
+            }
+        };
+        // Only a refusal shows that a queue is full. Sent again, the message reaches everyone else,
+        // and ZeroMQ passes that subscriber over until it has read some of its queue.
+        if is_refused(socket) {
+            self.overflows.update(|count| count + 1);
+            refuse_when_full(socket, false);
+            is_refused(socket);
+            refuse_when_full(socket, true);
+        }
     }
 
     /// Connects again where ZeroMQ has given up, as it does after a peer breaks its protocol.
@@ -70,7 +89,7 @@ impl Wires {
         let sockets = [
             (&self.game, &config.game),
             (&self.gaze, &config.gaze),
-            (&self.publish, &config.publish),
+            (&*self.publish.borrow(), &config.publish),
             (&self.control, &config.control),
         ];
         for (index, (socket, endpoint)) in sockets.into_iter().enumerate() {
@@ -81,6 +100,12 @@ impl Wires {
         }
         Ok(())
     }
+}
+
+fn refuse_when_full(publisher: &mut zmq::Socket, refuse: bool) {
+    let (option, value) = (zmq_sys::ZMQ_XPUB_NODROP as c_int, c_int::from(refuse));
+    // SAFETY: the socket is open, and this option, which the `zmq` crate lacks, reads one int.
+    unsafe { zmq_sys::zmq_setsockopt(publisher.as_mut_ptr(), option, (&raw const value).cast(), size_of_val(&value)) };
 }
 
 /// One ZeroMQ frame, if one is waiting.

@@ -161,8 +161,9 @@ pub struct Status<'a> {
     pub inputs: Inputs,
     /// `"sync"` or `"arrival"`: what maps the tracker's clock to the game's.
     pub clock: &'static str,
-    /// Subscribers that have gone, and peers that the allow-list turned away.
+    /// Subscribers that have gone, times that one's queue filled, and peers that the allow-list turned away.
     pub disconnects: u64,
+    pub overflows: u64,
     pub refused_peers: u64,
     pub warnings: Vec<String>,
 }

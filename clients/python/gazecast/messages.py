@@ -130,6 +130,7 @@ class Status(TypedDict):
     inputs: dict[str, InputStatus]
     clock: Literal["sync", "arrival"]
     disconnects: int
+    overflows: int
     refused_peers: int
     warnings: list[str]
 
