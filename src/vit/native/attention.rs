@@ -7,7 +7,7 @@
 
 use pulp::Simd;
 
-use super::lanes::{self, MOST_BITS, Row, add_products, exponentiate, scale_rows};
+use super::lanes::{self, MOST_BITS, Row, exponentiate, scale_rows, sum_products};
 use super::matrix::Matrix;
 use super::{PATCHES, TOKENS, Tokens};
 
@@ -245,14 +245,14 @@ impl<S: Simd> Head<S> {
         }
         let (scales, mut slot) = (&self.scales[..blocks], 0);
         for (key, flow) in flow.iter_mut().enumerate() {
-            let mut sum = add_products(simd, Row::zero(), direct_scales, &self.direct_weights.rows[key..], TOKENS);
-            if changed[slot] == key {
-                sum = add_products(simd, sum, scales, &self.weights[slot..], changed.len());
+            let direct = sum_products(simd, direct_scales, &self.direct_weights.rows[key..], TOKENS);
+            let corrected = if changed[slot] == key {
                 slot += 1;
+                sum_products(simd, scales, &self.weights[slot - 1..], changed.len())
             } else {
-                sum = add_products(simd, sum, scales, &base.weights[key * blocks..][..blocks], 1);
-            }
-            *flow += sum.sum(simd);
+                sum_products(simd, scales, &base.weights[key * blocks..][..blocks], 1)
+            };
+            *flow += direct.add(simd, corrected).sum(simd);
         }
     }
 }

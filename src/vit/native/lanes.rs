@@ -129,17 +129,14 @@ pub fn activate<S: Simd>(simd: S, rows: &mut [Row<S>]) {
     map_pairs!(rows, |pair| pair.gelu(simd));
 }
 
-/// Layer norm without its scale and shift, which are folded into the next matrix.
+/// Layer norm of centred tokens, without its scale and shift, which are folded into the next matrix.
 #[inline(always)]
 pub fn normalise<S: Simd>(simd: S, tokens: &[Row<S>], epsilon: f32, normal: &mut [Row<S>]) {
-    let share = Row::splat(simd, 1.0 / tokens.len() as f32);
-    let (mean, mut variance) = (total(simd, tokens).mul(simd, share), Row::zero());
+    let (share, squares) = (Row::splat(simd, 1.0 / tokens.len() as f32), sum_products(simd, tokens, tokens, 1));
+    let scale = Row::splat(simd, 1.0).div(simd, squares.mul_add(simd, share, Row::splat(simd, epsilon)).sqrt(simd));
     for (normal, row) in normal.iter_mut().zip(tokens) {
-        *normal = row.sub(simd, mean);
-        variance = normal.mul_add(simd, *normal, variance);
+        *normal = row.mul(simd, scale);
     }
-    let scale = Row::splat(simd, 1.0).div(simd, variance.mul_add(simd, share, Row::splat(simd, epsilon)).sqrt(simd));
-    scale_rows(simd, normal, scale);
 }
 
 #[inline(always)]
@@ -182,13 +179,18 @@ pub fn exponentiate<S: Simd>(simd: S, scores: &mut [Row<S>], reference: Row<S>) 
     total(simd, scores)
 }
 
-/// Adds to `sum` each of `weights` times every `stride`th of `rows`.
+/// The sum of each of `weights` times every `stride`th of `rows`, in two chains.
 #[inline(always)]
-pub fn add_products<S: Simd>(simd: S, mut sum: Row<S>, weights: &[Row<S>], rows: &[Row<S>], stride: usize) -> Row<S> {
-    for (index, weight) in weights.iter().enumerate() {
-        sum = weight.mul_add(simd, rows[index * stride], sum);
+pub fn sum_products<S: Simd>(simd: S, weights: &[Row<S>], rows: &[Row<S>], stride: usize) -> Row<S> {
+    let ((pairs, odd), mut first, mut second) = (weights.as_chunks::<2>(), Row::zero(), Row::zero());
+    for (pair, [one, other]) in pairs.iter().enumerate() {
+        first = one.mul_add(simd, rows[2 * pair * stride], first);
+        second = other.mul_add(simd, rows[(2 * pair + 1) * stride], second);
     }
-    sum
+    for weight in odd {
+        first = weight.mul_add(simd, rows[2 * pairs.len() * stride], first);
+    }
+    first.add(simd, second)
 }
 
 #[cfg(test)]

@@ -214,7 +214,7 @@ impl<S: Simd> Kernel<S> {
             head.run(simd, &bases[index], &self.changed, new, &mut self.mixed);
         }
         let layer = &weights.layers[0];
-        for block in 0..Tokens::<S>::BLOCKS {
+        for block in 0..PATCHES / Row::<S>::LANES {
             let (tokens, mixed) = (self.tokens.block_mut(block), self.mixed.block_mut(block));
             layer.out.packed.add_to(simd, mixed, tokens);
             normalise(simd, tokens, weights.epsilon, &mut self.normal);
@@ -223,7 +223,7 @@ impl<S: Simd> Kernel<S> {
             layer.down.packed.add_to(simd, &self.hidden, tokens);
             normalise(simd, tokens, weights.epsilon, mixed);
         }
-        let logits = self.readout.run(simd, weights, &self.tokens, &self.mixed);
+        let logits = self.readout.run(simd, weights, &mut self.mixed);
 
         let (shares, mut flow) = (&self.readout.shares, [0.0; PATCHES]);
         for (head, base) in self.heads.iter_mut().zip(bases) {

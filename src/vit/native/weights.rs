@@ -6,6 +6,16 @@ use super::matrix::Matrix;
 use crate::game::CHANNELS;
 use crate::vit::{Model, PATCHES};
 
+/// Takes its mean from each run of `width` values. Tokens are read only through layer norms, which
+/// ignore their means, so if all that is added to them is centred those need not find any.
+fn centred(mut values: Vec<f32>, width: usize) -> Vec<f32> {
+    for run in values.chunks_mut(width) {
+        let mean = run.iter().sum::<f32>() / width as f32;
+        run.iter_mut().for_each(|value| *value -= mean);
+    }
+    values
+}
+
 /// An affine map, for one token or for a block of them.
 pub struct Linear {
     /// Row-major, `[inputs, outputs]`.
@@ -28,6 +38,10 @@ impl Linear {
             }
         }
         weight.iter_mut().chain(&mut bias).for_each(|value| *value *= gain);
+        // Only the maps that follow no layer norm write to the tokens.
+        if norm.is_none() {
+            (weight, bias) = (centred(weight, outputs), centred(bias, outputs));
+        }
         let mut packed = Matrix::new(inputs, outputs);
         weight.iter().enumerate().for_each(|(index, &value)| packed.set(index / outputs, index % outputs, value));
         packed.set_bias(&bias);
@@ -40,12 +54,20 @@ impl Linear {
         &self.weight[input * self.bias.len()..][..self.bias.len()]
     }
 
-    /// Maps one token, adding outputs `first..` to `outputs`.
+    /// Maps one token, adding to `outputs`.
     #[inline(always)]
-    pub fn add_one(&self, inputs: &[f32], first: usize, outputs: &mut [f32]) {
-        add_scaled(outputs, &self.bias[first..], 1.0);
-        for (index, &input) in inputs.iter().enumerate() {
-            add_scaled(outputs, &self.row(index)[first..], input);
+    pub fn add_one(&self, inputs: &[f32], outputs: &mut [f32]) {
+        add_scaled(outputs, &self.bias, 1.0);
+        let (fours, rest) = inputs.as_chunks::<4>();
+        for (four, &[a, b, c, d]) in fours.iter().enumerate() {
+            let rows = self.row(4 * four).iter().zip(self.row(4 * four + 1));
+            let rows = rows.zip(self.row(4 * four + 2).iter().zip(self.row(4 * four + 3)));
+            for (output, ((w, x), (y, z))) in outputs.iter_mut().zip(rows) {
+                *output += (a * w + b * x) + (c * y + d * z);
+            }
+        }
+        for (index, &input) in rest.iter().enumerate() {
+            add_scaled(outputs, self.row(4 * fours.len() + index), input);
         }
     }
 }
@@ -112,8 +134,8 @@ impl Weights {
             mlp,
             epsilon: model.fact("layer_norm_epsilon")?,
             embed: Linear::read(model, "embed", [4 * CHANNELS, width], None, 1.0)?,
-            positions: model.weights("positions", &[PATCHES, width])?,
-            cls: model.weights("cls", &[width])?,
+            positions: centred(model.weights("positions", &[PATCHES, width])?, width),
+            cls: centred(model.weights("cls", &[width])?, width),
             layers: [layer(0)?, layer(1)?],
             head: Linear::read(model, "head", [width, 4], Some("norm"), 1.0)?,
         })
