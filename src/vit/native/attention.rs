@@ -46,8 +46,8 @@ pub struct Base<S: Simd> {
     queries: Tokens<S>,
     keys: Matrix,
     values: Matrix,
-    /// Minus each token's value, a token after another.
-    negated: Vec<f32>,
+    /// Minus `values`.
+    negated: Matrix,
     /// Each query's weight relative to its peak, by key and then by block of queries.
     weights: Vec<Row<S>>,
     peaks: Vec<Row<S>>,
@@ -67,7 +67,7 @@ impl<S: Simd> Base<S> {
             queries: Tokens::new(size),
             keys: Matrix::new(size, TOKENS),
             values: Matrix::new(TOKENS, size),
-            negated: (0..TOKENS).flat_map(|token| all.value(token).take(size).map(|value| -value)).collect(),
+            negated: Matrix::new(TOKENS, size),
             weights: vec![Row::zero(); TOKENS * Self::BLOCKS],
             peaks: Vec::new(),
             totals: Vec::new(),
@@ -77,6 +77,7 @@ impl<S: Simd> Base<S> {
             base.queries.set_token(token, 0, all.query(token));
             base.keys.set_output(token, all.key(token));
             base.values.set_input(token, all.value(token));
+            base.negated.set_input(token, all.value(token).map(|value| -value));
         }
         let mut weights = vec![Row::zero(); TOKENS];
         for block in 0..Self::BLOCKS {
@@ -113,6 +114,8 @@ fn attend<S: Simd>(
 pub struct Head<S: Simd> {
     keys: Matrix,
     values: Matrix,
+    /// The changed tokens' new values, then minus their old ones.
+    corrections: Matrix,
     /// For each block of queries, their new weights on the changed keys. The old ones follow while it is in hand.
     weights: Vec<Row<S>>,
     /// What turns those weights into attention.
@@ -130,7 +133,8 @@ impl<S: Simd> Head<S> {
     pub fn new(size: usize) -> Self {
         Self {
             keys: Matrix::new(size, TOKENS),
-            values: Matrix::new(2 * TOKENS, size),
+            values: Matrix::new(TOKENS, size),
+            corrections: Matrix::new(2 * TOKENS, size),
             weights: vec![Row::zero(); (Base::<S>::BLOCKS + 1) * TOKENS],
             scales: vec![Row::zero(); Base::<S>::BLOCKS],
             direct: Vec::with_capacity(TOKENS),
@@ -154,11 +158,11 @@ impl<S: Simd> Head<S> {
     fn correct(&mut self, simd: S, base: &Base<S>, changed: &[usize], new: Projected<S>, mixed: &mut Tokens<S>) {
         let (count, size) = (changed.len(), new.size);
         self.keys.reshape(size, count);
-        self.values.reshape(2 * count, size);
+        self.corrections.reshape(2 * count, size);
         for (slot, &token) in changed.iter().enumerate() {
             self.keys.set_output(slot, new.key(slot));
-            self.values.set_input(slot, new.value(slot));
-            self.values.set_input(count + slot, base.negated[token * size..][..size].iter().copied());
+            self.corrections.set_input(slot, new.value(slot));
+            self.corrections.copy_input(count + slot, &base.negated, token);
         }
         for block in 0..Base::<S>::BLOCKS {
             let weights = &mut self.weights[block * count..][..2 * count];
@@ -170,7 +174,7 @@ impl<S: Simd> Head<S> {
             let added = exponentiate(simd, new_weights, base.peaks[block]);
             let kept = base.totals[block].sub(simd, lanes::total(simd, old_weights));
             let sums = &mut mixed.block_mut(block)[new.first..][..size];
-            self.values.apply(simd, weights, sums);
+            self.corrections.apply(simd, weights, sums);
 
             let (total, least) = (kept.add(simd, added), base.totals[block].mul(simd, Row::splat(simd, LEAST_SHARE)));
             let scale = Row::splat(simd, 1.0).div(simd, total.max(simd, least));
@@ -178,9 +182,13 @@ impl<S: Simd> Head<S> {
                 *sum = sum.add(simd, *empty).mul(simd, scale);
             }
             self.scales[block] = scale;
-            for lane in 0..Row::<S>::LANES {
+            let is_sound = |(total, least): (&f32, &f32)| (total >= least) & (*total < MOST_TOTAL);
+            if total.lanes().iter().zip(least.lanes()).fold(true, |all, lane| all & is_sound(lane)) {
+                continue;
+            }
+            for (lane, sums) in total.lanes().iter().zip(least.lanes()).enumerate() {
                 let token = block * Row::<S>::LANES + lane;
-                if !(least.lanes()[lane]..MOST_TOTAL).contains(&total.lanes()[lane]) && !changed.contains(&token) {
+                if !is_sound(sums) && !changed.contains(&token) {
                     self.direct.push(token);
                 }
             }
@@ -200,15 +208,17 @@ impl<S: Simd> Head<S> {
         self.values.copy_from(&base.values);
         for (slot, &token) in changed.iter().enumerate() {
             self.keys.set_output(token, new.key(slot));
-            self.values.set_input(token, new.value(slot));
+            self.values.copy_input(token, &self.corrections, slot);
         }
         for (block, tokens) in self.direct.chunks(Row::<S>::LANES).enumerate() {
-            self.queries.block_mut(0).fill(Row::zero());
-            for (lane, &token) in tokens.iter().enumerate() {
-                match block * Row::<S>::LANES + lane {
-                    slot if slot < changed.len() => self.queries.set_token(lane, 0, new.query(slot)),
-                    _ => self.queries.set_token(lane, 0, base.queries.token(token, 0)),
-                }
+            // The changed tokens come first, and their queries are in blocks already.
+            let ready = changed.len().saturating_sub(block * Row::<S>::LANES);
+            match ready {
+                0 => self.queries.block_mut(0).fill(Row::zero()),
+                _ => self.queries.block_mut(0).copy_from_slice(&new.tokens[0].block(block)[new.first..][..new.size]),
+            }
+            for (lane, &token) in tokens.iter().enumerate().skip(ready) {
+                self.queries.set_token(lane, 0, base.queries.token(token, 0));
             }
             let (weights, sums) = (self.direct_weights.block_mut(block), self.sums.block_mut(0));
             let (_, total) = attend(simd, self.queries.block(0), &self.keys, &self.values, weights, sums);

@@ -66,6 +66,16 @@ impl Matrix {
         }
     }
 
+    /// Gives one input the weights of an input of `other`, which has as many outputs.
+    #[inline(always)]
+    pub fn copy_input(&mut self, input: usize, other: &Self, its_input: usize) {
+        let (mut to, mut from) = (1 + input, 1 + its_input);
+        while let (Some(slots), Some(weights)) = (self.groups.get_mut(to), other.groups.get(from)) {
+            *slots = *weights;
+            (to, from) = (to + self.inputs + 1, from + other.inputs + 1);
+        }
+    }
+
     /// Maps a block of tokens, writing over `outputs`.
     #[inline(never)]
     pub fn apply<S: Simd>(&self, simd: S, inputs: &[Row<S>], outputs: &mut [Row<S>]) {
