@@ -14,7 +14,10 @@ const VECTORS: usize = 2;
 pub const MOST_BITS: f32 = 60.0;
 
 /// One value for each token of a block.
+///
+/// `pulp` aligns its vectors as single floats, so left alone the wide ones would straddle cache lines.
 #[derive(Clone, Copy)]
+#[cfg_attr(target_arch = "x86_64", repr(align(64)))]
 pub struct Row<S: Simd, const N: usize = VECTORS>([S::f32s; N]);
 
 /// Two rows as one. An exponential is a long chain of steps, and two vectors of it leave the processor waiting.
