@@ -163,6 +163,15 @@ def test_each_sample_is_sent_at_its_frames_time_in_its_own_trial(serve, tmp_path
     assert live and all(each["gaze_valid_s"] > 0.35 and each["bits"] is not None for each in live)
 
 
+def test_eval_and_fit_take_their_gaze_from_the_asc_file(tmp_path):
+    trials = {f"{game}-1": 24 for game in range(1, 16)}
+    log, asc = write_log(tmp_path, trials), write(tmp_path / "eyes.asc", task_text(trials))
+    assert json.loads(run("eval", log, "--asc", asc, "--json"))["forecast"]["bits"]["value"] > 3
+    assert "0 junctions have gaze" in refusal("fit", log, "--out", tmp_path / "fitted.toml")
+    run("fit", log, "--asc", asc, "--out", tmp_path / "fitted.toml", "--n", 0)
+    assert f"from {len(outcomes(log))} junctions with gaze" in (tmp_path / "fitted.toml").read_text()
+
+
 def test_other_messages_orders_and_extra_trials_give_the_same_result(tmp_path):
     log = write_log(tmp_path)
     expected = [each["gaze_valid_s"] for each in outcomes(log, "--asc", write(tmp_path / "a.asc", task_text()))]

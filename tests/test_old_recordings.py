@@ -1,4 +1,4 @@
-"""Every release opens the recordings of the releases before it. See `recordings/README.md`.
+"""Every release opens the recordings and parameters of those before it. See `recordings/README.md`.
 
 A later release may ship another model and forecast otherwise, so only what the file itself fixes is compared.
 """
@@ -7,15 +7,18 @@ import collections
 import gzip
 import json
 import subprocess
+import tomllib
 
 import msgpack
 import numpy as np
 import pytest
 
+import simulated_log
 from harness import GAZECAST, ROOT, run
 from play import offline, records
 
 KEPT = sorted((ROOT / "tests/recordings").glob("*.mcap.gz"))
+FITTED = sorted((ROOT / "tests/recordings").glob("*.toml"))
 FIXED = {
     "attention": ["seq", "frame_seq", "frame_t", "trial", "tag", "junction", "heading"],
     "outcome": ["attention_seq", "end", "direction", "entered_t", "left_t"],
@@ -33,8 +36,18 @@ def recorded(path, topic):
     return [offline(msgpack.unpackb(body)) for _, body in records(path, topic)]
 
 
-def test_one_is_kept():
-    assert "simulated-0.1.0.mcap.gz" in [path.name for path in KEPT]
+def test_the_first_of_each_is_kept():
+    assert {"simulated-0.1.0.mcap.gz", "simulated-0.1.0.toml"} <= {path.name for path in KEPT + FITTED}
+
+
+@pytest.mark.parametrize("fitted", FITTED, ids=lambda path: path.name)
+def test_fitted_parameters_are_served_and_scored_whole(serve, fitted, tmp_path):
+    tables = tomllib.loads(fitted.read_text())
+    _, rivals = tables.pop("format"), tables.pop("rivals")
+    served = serve("--parameters", fitted).ask("describe")["config"]["parameters"]
+    assert tables and {name: {key: served[name][key] for key in table} for name, table in tables.items()} == tables
+    scores = json.loads(run("eval", simulated_log.write(tmp_path / "log.csv"), "--parameters", fitted, "--json"))
+    assert rivals.keys() <= scores["rivals"].keys()
 
 
 def test_it_replays_whole_from_its_saved_state_with_its_own_model(path):
