@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-os.environ.setdefault("GAZECAST", str(Path(__file__).parents[1] / "target/release/gazecast"))
+os.environ.setdefault("GAZECAST", str(Path(__file__).parents[1] / "target/quick/gazecast"))
 
 from harness import PATIENCE_S, ROOT, Daemon
 
