@@ -10,6 +10,7 @@ mod settings;
 mod task;
 #[cfg(test)]
 mod tests;
+mod trace;
 mod window;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -22,13 +23,13 @@ use self::frames::Play;
 use self::learning::Learner;
 pub use self::settings::{GazeSettings, Settings, TaskSettings};
 use self::task::Task;
+pub use self::trace::Trace;
 pub use self::window::Case;
 use self::window::Window;
 use crate::attention::{Condensed, Parameters};
-use crate::filter::Trial;
 use crate::game::{Frame, GameTime, Maze, Tile};
 use crate::gaze::{Arrival, Clocks, Exclusions, History, RESTART_S, TrackerTime};
-use crate::vit::{Model, Runner};
+use crate::vit::Runner;
 use crate::wire::output::Output;
 use crate::wire::{Gaze, Message};
 
@@ -89,15 +90,6 @@ impl Snapshot {
     pub fn commanded_mazes(&self) -> &BTreeMap<String, Arc<Maze>> {
         &self.memory.mazes
     }
-}
-
-/// What analyses need beyond the messages.
-pub struct Trace {
-    pub model: Arc<Model>,
-    /// In the order of their outcomes.
-    pub cases: Vec<Case>,
-    /// The filter's trials, game by game.
-    pub games: Vec<Vec<Trial>>,
 }
 
 pub struct Predictor {
@@ -274,7 +266,7 @@ impl Predictor {
     /// From now on keeps a [`Trace`], which grows with the run, and uses `parameters` if there are any.
     pub fn start_trace(&mut self, parameters: Option<&Parameters>) {
         self.settings.parameters = *parameters.unwrap_or(&self.settings.parameters);
-        self.trace = Some(Trace { model: self.runner.model().clone(), cases: Vec::new(), games: vec![Vec::new()] });
+        self.trace = Some(Trace::new(self.runner.model().clone()));
     }
 
     pub fn take_trace(&mut self) -> Option<Trace> {

@@ -113,15 +113,15 @@ impl Predictor {
         open.looks.iter().for_each(|(glimpse, target)| looking[*target] += glimpse.seconds);
         let trial = Trial { choice: open.chosen.map(|chosen| Choice { chosen, rewarded: open.juice > 0.0 }), looking };
         self.memory.learner.filter.update(&trial, &self.settings.parameters.filter, &self.settings.parameters.looking);
-        if let Some(game) = self.trace.as_mut().and_then(|trace| trace.games.last_mut()) {
-            game.push(trial);
+        if let Some(trace) = &mut self.trace {
+            trace.add_trial(self.memory.attention_seq, trial);
         }
     }
 
     pub(super) fn start_game(&mut self) {
         self.memory.learner.filter.start_game();
         if let Some(trace) = &mut self.trace {
-            trace.games.push(Vec::new());
+            trace.start_game();
         }
     }
 }
