@@ -209,30 +209,61 @@ def test_the_allow_list_lets_in_only_its_addresses(serve):
 
 
 def test_a_failing_engine_gives_way_and_the_recording_still_verifies(serve, tmp_path):
-    # Only engines that run the graph meet this fault: its logits are infinite when there is an energizer.
+    # With seven energizers, which no trial state has, this graph takes the larger of 0/0 and 0. ONNX leaves that
+    # open: it is NaN in ONNX Runtime, and 0 in tract.
     model, make = onnx.load(ROOT / "models/vit.onnx"), onnx.helper.make_node
     for node in model.graph.node:
         node.output[:] = ["sound_logits" if name == "logits" else name for name in node.output]
         node.name = node.output[0]
-    constants = {"is_energizer": np.eye(34, dtype="f4")[2], "just_one": np.float32(1)}
+    constants = {"is_energizer": np.eye(34, dtype="f4")[2], "seven": np.float32(7), "zero": np.float32(0)}
     model.graph.initializer.extend(onnx.numpy_helper.from_array(np.asarray(v), name) for name, v in constants.items())
     model.graph.node.extend(
         [
             make("Mul", ["state", "is_energizer"], ["energizers"]),
             make("ReduceSum", ["energizers"], ["energizer_count"], keepdims=0),
-            make("Sub", ["just_one", "energizer_count"], ["divisor"]),
-            make("Div", ["sound_logits", "divisor"], ["logits"]),
+            make("Sub", ["seven", "energizer_count"], ["divisor"]),
+            make("Div", ["zero", "divisor"], ["ratio"]),
+            make("Max", ["ratio", "zero"], ["larger"]),
+            make("Add", ["sound_logits", "larger"], ["logits"]),
         ]
     )
     onnx.save(model, tmp_path / "faulty.onnx")
-    daemon = serve("--model", tmp_path / "faulty.onnx", "--engine", "tract", "--record", tmp_path / "run.mcap")
+    daemon = serve("--model", tmp_path / "faulty.onnx", "--engine", "ort", "--record", tmp_path / "run.mcap")
     rig = Rig(daemon).play(approach(1))
-    assert daemon.ask("status")["engine"] == "tract"
-    assert len(rig.play(approach(2, t=1, energizers=[[1, 2]]) + approach(3, t=2)).finish()) == 3
+    assert daemon.ask("status")["engine"] == "ort"
+    energizers = [[x, 2] for x in range(1, 8)]
+    assert len(rig.play(approach(2, t=1, energizers=energizers) + approach(3, t=2)).finish()) == 3
     status = daemon.ask("status")
-    assert status["engine"] == "native" and "the tract engine failed" in status["engine_error"]
+    assert status["engine"] == "tract" and "the ort engine failed" in status["engine_error"]
     stop(daemon)
     assert "verified: 6 messages" in run("replay", "--verify", tmp_path / "run.mcap")
+
+
+CORRIDOR = ["#" * 28] * 15 + ["##" + "." * 24 + "##"] + ["#" * 28] * 16
+LOOP = [*CORRIDOR[:16], "##." + "#" * 22 + ".##", *CORRIDOR[15:30]]
+
+
+@pytest.mark.parametrize("rows", [CORRIDOR, LOOP], ids=["corridor", "loop"])
+@pytest.mark.parametrize("way", ["command", "config", "flag"])
+def test_a_maze_with_no_junction_is_recorded_and_has_no_predictions(serve, tmp_path, rows, way):
+    (tmp_path / "plain.txt").write_text("\n".join(rows))
+    (tmp_path / "rig.toml").write_text("maze = 'plain.txt'")
+    flags = {"command": [], "config": ["--config", tmp_path / "rig.toml"], "flag": ["--maze", tmp_path / "plain.txt"]}
+    daemon = serve(*flags[way], "--record", tmp_path / "run.mcap")
+    if way == "command":
+        assert daemon.ask("maze", name="plain", rows=rows)["ok"]
+    walk = [frame(seq, [2 + seq, 15], maze="plain") for seq in range(24)]
+    assert Rig(daemon).play(watched(walk)).finish() == []
+    assert daemon.ask("status")["inputs"]["game"]["rejected"] == 0
+    stop(daemon)
+    assert len(records(tmp_path / "run.mcap", "frame")) == 24
+    assert "verified: 0 messages" in run("replay", "--verify", tmp_path / "run.mcap")
+
+
+def test_the_demo_and_the_bench_end_in_a_maze_with_no_junction(tmp_path):
+    (tmp_path / "loop.txt").write_text("\n".join(LOOP))
+    assert "0 predictions" in run("demo", "--seconds=1", "--maze", tmp_path / "loop.txt")
+    assert "no approach to a junction" in refusal("bench", "--maze", tmp_path / "loop.txt")
 
 
 def test_replay_into_a_closed_pipe_is_a_clean_exit(tmp_path):

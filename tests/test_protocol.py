@@ -8,7 +8,7 @@ import pytest
 import referencing
 
 from harness import ROOT
-from play import Rig, frames, watched, with_lists
+from play import Rig, approach, frames, watched, with_lists
 
 GOLDEN = sorted((ROOT / "proto/golden").glob("*.bin"))
 SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "proto/schemas").glob("*.json")}
@@ -75,3 +75,15 @@ def test_the_daemon_takes_the_golden_inputs_and_its_outputs_fit_the_schemas(serv
         validator(f"reply.json#/$defs/{command}").validate(daemon.ask(command, **keys))
     for command in ("reset", "unknown"):
         validator("reply.json").validate(daemon.ask(command))
+
+
+def test_text_packed_as_bin_is_text_and_a_tag_of_bytes_stays_bytes(serve):
+    daemon = serve()
+    rig = Rig(daemon)
+    in_bin = {b"trial": "Zürich".encode(), b"phase": b"playing", b"tag": {b"side": [b"left", b"\xff"]}}
+    rig.play({b"seq": one["seq"], b"t": one["t"], b"pacman": one["pacman"]} | in_bin for one in approach())
+    first, second = rig.play(approach(2, t=1, tag=b"raw")).finish()
+    assert (first["trial"], first["tag"], second["tag"]) == ("Zürich", {"side": ["left", b"\xff"]}, b"raw")
+    daemon.control.send(msgpack.packb({b"cmd": b"ping"}))
+    assert msgpack.unpackb(daemon.control.recv())["ok"]
+    assert "not UTF-8" in daemon.ask(b"\xff")["error"]

@@ -13,6 +13,7 @@ from play import MAZE, frames, lab_log
 LOG = lab_log(state | {"trial": 1 + state["seq"] // 20} for state in frames(40))
 HEADER, *ROWS = LOG.splitlines(keepends=True)
 CONFIG = '# A rig in Zürich\nseed = 4\nmaze = "2019"\n\n[screen]\norigin_px = [600, 150]\ntile_px = 24\n'
+line_ends = pytest.mark.parametrize("end", ["\n", "\r\n", "\r"], ids=["LF", "CRLF", "CR"])
 
 
 def rewritten(change=lambda row: row, **dialect):
@@ -66,15 +67,23 @@ BAD_LOGS = {
     'line 5, column ifscared1: "7" is not a ghost mode': with_row(3, ROWS[3].replace(",1,1,", ",7,1,")),
     "line 5, column beans": with_row(3, ROWS[3].replace(')]"', '), ..."')),
     "line 5, column origin_index": with_row(3, ROWS[2]),
+    "line 9, column origin_index": "Session 1\n\n" + with_row(3, "\n\n" + ROWS[2]),
     "line 32, column file": with_row(30, ROWS[3]),
     "line 41: the row has 8 cells": LOG[:-40],
     "line 5: Pac-Man at [0, 0] is inside a wall": with_row(3, re.sub(r"\(.*?\)", "(1, 3)", ROWS[3], count=1)),
 }
 
 
+@line_ends
 @pytest.mark.parametrize("cause", BAD_LOGS)
-def test_a_bad_log_is_refused_with_its_line(tmp_path, cause):
-    assert cause in refusal("replay", saved(tmp_path, "log.csv", BAD_LOGS[cause]))
+def test_a_bad_log_is_refused_with_its_line(tmp_path, cause, end):
+    assert cause in refusal("replay", saved(tmp_path, "log.csv", BAD_LOGS[cause].replace("\n", end)))
+
+
+@line_ends
+def test_a_bad_maze_is_refused_with_its_line(tmp_path, end):
+    maze = saved(tmp_path, "maze.txt", end.join(["", *MAZE[:3], " ", MAZE[3] + "#", *MAZE[4:]]))
+    assert "line 6: row 4 of the maze has 29 tiles" in refusal("serve", "--check", "--maze", maze)
 
 
 def test_a_log_of_another_year_names_its_maze(data):
@@ -87,6 +96,7 @@ def test_a_config_saved_another_way_means_the_same(tmp_path, log, clean):
     assert expected != clean
     for content in [
         "\ufeff" + CONFIG.replace("\n", "\r\n"),
+        CONFIG.replace("\n", "\r"),
         CONFIG.encode("utf-16"),
         CONFIG.replace('"2019"', "2019").replace("24", "24.0"),
         CONFIG.replace("2019", "my maze.txt"),
@@ -106,9 +116,10 @@ def test_a_config_saved_another_way_means_the_same(tmp_path, log, clean):
         (CONFIG.replace("2019", "short.txt"), ["short.txt", "row 32 of the maze has 27 tiles"]),
     ],
 )
-def test_a_bad_config_is_refused_with_its_cause(tmp_path, content, causes):
+@line_ends
+def test_a_bad_config_is_refused_with_its_cause(tmp_path, content, causes, end):
     saved(tmp_path, "short.txt", "\n".join(MAZE)[:-1])
-    message = refusal("serve", "--check", "--config", saved(tmp_path, "rig.toml", content))
+    message = refusal("serve", "--check", "--config", saved(tmp_path, "rig.toml", content.replace("\n", end)))
     assert all(cause in message for cause in causes), message
 
 

@@ -61,7 +61,7 @@ impl Condensed {
             let values = [added.values, gain.values];
             ensure!(
                 values.as_flattened().iter().all(|value| (1e-9..1e9).contains(value)),
-                "its values are not all positive"
+                "its values are not all positive and finite"
             );
             Ok(Self { maze, junctions, live, values, maps })
         };

@@ -5,13 +5,13 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use ipnet::IpNet;
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{asc, text};
-use crate::attention::Parameters;
+use crate::attention::{Condensed, Parameters};
 use crate::game::{Label, Maze};
 use crate::gaze::Screen;
 use crate::predictor::{GazeSettings, Settings, TaskSettings};
@@ -38,6 +38,9 @@ pub struct Config {
     /// What a relative path in `maze` starts from.
     #[serde(skip)]
     pub folder: PathBuf,
+    /// The file that this was read from.
+    #[serde(skip)]
+    path: Option<PathBuf>,
     /// The file as it was written, which tells a key that was given from one left at its default.
     #[serde(skip)]
     given: toml::Table,
@@ -120,10 +123,27 @@ impl Config {
         let mut config: Self =
             toml::from_str(&text).with_context(|| format!("{} is not a valid config", path.display()))?;
         config.given = toml::from_str(&text)?;
+        config.path = Some(path.to_owned());
         config.folder = path.parent().unwrap_or(path).to_owned();
         let named = [&mut config.model, &mut config.parameters, &mut config.recording.folder].into_iter().flatten();
         named.chain(config.mazes.values_mut()).for_each(|path| *path = config.folder.join(&path));
         Ok(config)
+    }
+
+    /// Every file that this config has a command read: itself, the model with its data files, the parameters, the
+    /// mazes and the ASC file. They need not exist.
+    pub fn input_files(&self) -> Vec<PathBuf> {
+        let named = [&self.path, &self.model, &self.parameters, &self.asc.file];
+        let mut files: Vec<PathBuf> = named.into_iter().flatten().cloned().collect();
+        files.extend(self.model.as_deref().map(Model::data_files).unwrap_or_default());
+        files.extend(self.mazes.values().cloned());
+        if let Some(maze) = &self.maze {
+            let is_name = self.mazes.contains_key(maze) || Maze::built_in().any(|(name, _)| name == maze);
+            if !is_name {
+                files.push(self.folder.join(maze));
+            }
+        }
+        files
     }
 
     /// Changes in `settings` what this config gives.
@@ -168,10 +188,42 @@ pub fn choose_maze(settings: &mut Settings, wanted: &str, folder: &Path) -> Resu
 }
 
 fn load_maze(path: &Path) -> Result<Maze> {
-    Maze::parse(&text::read(path)?).with_context(|| format!("{} is not a maze", path.display()))
+    let text = text::read(path)?;
+    Maze::parse(&text).map_err(|error| {
+        let mut rows = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+        match error.row().and_then(|row| rows.nth(row - 1)) {
+            Some((line, _)) => anyhow!("{} is not a maze: line {line}: {error}", path.display()),
+            None => anyhow!("{} is not a maze: {error}", path.display()),
+        }
+    })
 }
 
+/// Reads a model, and refuses it if its condensed model is faulty, whether or not the command will use that.
 pub fn load_model(path: &Path) -> Result<Model> {
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read the model {}", path.display()))?;
-    Model::parse(path.file_name().unwrap_or_default().to_string_lossy().into_owned(), bytes.into())
+    let model = Model::read(path)?;
+    Condensed::of(&model)?;
+    Ok(model)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_input_files_are_all_that_the_config_names() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name: &str| folder.path().join(name);
+        let text = "model = 'm.onnx'\nparameters = 'p.toml'\nmaze = 'first.txt'\n[mazes]\nother = 'second.txt'";
+        std::fs::write(at("rig.toml"), text).unwrap();
+        // A graph with one initializer, which is external and has the location w.bin.
+        std::fs::write(at("m.onnx"), b"\x3a\x17\x2a\x15\x6a\x11\x0a\x08location\x12\x05w.bin\x70\x01").unwrap();
+        let mut config = Config::load(&at("rig.toml")).unwrap();
+        config.asc.file = Some(at("eye.asc"));
+        let files = ["rig.toml", "m.onnx", "p.toml", "eye.asc", "w.bin", "second.txt", "first.txt"].map(at);
+        assert_eq!(config.input_files(), files);
+        for name in ["other", "2019"] {
+            config.maze = Some(name.into());
+            assert_eq!(config.input_files(), files[..6]);
+        }
+    }
 }

@@ -3,10 +3,14 @@
 //! The header is the first line that names a key column, and the separator is the one that sets
 //! that name apart. Names match in any letter case. Blank rows and repeated headers are skipped.
 
+mod lines;
+
 use std::io::{BufRead, BufReader, Cursor, Read};
 
 use anyhow::{Context, Result, anyhow, bail};
 use csv::{ByteRecord, ReaderBuilder, Trim};
+
+use self::lines::CountableLines;
 
 /// How far down the header may be.
 const HEADER_LINES: u64 = 20;
@@ -25,21 +29,26 @@ pub struct Column(usize);
 impl Table {
     /// `key` holds the names, one of which marks the header.
     pub fn new(source: Box<dyn Read>, key: &[&str]) -> Result<Self> {
-        let mut source = BufReader::new(source);
+        let mut source = BufReader::new(CountableLines::new(source));
+        // A quoted name may hold line breaks, so the header may run on below the line where it starts.
+        let mut top = Vec::new();
+        for _ in 0..2 * HEADER_LINES {
+            source.read_until(b'\n', &mut top)?;
+        }
+        let mut rest = &top[..];
         for lines_above in 0..HEADER_LINES {
-            let mut line = Vec::new();
-            source.read_until(b'\n', &mut line)?;
             for separator in *b",;\t|" {
                 let mut builder = ReaderBuilder::new();
                 builder.delimiter(separator).flexible(true).trim(Trim::All);
-                let header: Vec<String> =
-                    builder.from_reader(&line[..]).byte_headers()?.iter().map(normal_name).collect();
+                let header: Vec<String> = builder.from_reader(rest).byte_headers()?.iter().map(normal_name).collect();
                 if header.len() > 1 && key.iter().any(|name| header.contains(&normal_name(name.as_bytes()))) {
-                    let reader = builder.from_reader(Box::new(Cursor::new(line).chain(source)) as Box<dyn Read>);
+                    let reader =
+                        builder.from_reader(Box::new(Cursor::new(rest.to_vec()).chain(source)) as Box<dyn Read>);
                     let decimal_comma = separator != b',';
                     return Ok(Self { reader, header, record: ByteRecord::new(), lines_above, decimal_comma });
                 }
             }
+            rest.skip_until(b'\n')?;
         }
         bail!("found no header line with a column named {}", key.join(" or "))
     }
@@ -79,7 +88,7 @@ impl Table {
         Ok(false)
     }
 
-    /// The present row's line in the file, from 1.
+    /// The line of the file on which the present row starts, from 1.
     pub fn line(&self) -> u64 {
         self.lines_above + self.record.position().map_or(0, csv::Position::line)
     }

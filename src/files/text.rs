@@ -23,6 +23,8 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
     Ok(Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes)))
 }
 
+/// The whole text, with LF at the end of each line, whether the file has LF, CRLF or CR.
 pub fn read(path: &Path) -> Result<String> {
-    std::io::read_to_string(open(path)?).with_context(|| format!("cannot read {}", path.display()))
+    let text = std::io::read_to_string(open(path)?).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -26,8 +26,18 @@ pub enum MazeError {
     Width { row: usize, width: usize },
     #[error("row {row} of the maze has {found:?}; use '#' for wall, '.' for corridor and '-' for the ghost house")]
     Symbol { row: usize, found: char },
-    #[error("the maze has no junction")]
-    NoJunction,
+    #[error("the maze has no corridor; use '.' for the tiles that Pac-Man can walk on")]
+    NoCorridor,
+}
+
+impl MazeError {
+    /// The row at fault, from 1. Blank lines are not rows.
+    pub fn row(&self) -> Option<usize> {
+        match *self {
+            Self::Width { row, .. } | Self::Symbol { row, .. } => Some(row),
+            Self::Height(_) | Self::NoCorridor => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,8 +67,8 @@ impl Maze {
             }
         }
         let maze = Self { cells: rows.concat().into_bytes(), routes: vec![OnceLock::new(); TILES] };
-        if maze.junctions().next().is_none() {
-            return Err(MazeError::NoJunction);
+        if !maze.cells.contains(&CORRIDOR) {
+            return Err(MazeError::NoCorridor);
         }
         Ok(maze)
     }
@@ -229,6 +239,6 @@ mod tests {
         rows[4].push('o');
         assert_eq!(Maze::try_from(rows.clone()), Err(MazeError::Symbol { row: 5, found: 'o' }));
         assert_eq!(Maze::try_from(rows[1..].to_vec()), Err(MazeError::Height(31)));
-        assert_eq!(Maze::try_from(vec!["#".repeat(WIDTH); HEIGHT]), Err(MazeError::NoJunction));
+        assert_eq!(Maze::try_from(vec!["#".repeat(WIDTH); HEIGHT]), Err(MazeError::NoCorridor));
     }
 }

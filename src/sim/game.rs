@@ -20,6 +20,8 @@ const ENERGIZERS: usize = 4;
 const PACMAN_START: Tile = Tile::new(13, 24);
 const GHOST_STARTS: [Tile; 2] = [Tile::new(13, 15), Tile::new(14, 16)];
 const HOUSE_DOOR: Tile = Tile::new(13, 12);
+/// No ghost starts fewer steps than this from Pac-Man, as one would in a maze with no ghost house.
+const HEAD_START_STEPS: u16 = 4;
 /// Where ghost 2 heads when it is close to Pac-Man.
 const CORNER: Tile = Tile::new(0, 31);
 
@@ -80,13 +82,20 @@ impl Game {
     }
 
     /// The open tile nearest to `wanted`, so that any maze can be played.
-    fn nearest(&self, wanted: Tile, open: fn(&Maze, Tile) -> bool) -> Tile {
-        let tiles = Tile::all().filter(|&tile| open(&self.maze, tile));
-        tiles.min_by_key(|&tile| squared_distance(tile, wanted)).unwrap_or(wanted)
+    fn nearest(wanted: Tile, is_open: impl Fn(Tile) -> bool) -> Option<Tile> {
+        Tile::all().filter(|&tile| is_open(tile)).min_by_key(|&tile| squared_distance(tile, wanted))
+    }
+
+    /// `None` in a maze too small for a ghost.
+    fn new_ghost(&self, wanted: Tile, pacman: Tile) -> Option<Ghost> {
+        let routes = self.maze.routes(pacman);
+        let is_far = |tile| routes.steps(tile).is_none_or(|steps| steps >= HEAD_START_STEPS);
+        let tile = Self::nearest(wanted, |tile| !self.maze.is_wall(tile) && is_far(tile))?;
+        Some(Ghost { tile, mode: GhostMode::Normal })
     }
 
     fn start_trial(&mut self) {
-        let pacman = self.nearest(PACMAN_START, Maze::is_corridor);
+        let pacman = Self::nearest(PACMAN_START, |tile| self.maze.is_corridor(tile)).expect("a maze has a corridor");
         if self.frame.board.food().next().is_none() {
             let places = Tile::all().filter(|&tile| tile != pacman && self.maze.is_corridor(tile));
             let mut pellets: Vec<Tile> =
@@ -100,9 +109,7 @@ impl Game {
             (self.games, self.trials) = (self.games + 1, 0);
         }
         self.trials += 1;
-        let open = |maze: &Maze, tile| !maze.is_wall(tile);
-        self.frame.board.ghosts =
-            GHOST_STARTS.map(|tile| Some(Ghost { tile: self.nearest(tile, open), mode: GhostMode::Normal }));
+        self.frame.board.ghosts = GHOST_STARTS.map(|tile| self.new_ghost(tile, pacman));
         self.frame.board.pacman = pacman;
         self.frame.trial = Label::Text(format!("{}-{}{TRIAL_SUFFIX}", self.games, self.trials));
         self.frame.game = Some(Label::Number(self.games));
@@ -239,6 +246,24 @@ mod tests {
                 scared |= board.ghosts.iter().flatten().any(|ghost| ghost.mode == GhostMode::Flashing);
             }
             assert!(scared && game.games >= 3, "{} games", game.games);
+        }
+    }
+
+    #[test]
+    fn a_corridor_of_any_length_is_played() {
+        for length in [1, 2, 5, 24, 28] {
+            let mut rows = vec!["#".repeat(28); 32];
+            rows[15] = format!("{:#^28}", ".".repeat(length));
+            let maze = Arc::new(Maze::try_from(rows).unwrap());
+            let mut game = Game::new(Arc::clone(&maze), 7);
+            let start = game.frame().board.pacman;
+            let mut has_moved = false;
+            for _ in 0..5000 {
+                game.step();
+                assert!(maze.is_corridor(game.frame().board.pacman));
+                has_moved |= game.frame().board.pacman != start;
+            }
+            assert_eq!(has_moved, length > 1, "{length} tiles");
         }
     }
 }

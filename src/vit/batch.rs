@@ -7,22 +7,16 @@ use super::{EngineKind, Inference, Model};
 use crate::game::State;
 
 /// Returns the outputs in the states' order, and the engine that gave them.
-/// `Auto` takes the GPU where there is one, and otherwise a CPU engine on every core.
+/// `Auto` takes the CPU engine that the daemon would, on every core. The GPU is used only when it is asked for.
 pub fn infer_all(model: &Model, kind: EngineKind, states: &[State]) -> Result<(EngineKind, Vec<Inference>)> {
     #[cfg(feature = "ort")]
-    match kind {
-        EngineKind::Cuda => return Ok((kind, super::onnx_runtime::infer_batches(model, true, states)?)),
-        EngineKind::Ort => return Ok((kind, super::onnx_runtime::infer_batches(model, false, states)?)),
-        EngineKind::Auto => {
-            if let Ok(inferences) = super::onnx_runtime::infer_batches(model, true, states) {
-                return Ok((EngineKind::Cuda, inferences));
-            }
-        }
-        _ => {}
+    if matches!(kind, EngineKind::Cuda | EngineKind::Ort) {
+        let inferences = super::onnx_runtime::infer_batches(model, kind == EngineKind::Cuda, states);
+        return Ok((kind, inferences.map_err(|error| error.context(format!("the {kind} engine failed")))?));
     }
     let kind = kind.load(model)?.0;
     let run = |share: &[State]| -> Result<Vec<Inference>> {
-        let mut engine = kind.load(model)?.1;
+        let mut engine = kind.start(model)?;
         share.iter().map(|state| engine.infer(state)?.checked()).collect()
     };
     let shares = states.par_chunks(states.len().div_ceil(rayon::current_num_threads()).max(1));

@@ -2,11 +2,15 @@
 
 mod batch;
 pub mod cost;
+mod external;
 mod model;
 mod native;
 #[cfg(feature = "ort")]
 mod onnx_runtime;
+mod probes;
+mod proto;
 mod runner;
+mod tensors;
 #[cfg(feature = "tract")]
 mod tract;
 
@@ -95,7 +99,7 @@ pub enum EngineKind {
     Ort,
     /// tract, which is built in and takes any ONNX model
     Tract,
-    /// The built-in kernel for two-layer models
+    /// The built-in kernel for the two-layer models that gazecast-train writes
     Native,
 }
 
@@ -103,26 +107,29 @@ impl EngineKind {
     /// Fastest first, as `gazecast bench` measures them.
     pub const CPU: [Self; 3] = [Self::Native, Self::Ort, Self::Tract];
 
-    /// Loads the engine and proves it on an empty maze, which also warms it up.
+    /// Loads the engine and proves it on trial states, which also warms it up.
     pub fn load(self, model: &Model) -> Result<(Self, Box<dyn Engine>)> {
-        let load = || -> Result<Box<dyn Engine>> {
-            let mut engine: Box<dyn Engine> = match self {
-                Self::Native => native::load(model)?,
-                #[cfg(feature = "ort")]
-                Self::Ort => Box::new(onnx_runtime::Cpu::load(model)?),
-                #[cfg(feature = "ort")]
-                Self::Cuda => Box::new(onnx_runtime::Cuda::load(model)?),
-                #[cfg(feature = "tract")]
-                Self::Tract => Box::new(tract::Tract::load(model)?),
-                _ => anyhow::bail!("this build leaves it out; build with the default features"),
-            };
-            engine.infer(&State::empty(&Arc::default()))?;
-            Ok(engine)
-        };
-        match self {
-            Self::Auto => Self::first_of(&Self::CPU, model),
-            _ => Ok((self, load().with_context(|| format!("the {self} engine cannot load"))?)),
+        if self == Self::Auto {
+            return Self::first_of(&Self::CPU, model);
         }
+        let cannot_load = || format!("the {self} engine cannot load");
+        let mut engine = self.start(model).with_context(cannot_load)?;
+        probes::prove(&mut *engine).with_context(cannot_load)?;
+        Ok((self, engine))
+    }
+
+    /// An engine that has not been proved.
+    fn start(self, model: &Model) -> Result<Box<dyn Engine>> {
+        Ok(match self {
+            Self::Native => native::load(model)?,
+            #[cfg(feature = "ort")]
+            Self::Ort => Box::new(onnx_runtime::Cpu::load(model)?),
+            #[cfg(feature = "ort")]
+            Self::Cuda => Box::new(onnx_runtime::Cuda::load(model)?),
+            #[cfg(feature = "tract")]
+            Self::Tract => Box::new(tract::Tract::load(model)?),
+            _ => anyhow::bail!("this build leaves it out; build with the default features"),
+        })
     }
 
     fn first_of(kinds: &[Self], model: &Model) -> Result<(Self, Box<dyn Engine>)> {

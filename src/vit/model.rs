@@ -1,19 +1,19 @@
 //! The ONNX model file: its interface, its metadata and its weights. See `docs/model-file.md`.
 
 use std::borrow::Cow;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
 use prost::Message;
 use sha2::{Digest, Sha256};
 
-use super::PATCHES;
+use super::proto::element::FLOAT;
+use super::{PATCHES, external, proto, tensors};
 use crate::game::{CHANNELS, HEIGHT, WIDTH};
 
 const SHIPPED: &[u8] = include_bytes!("../../models/vit.onnx");
 const FORMAT: u32 = 1;
-/// ONNX's code for float32.
-const FLOAT: i32 = 1;
 
 pub struct Model {
     name: String,
@@ -21,6 +21,8 @@ pub struct Model {
     sha256: String,
     graph: proto::Graph,
     metadata: Vec<proto::Entry>,
+    operator_sets: Vec<proto::OperatorSet>,
+    functions: Vec<proto::Function>,
 }
 
 impl Model {
@@ -28,16 +30,35 @@ impl Model {
         Self::parse("vit.onnx".into(), SHIPPED.into()).expect("the shipped model is valid")
     }
 
-    /// Accepts any ONNX file with the right input and outputs.
+    /// Reads a model file. Weights that it keeps in other files are folded in, so that the engines, the hash and a
+    /// recording all have one whole model.
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut bytes = std::fs::read(path).with_context(|| format!("cannot read the model {}", path.display()))?;
+        if !external::files(&bytes, path).is_empty() {
+            bytes = external::fold_in(&bytes, path)
+                .with_context(|| format!("cannot read the weights of the model {}", path.display()))?;
+        }
+        Self::parse(path.file_name().unwrap_or_default().to_string_lossy().into_owned(), bytes.into())
+    }
+
+    /// The other files in which the model at `path` keeps weights. A model that cannot be read names none.
+    pub fn data_files(path: &Path) -> Vec<PathBuf> {
+        std::fs::read(path).map(|bytes| external::files(&bytes, path)).unwrap_or_default()
+    }
+
+    /// Accepts any whole ONNX file with the right input and outputs, and finite weights.
     pub fn parse(name: String, bytes: Cow<'static, [u8]>) -> Result<Self> {
-        let file = proto::Model::decode(&*bytes).ok().and_then(|file| Some((file.graph?, file.metadata)));
-        let (graph, metadata) = file.with_context(|| format!("{name} is not an ONNX model, or is cut short"))?;
+        let Ok(proto::Model { graph: Some(graph), metadata, operator_sets, functions }) = proto::Model::decode(&*bytes)
+        else {
+            bail!("{name} is not an ONNX model, or is cut short");
+        };
         (check_tensor(&graph.inputs, "input", "state", &[HEIGHT, WIDTH, CHANNELS]))
             .and_then(|()| check_tensor(&graph.outputs, "output", "logits", &[4]))
             .and_then(|()| check_tensor(&graph.outputs, "output", "rollout", &[PATCHES]))
             .with_context(|| format!("{name} has the wrong shape"))?;
+        tensors::for_each(&bytes, check_weights).with_context(|| format!("{name} cannot be used"))?;
         let sha256 = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
-        Ok(Self { name, bytes, sha256, graph, metadata })
+        Ok(Self { name, bytes, sha256, graph, metadata, operator_sets, functions })
     }
 
     pub fn name(&self) -> &str {
@@ -50,6 +71,19 @@ impl Model {
 
     pub fn sha256(&self) -> &str {
         &self.sha256
+    }
+
+    pub(super) fn graph(&self) -> &proto::Graph {
+        &self.graph
+    }
+
+    pub(super) fn operator_sets(&self) -> &[proto::OperatorSet] {
+        &self.operator_sets
+    }
+
+    /// The operators that the file defines for itself.
+    pub(super) fn functions(&self) -> &[proto::Function] {
+        &self.functions
     }
 
     /// Whether the input's first size is left open.
@@ -83,11 +117,26 @@ impl Model {
         let tensor = tensor.with_context(|| format!("the model has no initializer named {name}"))?;
         let fits = tensor.data_type == FLOAT && tensor.dims.iter().map(|&size| size as usize).eq(shape.iter().copied());
         ensure!(fits, "the model's {name} has shape {:?}, and should be float32 {shape:?}", tensor.dims);
-        let raw = tensor.raw.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
-        let values: Vec<f32> = raw.chain(tensor.floats.iter().copied()).collect();
+        let values: Vec<f32> = tensor.values().into_iter().flatten().map(|value| value as f32).collect();
         ensure!(values.len() == shape.iter().product::<usize>(), "the model's {name} is not stored in the file");
+        ensure!(values.iter().all(|value| value.is_finite()), "the model's {name} is not finite");
         Ok(values)
     }
+}
+
+/// Refuses a tensor that is absent or not finite. Trial states alone could miss a weight that play seldom reaches.
+fn check_weights(tensor: &proto::Tensor) -> Result<()> {
+    let label = tensor.label();
+    ensure!(!tensor.is_external(), "it keeps {label} in a second file; give the model beside that file with --model");
+    let values = tensor.values().unwrap_or_default();
+    // Exporters write infinities on purpose in a lone bound or fill value, and in an attention mask.
+    let is_bound = values.len() == 1;
+    let is_mask = values.iter().all(|&value| value == 0.0 || value == f64::NEG_INFINITY);
+    let is_faulty = |value: &f64| value.is_nan() || (value.is_infinite() && !is_bound && !is_mask);
+    if let Some(index) = values.iter().position(is_faulty) {
+        bail!("its weights are not finite: value {index} of {label} is {}", values[index]);
+    }
+    Ok(())
 }
 
 /// Checks for a float32 tensor of shape `[N, ..sizes]`. Sizes that the file leaves open pass.
@@ -110,81 +159,4 @@ fn check_tensor(tensors: &[proto::Value], role: &str, name: &str, sizes: &[usize
         bail!("its {role} {name} is [{}], not [N{wanted}]", found.join(", "));
     }
     Ok(())
-}
-
-/// The few fields of ONNX's protobuf messages that are read here.
-mod proto {
-    #[derive(prost::Message)]
-    pub struct Model {
-        #[prost(message, optional, tag = "7")]
-        pub graph: Option<Graph>,
-        #[prost(message, repeated, tag = "14")]
-        pub metadata: Vec<Entry>,
-    }
-
-    #[derive(prost::Message)]
-    pub struct Entry {
-        #[prost(string, tag = "1")]
-        pub key: String,
-        #[prost(string, tag = "2")]
-        pub value: String,
-    }
-
-    #[derive(prost::Message)]
-    pub struct Graph {
-        #[prost(message, repeated, tag = "5")]
-        pub initializers: Vec<Tensor>,
-        #[prost(message, repeated, tag = "11")]
-        pub inputs: Vec<Value>,
-        #[prost(message, repeated, tag = "12")]
-        pub outputs: Vec<Value>,
-    }
-
-    #[derive(prost::Message)]
-    pub struct Tensor {
-        #[prost(int64, repeated, tag = "1")]
-        pub dims: Vec<i64>,
-        #[prost(int32, tag = "2")]
-        pub data_type: i32,
-        #[prost(float, repeated, tag = "4")]
-        pub floats: Vec<f32>,
-        #[prost(string, tag = "8")]
-        pub name: String,
-        #[prost(bytes = "vec", tag = "9")]
-        pub raw: Vec<u8>,
-    }
-
-    #[derive(prost::Message)]
-    pub struct Value {
-        #[prost(string, tag = "1")]
-        pub name: String,
-        #[prost(message, optional, tag = "2")]
-        pub kind: Option<Type>,
-    }
-
-    #[derive(prost::Message)]
-    pub struct Type {
-        #[prost(message, optional, tag = "1")]
-        pub tensor: Option<TensorType>,
-    }
-
-    #[derive(prost::Message)]
-    pub struct TensorType {
-        #[prost(int32, tag = "1")]
-        pub element: i32,
-        #[prost(message, optional, tag = "2")]
-        pub shape: Option<Shape>,
-    }
-
-    #[derive(prost::Message)]
-    pub struct Shape {
-        #[prost(message, repeated, tag = "1")]
-        pub dims: Vec<Dim>,
-    }
-
-    #[derive(prost::Message)]
-    pub struct Dim {
-        #[prost(int64, optional, tag = "1")]
-        pub size: Option<i64>,
-    }
 }

@@ -1,7 +1,8 @@
 //! Reads MessagePack maps the way that rigs write them, within limits, and names the key at fault.
 //!
 //! MATLAB's encoders send whole numbers as floats, a one-element list as its element and an empty
-//! list as nil. All three are accepted everywhere.
+//! list as nil. All three are accepted everywhere. So is text that is packed as bin, as Python 2
+//! and Python's `bytes` give it.
 
 use rmpv::{Value, ValueRef};
 use serde::de::{self, DeserializeOwned, IntoDeserializer};
@@ -67,7 +68,7 @@ impl<'a> Field<'a> {
         match self.kind() {
             Kind::List(length @ 5..) => format!("a list of {length}"),
             Kind::Map(_) => "a map".into(),
-            Kind::Bytes => "bytes".into(),
+            Kind::Binary(_) | Kind::Extension => "bytes".into(),
             _ => (self.value().to_string().chars().take(40))
                 .flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] })
                 .collect(),
@@ -79,7 +80,7 @@ impl<'a> Field<'a> {
         let Kind::Map(length) = self.kind() else { return self.wrong("a map") };
         let mut parts = self.run(1, 2 * length);
         while let Some((name, value)) = parts.next().zip(parts.next()) {
-            if matches!(name.kind(), Kind::Text(name) if name == key.as_bytes()) {
+            if matches!(name.kind(), Kind::Text(name) | Kind::Binary(name) if name == key.as_bytes()) {
                 return Ok(Some(value));
             }
         }
@@ -164,8 +165,13 @@ impl<'a> Field<'a> {
 
     pub fn text(self) -> Result<String> {
         match self.kind() {
-            Kind::Text(text) if text.len() > LONGEST_TEXT => Err(format!("is over {LONGEST_TEXT} bytes long")),
+            Kind::Text(text) | Kind::Binary(text) if text.len() > LONGEST_TEXT => {
+                Err(format!("is over {LONGEST_TEXT} bytes long"))
+            }
             Kind::Text(text) => Ok(String::from_utf8_lossy(text).into_owned()),
+            Kind::Binary(bytes) => {
+                String::from_utf8(bytes.to_vec()).map_err(|_| "is bytes that are not UTF-8 text".into())
+            }
             _ => self.wrong("text"),
         }
     }
@@ -178,7 +184,7 @@ impl<'a> Field<'a> {
 
     pub fn label(self) -> Result<Label> {
         match self.kind() {
-            Kind::Text(_) => self.text().map(Label::Text),
+            Kind::Text(_) | Kind::Binary(_) => self.text().map(Label::Text),
             _ => self.whole().map(Label::Number).or_else(|_| self.wrong("text or a whole number")),
         }
     }
@@ -212,13 +218,47 @@ impl<'a> Field<'a> {
         }
     }
 
+    fn holds_bin(self) -> bool {
+        let own = &self.tokens[..self.tokens[0].span as usize];
+        own.iter().any(|token| matches!(token.kind, Kind::Binary(_)))
+    }
+
+    fn has_bin_keys(self) -> bool {
+        let Kind::Map(length) = self.kind() else { return false };
+        self.run(1, 2 * length).step_by(2).any(|key| matches!(key.kind(), Kind::Binary(_)))
+    }
+
     /// Any value of at most `most` bytes that JSON can hold too.
     pub fn small(self, most: usize) -> Result<Value> {
-        let value = self.value().to_owned();
+        let mut value = self.value().to_owned();
+        if self.holds_bin() {
+            bin_to_text(&mut value, parse(self.message, |map| Ok(map.has_bin_keys()))?);
+        }
         if super::encode_body(&value).len() > most {
             return Err(format!("is over {most} bytes long"));
         }
         serde_json::to_writer(std::io::sink(), &value).map_err(|_| "has a map whose keys are not text or numbers")?;
         Ok(value)
+    }
+}
+
+/// Finds the text in a value of the rig's own. Bin keys show that the rig packs its text as bin, so bin below them is
+/// text. Elsewhere the rig tells the two apart, and gets its bytes back as bytes.
+fn bin_to_text(value: &mut Value, below_bin_keys: bool) {
+    match value {
+        Value::Binary(bytes) if below_bin_keys => {
+            if let Ok(text) = str::from_utf8(bytes) {
+                *value = Value::from(text);
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| bin_to_text(item, below_bin_keys)),
+        Value::Map(entries) => {
+            let has_bin_keys = entries.iter().any(|(key, _)| matches!(key, Value::Binary(_)));
+            for (key, item) in entries {
+                bin_to_text(key, true);
+                bin_to_text(item, below_bin_keys || has_bin_keys);
+            }
+        }
+        _ => {}
     }
 }

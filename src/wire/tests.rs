@@ -56,6 +56,34 @@ fn golden_messages_mean_what_their_json_says() {
     }
 }
 
+/// The value as Python 2 packs it, with all its text as bin.
+fn with_text_as_bin(value: rmpv::Value) -> rmpv::Value {
+    use rmpv::Value::{Array, Binary, Map, String};
+    match value {
+        String(text) => Binary(text.into_bytes()),
+        Array(items) => Array(items.into_iter().map(with_text_as_bin).collect()),
+        Map(map) => Map(map.into_iter().map(|(key, item)| (with_text_as_bin(key), with_text_as_bin(item))).collect()),
+        other => other,
+    }
+}
+
+#[test]
+fn every_golden_input_means_the_same_with_its_text_as_bin() {
+    let repacked = |body: &[u8]| encode_body(&with_text_as_bin(rmp_serde::from_slice(body).unwrap()));
+    let mut compared = 0;
+    for (name, bytes) in golden().iter().filter(|(name, _)| name.ends_with(".bin")) {
+        if name.starts_with("request") {
+            assert_eq!(Command::decode(&repacked(bytes)), Command::decode(bytes), "{name}");
+            compared += 1;
+        } else if let Some((topic, body)) = split(bytes, None).ok().filter(|(topic, _)| Message::TOPICS.contains(topic))
+        {
+            assert_eq!(Message::decode(topic, &repacked(body)), Message::decode(topic, body), "{name}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 10);
+}
+
 #[test]
 fn a_length_that_the_bytes_do_not_back_is_refused_before_anything_is_allocated() {
     for claim in [0xdd, 0xdf, 0xdb, 0xc6, 0xc9] {

@@ -19,8 +19,8 @@ pub enum Kind<'a> {
     /// Also a whole number that is too large for `Whole`.
     Float(f64),
     Text(&'a [u8]),
-    /// Binary data, or an extension type.
-    Bytes,
+    Binary(&'a [u8]),
+    Extension,
     /// With the number of entries.
     List(usize),
     Map(usize),
@@ -103,9 +103,9 @@ impl<'a> Reader<'a> {
             0xc0 => Kind::Nil,
             0xc1 => return None,
             0xc2 | 0xc3 => Kind::Flag(marker == 0xc3),
-            0xc4..=0xc6 => self.number(marker - 0xc4).and_then(|length| self.take(length)).and(Some(Kind::Bytes))?,
+            0xc4..=0xc6 => Kind::Binary(self.number(marker - 0xc4).and_then(|length| self.take(length))?),
             0xc7..=0xc9 => {
-                self.number(marker - 0xc7).and_then(|length| self.take(length + 1)).and(Some(Kind::Bytes))?
+                self.number(marker - 0xc7).and_then(|length| self.take(length + 1)).and(Some(Kind::Extension))?
             }
             0xca => Kind::Float(f32::from_bits(self.number(2)? as u32).into()),
             0xcb => Kind::Float(f64::from_bits(self.number(3)?)),
@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
                 let unused_bits = 64 - (8 << (marker - 0xd0));
                 Kind::Whole((self.number(marker - 0xd0)? << unused_bits) as i64 >> unused_bits)
             }
-            0xd4..=0xd8 => self.take(1 + (1 << (marker - 0xd4))).and(Some(Kind::Bytes))?,
+            0xd4..=0xd8 => self.take(1 + (1 << (marker - 0xd4))).and(Some(Kind::Extension))?,
             0xd9..=0xdb => Kind::Text(self.number(marker - 0xd9).and_then(|length| self.take(length))?),
             0xdc | 0xdd => Kind::List(self.number(marker - 0xdb)? as usize),
             0xde | 0xdf => Kind::Map(self.number(marker - 0xdd)? as usize),
@@ -144,7 +144,8 @@ mod tests {
             ValueRef::F32(number) => (Kind::Float((*number).into()), vec![]),
             ValueRef::F64(number) => (Kind::Float(*number), vec![]),
             ValueRef::String(text) => (Kind::Text(text.as_bytes()), vec![]),
-            ValueRef::Binary(_) | ValueRef::Ext(..) => (Kind::Bytes, vec![]),
+            ValueRef::Binary(bytes) => (Kind::Binary(bytes), vec![]),
+            ValueRef::Ext(..) => (Kind::Extension, vec![]),
             ValueRef::Array(list) => (Kind::List(list.len()), list.iter().flat_map(flatten).collect()),
             ValueRef::Map(map) => {
                 (Kind::Map(map.len()), map.iter().flat_map(|(a, b)| [a, b]).flat_map(flatten).collect())

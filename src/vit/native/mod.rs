@@ -3,14 +3,16 @@
 //! It starts from the empty maze, worked out once, and redoes only what the objects change.
 
 mod attention;
+mod graph;
 mod lanes;
 mod matrix;
+mod network;
 mod readout;
 mod weights;
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use pulp::{Simd, WithSimd};
 
 use self::attention::{Base, Head, Projected};
@@ -34,7 +36,11 @@ pub fn load(model: &Model) -> Result<Box<dyn Engine>> {
             Box::new(Kernel::new(simd, self.0))
         }
     }
-    Ok(pulp::Arch::new().dispatch(Build(Weights::read(model)?)))
+    let weights = Weights::read(model)?;
+    // The kernel reads only the weights, so it would run an edited graph as if it were the usual one.
+    graph::check(model, &network::Network::of(&weights))
+        .context("the model's graph is not the one that the kernel works out")?;
+    Ok(pulp::Arch::new().dispatch(Build(weights)))
 }
 
 /// Some features of every token, in blocks.
