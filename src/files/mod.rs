@@ -9,6 +9,7 @@ pub mod lablog;
 pub mod marks;
 mod mat;
 pub mod npz;
+pub mod output;
 pub mod recording;
 pub mod session;
 pub mod table;

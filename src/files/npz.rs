@@ -24,7 +24,11 @@ pub struct Npz(ZipWriter<BufWriter<File>>);
 impl Npz {
     pub fn create(path: &Path) -> Result<Self> {
         let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
-        Ok(Self(ZipWriter::new(BufWriter::new(file))))
+        Ok(Self::new(file))
+    }
+
+    pub fn new(file: File) -> Self {
+        Self(ZipWriter::new(BufWriter::new(file)))
     }
 
     /// Adds an array whose rows each have the shape `row`.

@@ -1,0 +1,226 @@
+//! The one way in which commands write files: never over data, and never by halves.
+//!
+//! A command lists its inputs in [`Outputs::new`] and claims each output before it starts work. What it gets is written
+//! beside its place and then moved there, so a failure leaves an earlier file as it was.
+
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use tempfile::NamedTempFile;
+
+use super::{session, text};
+
+/// The endings of the files that people give to gazecast.
+const INPUT_ENDINGS: [&str; 8] = ["mcap", "csv", "tsv", "asc", "edf", "gz", "onnx", "toml"];
+/// How gzip, zstd, LZ4, xz and bzip2 files start. No command writes one, so it is never an earlier output.
+const COMPRESSED_STARTS: [&[u8]; 5] = [b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18", b"\xfd7zXZ", b"BZh9"];
+/// How the lines at the top of an EyeLink ASC file start.
+const ASC_STARTS: [&str; 4] = ["** CONVERTED FROM", "** DATE:", "MSG\t", "START\t"];
+const SNIFFED_BYTES: u64 = 4096;
+/// As in Linux.
+const MOST_LINKS: usize = 40;
+
+/// The files of one command.
+pub struct Outputs {
+    inputs: Vec<PathBuf>,
+    claimed: Vec<Output>,
+}
+
+/// A place that may be written to.
+#[derive(Clone)]
+pub struct Output {
+    /// As the user gave it.
+    path: PathBuf,
+    /// Where the file goes once links are followed. `None` for a pipe or a device, which is written directly.
+    place: Option<PathBuf>,
+    may_replace: bool,
+}
+
+impl Outputs {
+    /// `inputs` are all the files that the command reads. Those that do not exist are ignored.
+    pub fn new(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let inputs = inputs.into_iter().map(|path| path.as_ref().to_owned()).collect();
+        Self { inputs, claimed: Vec::new() }
+    }
+
+    /// Claims a file that may replace an earlier output. `ending` is the usual one of what is written, such as `html`.
+    pub fn claim(&mut self, path: &Path, ending: &str) -> Result<Output> {
+        self.check_not_input(path)?;
+        if path.is_file()
+            && let Some(kind) = data_in(path, ending)?
+        {
+            bail!("{} is {kind}, and is left as it is; give the output another name", path.display());
+        }
+        self.add(path, true)
+    }
+
+    /// Claims a file that must not exist yet.
+    pub fn claim_new(&mut self, path: &Path) -> Result<Output> {
+        self.check_not_input(path)?;
+        let output = self.add(path, false)?;
+        let is_empty_stream = output.place.is_none() && fs::metadata(path)?.len() == 0;
+        ensure!(
+            is_empty_stream || !path.exists(),
+            "{} exists already; remove it or choose another name",
+            path.display()
+        );
+        Ok(output)
+    }
+
+    fn check_not_input(&self, path: &Path) -> Result<()> {
+        match self.inputs.iter().find(|input| is_same_file(input, path)) {
+            Some(input) if input == path => {
+                bail!("{} is an input, and is left as it is; give the output another name", path.display())
+            }
+            Some(input) => {
+                bail!("{} is the same file as the input {}, and is left as it is", path.display(), input.display())
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn add(&mut self, path: &Path, may_replace: bool) -> Result<Output> {
+        let unwritable = || format!("cannot write {}", path.display());
+        let place = place_of(path).with_context(unwritable)?;
+        let output = Output { path: path.into(), place, may_replace };
+        for other in &self.claimed {
+            let is_same_place = output.place.is_some() && output.place == other.place;
+            ensure!(
+                !is_same_place && !is_same_file(&other.path, path),
+                "{} and {} are the same file; give each output its own",
+                other.path.display(),
+                path.display()
+            );
+        }
+        output.check_writable().with_context(unwritable)?;
+        self.claimed.push(output.clone());
+        Ok(output)
+    }
+}
+
+impl Output {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn write(&self, bytes: impl AsRef<[u8]>) -> Result<()> {
+        self.write_with(|mut file| Ok(file.write_all(bytes.as_ref())?))
+    }
+
+    /// `fill` gets an empty file, and must flush any buffer that it puts in front of it.
+    pub fn write_with(&self, fill: impl FnOnce(File) -> Result<()>) -> Result<()> {
+        let written = match &self.place {
+            Some(place) => self.write_beside(place, fill),
+            None => File::create(&self.path).map_err(Into::into).and_then(fill),
+        };
+        written.with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    fn write_beside(&self, place: &Path, fill: impl FnOnce(File) -> Result<()>) -> Result<()> {
+        // A file's size limit must end in an error, and not in a signal that leaves the draft behind.
+        signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default())?;
+        let draft = draft_beside(place)?;
+        fill(draft.as_file().try_clone()?)?;
+        draft.as_file().sync_all()?;
+        if !self.may_replace {
+            draft.persist_noclobber(place).map_err(|failure| failure.error)?;
+            return Ok(());
+        }
+        if let Ok(earlier) = fs::metadata(place) {
+            // The work can take minutes, in which a daemon may have begun to record here.
+            ensure!(!start_of(place)?.starts_with(mcap::MAGIC), "it has become a recording, and is left as it is");
+            // Some file systems, such as a memory stick's, have no permissions to set.
+            draft.as_file().set_permissions(earlier.permissions()).ok();
+        }
+        draft.persist(place).map_err(|failure| failure.error)?;
+        Ok(())
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        let Some(place) = &self.place else { return Ok(()) };
+        if self.may_replace && place.exists() {
+            // Moving a file into place would get round its write protection.
+            File::options().write(true).open(place)?;
+        }
+        draft_beside(place)?;
+        Ok(())
+    }
+}
+
+/// A hidden file that is deleted unless it is moved into place.
+fn draft_beside(place: &Path) -> Result<NamedTempFile> {
+    let folder = place.parent().context("it has no folder")?;
+    let as_the_umask_allows = Permissions::from_mode(0o666);
+    let draft = tempfile::Builder::new().prefix(".gazecast-").permissions(as_the_umask_allows).tempfile_in(folder);
+    draft.map_err(|error| anyhow::anyhow!("its folder takes no new file: {}", error.kind()))
+}
+
+/// Follows links, even to a file that does not exist yet. `None` if the path is a pipe, a device or an open descriptor.
+fn place_of(path: &Path) -> Result<Option<PathBuf>> {
+    match fs::metadata(path) {
+        Ok(found) if found.is_dir() => bail!("it is a folder"),
+        Ok(found) if !found.is_file() => return Ok(None),
+        Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+        _ => ensure!(!path.as_os_str().as_encoded_bytes().ends_with(b"/"), "it names a folder"),
+    }
+    let mut place = std::path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let name = place.file_name().context("it names a folder")?;
+        let folder = place.parent().context("it has no folder")?.canonicalize()?;
+        // `/dev/stdout` leads here, also when the shell has pointed it at a file.
+        if folder.starts_with("/proc") || folder == Path::new("/dev/fd") {
+            return Ok(None);
+        }
+        place = folder.join(name);
+        match fs::read_link(&place) {
+            Ok(target) => place = folder.join(target),
+            Err(_) => return Ok(Some(place)),
+        }
+    }
+    bail!("it goes through too many links")
+}
+
+/// Whether both paths lead to one ordinary file, through any symbolic or hard links.
+fn is_same_file(first: &Path, second: &Path) -> bool {
+    let identity = |path| fs::metadata(path).ok().filter(Metadata::is_file).map(|file| (file.dev(), file.ino()));
+    identity(first).is_some() && identity(first) == identity(second)
+}
+
+fn start_of(path: &Path) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    text::open_file(path)?.take(SNIFFED_BYTES).read_to_end(&mut start)?;
+    Ok(start)
+}
+
+/// What an existing file is, if it is data and not an earlier output that ends in `ending`.
+///
+/// In `eval --html day3.csv day4.csv` the report's name was forgotten, and `day3.csv` is not among the inputs.
+fn data_in(path: &Path, ending: &str) -> Result<Option<String>> {
+    let start = start_of(path)?;
+    let real_path = path.canonicalize().unwrap_or_else(|_| path.into());
+    let is_named = |ending| text::has_extension(path, ending) || text::has_extension(&real_path, ending);
+    if start.starts_with(mcap::MAGIC) || is_named("mcap") {
+        return Ok(Some("a recording".into()));
+    }
+    if start.is_empty() {
+        return Ok(None);
+    }
+    if COMPRESSED_STARTS.iter().any(|magic| start.starts_with(magic)) {
+        return Ok(Some("a compressed file, which may hold a recording or a log".into()));
+    }
+    if session::log_rows(path).is_ok() {
+        return Ok(Some("a lab log".into()));
+    }
+    let mut text_start = Vec::new();
+    // A file that cannot be decoded is no ASC file.
+    text::open(path)?.take(SNIFFED_BYTES).read_to_end(&mut text_start).ok();
+    let is_asc_line = |line: &str| ASC_STARTS.iter().any(|start| line.starts_with(start));
+    if String::from_utf8_lossy(&text_start).lines().any(is_asc_line) {
+        return Ok(Some("an EyeLink ASC file".into()));
+    }
+    let other_ending = INPUT_ENDINGS.into_iter().find(|&other| other != ending && is_named(other));
+    Ok(other_ending.map(|other| format!("a .{other} file, not an earlier .{ending} output")))
+}
