@@ -139,3 +139,9 @@ def test_the_listener_says_where_pylink_comes_from(monkeypatch):
     monkeypatch.setattr(sys, "argv", ["gazecast-eyelink", "127.0.0.1"])
     with pytest.raises(SystemExit, match="EyeLink Developers Kit"):
         broadcast.main()
+
+
+@pytest.mark.parametrize(("eye", "warnings"), [("left", 2), ("right", 0), ("both", 0)])
+def test_an_eye_that_is_not_tracked_is_reported_steadily(forwarded, caplog, eye, warnings):
+    forwarded(pylink.Link(steady(range(5000, 45_000, 20))), step=500, eye=eye)
+    assert caplog.text.count(f"the {eye} eye has no gaze, and the other has") == warnings

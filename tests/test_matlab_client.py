@@ -210,3 +210,17 @@ def test_its_messagepack_agrees_with_python_s(serve, tmp_path):
     octave(script, serve(), tmp_path)
     more = {"nothing": None, "bytes": [1, 255], "x2019": 1, "matrix": [[1, 2, 3], [4, 5, 6]]}
     assert msgpack.unpackb((tmp_path / "out.bin").read_bytes()) == value | more
+
+
+def test_an_eye_that_is_not_tracked_is_reported_steadily(serve, tmp_path):
+    script = """
+    samples = -32768 * ones(31, 2000);
+    samples(1, :) = 5000 + 20 * (1:2000);
+    samples([13 15 17], :) = 500;
+    for eye = {'left', 'right', 'both'}
+        eyes = gazecast.EyelinkBridge(gc, 'eye', eye{1});
+        for first = 1:100:2000, eyes.send(samples(:, first:first + 99)); end
+    end
+    """
+    warnings = octave(PRELUDE + script, serve(), tmp_path)[1]
+    assert warnings.count("eye has no gaze") == warnings.count("the left eye has no gaze, and the other has") == 2

@@ -22,12 +22,19 @@ classdef Client < handle
         gaze = []
         subscriber = []
         health = []
+        complaints = []
+        answers = []
         asked = 0
         arriving = 0
-        answered = 0
+        % The number of the request that `command` waits on, and its reply once that has come.
+        awaited = 0
         reply = []
-        greeted = 1
+        % How often the control, game, publish and gaze sockets had connected, at the last look.
+        sessions
         mazes = {}
+        % What a restarted daemon is to be told of the drift, and the run that has been told.
+        drift = struct('mode', [], 'limit_tiles', [], 'offset_tiles', [])
+        driftRun = ''
         % What the daemon's counts of its two inputs reach once it has taken all that was sent.
         expected = [0, 0]
         frameSeq = 0
@@ -39,7 +46,6 @@ classdef Client < handle
         earliest
         lookedAt
         isUnread = false
-        newestFocus = []
         % Not yet decoded.
         outcomeBodies = {}
     end
@@ -120,7 +126,8 @@ classdef Client < handle
             given = gazecast.internal.options(struct('attention', [], 'data', [], 'exclude', []), varargin);
             body = struct('t', t, 'label', label, 'data', {given.data}, 'exclude', given.exclude);
             % A restarted daemon numbers its predictions afresh, and would credit the event to another.
-            if ~isempty(given.attention) && strcmp(given.attention.run, self.health.run)
+            self.tend();
+            if ~isempty(given.attention) && self.health.isPresent(given.attention.run)
                 body.attention_seq = given.attention.seq;
             end
             self.send(1, 'event ', body);
@@ -130,6 +137,8 @@ classdef Client < handle
             %SENDTRIAL  Sends a trial of the feature-learning task or, with game alone, starts a game.
             %   Its options are 'id', 'chosen', 'rewarded', and either 'looking' or 'areas' (a row
             %   [feature x0 y0 x1 y1] for each) with 'span', [start end]. The answer comes from `focus`.
+            % A trial that cannot even be sent is not answered by the one before.
+            self.answers.forget();
             body = gazecast.internal.options( ...
                 struct('id', [], 'chosen', [], 'rewarded', false, 'looking', [], 'areas', [], 'span', []), varargin);
             body.game = game;
@@ -139,18 +148,18 @@ classdef Client < handle
                 body.end_ = body.span(2);
             end
             self.tend();
-            self.newestFocus = [];
-            self.send(1, 'trial ', rmfield(body, 'span'));
+            isSent = self.send(1, 'trial ', rmfield(body, 'span'));
+            self.answers.expect(body, isSent);
         end
 
         function prediction = latest(self, timeout)
             %LATEST  The newest prediction, if one has come since the last was handed over, or else [].
             self.tend();
             started = tic;
-            while ~self.isUnread && nargin > 1 && self.linger(started, timeout)
+            while ~self.hasNews() && nargin > 1 && self.linger(started, timeout)
             end
             prediction = [];
-            if self.isUnread
+            if self.hasNews()
                 prediction = self.handOver();
             end
         end
@@ -171,32 +180,54 @@ classdef Client < handle
             end
         end
 
-        function found = outcomes(self)
+        function found = outcomes(self, varargin)
             %OUTCOMES  A struct array of those that have come since the last call, oldest first.
-            self.tend();
-            found = cellfun(@gazecast.internal.unpack, self.outcomeBodies, 'UniformOutput', false);
-            found = [found{:}];
+            %   A restarted daemon numbers its predictions afresh. So outcomes from before a restart are left out,
+            %   with a warning, unless the option 'earlierRuns' is true.
+            given = gazecast.internal.options(struct('earlierRuns', false), varargin);
+            self.settle();
+            found = cellfun(@unpackOutcome, self.outcomeBodies, 'UniformOutput', false);
             self.outcomeBodies = {};
+            run = self.health.run;
+            isKept = cellfun(@(outcome) given.earlierRuns || strcmp(outcome.run, run), found);
+            if ~all(isKept)
+                gazecast.internal.tell( ...
+                    'gazecast: left out %d outcomes from before the restart; earlierRuns keeps them', sum(~isKept));
+            end
+            found = [found{logical(isKept)}];
         end
 
         function found = focus(self, timeout)
-            %FOCUS  The newest `focus` since the last sendTrial, or [].
-            self.tend();
+            %FOCUS  The answer to the last sendTrial. [] if that has none, or if the filter has since started afresh.
+            self.settle();
             started = tic;
-            while isempty(self.newestFocus) && nargin > 1 && self.linger(started, timeout)
+            while ~self.isAnswered() && nargin > 1 && self.linger(started, timeout)
             end
-            found = self.newestFocus;
+            found = [];
+            if self.isAnswered()
+                found = self.answers.focus;
+            end
         end
 
         function isAlive = alive(self)
             %ALIVE  False once the daemon has closed its connections or been silent for 3 s, until it is back.
-            self.tend();
+            %   The first look after a pause or a restart asks the daemon, and waits up to 0.5 s for its answer.
+            self.settle();
             isAlive = self.health.isAlive;
+        end
+
+        function texts = warnings(self)
+            %WARNINGS  A cell of what is wrong now: the daemon's warnings, a failed engine or recording, or that it
+            %   does not answer.
+            texts = {self.health.NO_ANSWER};
+            if self.alive()
+                texts = self.complaints.standing();
+            end
         end
 
         function count = restarts(self)
             %RESTARTS  How often the daemon has been seen to restart.
-            self.tend();
+            self.settle();
             count = self.health.restarts;
         end
 
@@ -206,10 +237,11 @@ classdef Client < handle
             self.tend();
             while ~self.control.isReady && self.linger(started, self.timeout)
             end
-            number = self.post([{'cmd', cmd}, varargin]);
-            while self.answered < number && self.linger(started, self.timeout)
+            self.reply = [];
+            self.awaited = self.post([{'cmd', cmd}, varargin]);
+            while isempty(self.reply) && self.linger(started, self.timeout)
             end
-            if self.answered ~= number
+            if isempty(self.reply)
                 error('gazecast:unavailable', 'no answer to %s from %s; is `gazecast serve` running there?', ...
                     cmd, self.control.endpoint);
             end
@@ -246,6 +278,32 @@ classdef Client < handle
         function reset(self)
             %RESET  Makes the daemon forget the junction history, the filter and the drift.
             self.commandInOrder('reset');
+            self.answers.forget();
+            self.isUnread = false;
+            self.drift.offset_tiles = [];
+        end
+
+        function drift = setDrift(self, varargin)
+            %SETDRIFT  Changes what is given of the drift correction, and returns its state.
+            %   'mode'         'follow', 'frozen' or 'off'
+            %   'limitTiles'   the correction is never longer
+            %   'offsetTiles'  a known drift [x y], as measured minus true gaze
+            %   A restarted daemon is given the mode, the limit and a frozen offset again.
+            given = gazecast.internal.options(struct('mode', [], 'limitTiles', [], 'offsetTiles', []), varargin);
+            drift = self.commandDrift('mode', given.mode, 'limit_tiles', given.limitTiles, ...
+                'offset_tiles', given.offsetTiles);
+            if ~isempty(given.mode)
+                self.drift.mode = given.mode;
+            end
+            if ~isempty(given.limitTiles)
+                self.drift.limit_tiles = given.limitTiles;
+            end
+        end
+
+        function drift = anchorDrift(self, atPx, startT, endT)
+            %ANCHORDRIFT  Says that the player fixated the pixel [x y] over a span of game time.
+            %   Send that span's gaze first. It returns the drift correction's state.
+            drift = self.commandDrift('anchor', struct('at_px', atPx, 'start', startT, 'end_', endT));
         end
 
         function finish(self)
@@ -300,7 +358,21 @@ classdef Client < handle
             end
             status = self.status();
             self.expected = [status.inputs.game.received, status.inputs.gaze.received];
-            self.health = gazecast.internal.Health(status);
+            startedAt = tic;
+            self.complaints = gazecast.internal.Complaints(status, @() toc(startedAt));
+            self.answers = gazecast.internal.Answers(described.config.task.features);
+            self.sessions = self.countSessions();
+            self.health = gazecast.internal.Health(status.run);
+        end
+
+        function drift = commandDrift(self, varargin)
+            answer = self.commandInOrder('drift', varargin{:});
+            drift = answer.drift;
+            self.drift.offset_tiles = [];
+            if strcmp(drift.mode, 'frozen')
+                self.drift.offset_tiles = drift.offset_tiles;
+            end
+            self.driftRun = self.health.run;
         end
 
         function reply = commandInOrder(self, varargin)
@@ -317,7 +389,7 @@ classdef Client < handle
             self.control.send(sprintf('%d', number), [], gazecast.internal.pack(request));
         end
 
-        function send(self, index, topic, body)
+        function isSent = send(self, index, topic, body)
             sockets = {self.game, self.gaze};
             socket = sockets{index};
             if isempty(socket)
@@ -341,51 +413,106 @@ classdef Client < handle
             end
         end
 
+        function settle(self)
+            % Waits, if it has to, until the daemon has said that it is there and which run it is. The limit ends
+            % the wait should its connections keep coming and going.
+            self.tend();
+            started = tic;
+            while (~self.health.isSettled || self.isJoining()) && self.linger(started, 2)
+            end
+        end
+
+        function isSo = isJoining(self)
+            isSo = ~self.health.isAlive && (self.control.isJoining() || self.game.isJoining() ...
+                || self.subscriber.isJoining() || (~isempty(self.gaze) && self.gaze.isJoining()));
+        end
+
+        function counts = countSessions(self)
+            counts = [self.control.sessions, self.game.sessions, self.subscriber.sessions, 0];
+            if ~isempty(self.gaze)
+                counts(4) = self.gaze.sessions;
+            end
+        end
+
         function tend(self)
             % Takes whatever has come on any socket.
-            frames = self.control.receive();
-            self.takeReplies(frames);
+            statuses = self.takeReplies(self.control.receive());
             if isempty(self.health)
                 return
             end
             self.game.receive();
-            isConnected = self.game.isReady && self.control.isReady;
+            frames = self.subscriber.receive();
+            isConnected = self.game.isReady && self.control.isReady && self.subscriber.isReady;
             if ~isempty(self.gaze)
                 self.gaze.receive();
                 isConnected = isConnected && self.gaze.isReady;
             end
-            frames = self.subscriber.receive();
+            self.tendConnections();
             if ~isempty(frames)
-                self.takeOutputs(frames);
+                statuses = [self.takeOutputs(frames), statuses];
             end
-            if self.control.sessions ~= self.greeted
-                self.greeted = self.control.sessions;
-                self.expected = [0, 0];
-                cellfun(@(pairs) self.post(pairs), [self.mazes, {{'cmd', 'ping'}}]);
+            for k = 1:numel(statuses)
+                % What a daemon said before it went is no longer so.
+                if isConnected && strcmp(statuses{k}.run, self.health.run)
+                    self.complaints.review(statuses{k});
+                    self.answers.expire(statuses{k}.seq);
+                end
             end
-            self.health.judge(isConnected && self.subscriber.isReady);
+            if ~isempty(self.driftRun) && self.control.isReady && ~strcmp(self.driftRun, self.health.run)
+                self.driftRun = self.health.run;
+                self.post({'cmd', 'drift', 'mode', self.drift.mode, 'limit_tiles', self.drift.limit_tiles, ...
+                    'offset_tiles', self.drift.offset_tiles});
+            end
+            if self.health.judge(isConnected)
+                self.post({'cmd', 'status'});
+            end
             self.lookedAt = tic;
         end
 
-        function takeReplies(self, frames)
+        function tendConnections(self)
+            isNew = self.countSessions() ~= self.sessions;
+            if ~any(isNew)
+                return
+            end
+            self.sessions = self.countSessions();
+            self.health.reconnect();
+            if isNew(1)
+                self.expected = [0, 0];
+                cellfun(@(pairs) self.post(pairs), [self.mazes, {{'cmd', 'describe'}}]);
+            end
+            if isNew(2)
+                self.answers.reconnect();
+            end
+        end
+
+        function statuses = takeReplies(self, frames)
             % A reply is its request's number, an empty frame and a map.
+            statuses = {};
             for k = 1:numel(frames)
                 if isempty(frames{k})
                     continue
                 elseif frames{k}(1) < 128
                     self.arriving = str2double(char(frames{k}));
-                else
-                    self.answered = self.arriving;
-                    self.reply = gazecast.internal.unpack(frames{k});
-                    if isfield(self.reply, 'run') && ~isempty(self.health)
-                        self.health.hear(self.reply.run);
-                    end
+                    continue
+                end
+                answer = gazecast.internal.unpack(frames{k});
+                if self.arriving == self.awaited
+                    self.reply = answer;
+                end
+                if isempty(self.health)
+                    continue
+                end
+                self.health.hearReply(answer);
+                if isfield(answer, 'warnings')
+                    statuses{end + 1} = answer; %#ok<AGROW>
+                elseif isfield(answer, 'config')
+                    self.answers.features = answer.config.task.features;
                 end
             end
         end
 
-        function takeOutputs(self, frames)
-            % Only the newest of each topic is decoded, so that catching up after a stall is quick.
+        function statuses = takeOutputs(self, frames)
+            % Where it will do, only the newest of a topic is decoded, so that catching up after a stall is quick.
             initials = cellfun(@(frame) char(frame(1)), frames);
             for k = find(initials == 'o')
                 self.outcomeBodies{end + 1} = frames{k}(numel('outcome ') + 1:end);
@@ -397,12 +524,28 @@ classdef Client < handle
                 self.isUnread = true;
                 self.health.hear(self.attention.run);
             end
-            for k = find(initials == 'f', 1, 'last')
-                self.newestFocus = gazecast.internal.unpack(frames{k}(numel('focus ') + 1:end));
+            places = find(initials == 'f');
+            if ~self.answers.hasSent
+                places = places(max(1, end):end);
             end
+            for k = places
+                answer = gazecast.internal.unpack(frames{k}(numel('focus ') + 1:end));
+                self.health.hear(answer.run);
+                self.answers.take(answer);
+            end
+            statuses = {};
             for k = find(initials == 's', 1, 'last')
-                self.health.hearStatus(frames{k}(numel('status ') + 1:end));
+                statuses = {gazecast.internal.unpack(frames{k}(numel('status ') + 1:end))};
+                self.health.hear(statuses{1}.run);
             end
+        end
+
+        function isSo = hasNews(self)
+            isSo = self.isUnread && strcmp(self.attention.run, self.health.run);
+        end
+
+        function isSo = isAnswered(self)
+            isSo = ~isempty(self.answers.focus) && self.health.isPresent(self.answers.focus.run);
         end
 
         function seq = newestFrame(self)
@@ -420,8 +563,8 @@ classdef Client < handle
                 % With no frames of its own, a client knows only the earliest that the prediction can have come.
                 last = struct('t', p.frame_t, 'trial', p.trial, 'sentAt', self.earliest);
             end
-            p.stale = p.stale || last.t + toc(last.sentAt) > p.expires_t || ~isequal(last.trial, p.trial) ...
-                || ~strcmp(p.run, self.health.run);
+            isInWindow = p.frame_t <= last.t && last.t + toc(last.sentAt) <= p.expires_t;
+            p.stale = p.stale || ~isInWindow || ~isequal(last.trial, p.trial) || ~self.health.isPresent(p.run);
             p.junction = p.junction + self.origin;
             ways = {'up', 'down', 'left', 'right'};
             [~, likeliest] = max(p.choice);
@@ -434,4 +577,12 @@ classdef Client < handle
             end
         end
     end
+end
+
+function outcome = unpackOutcome(bytes)
+outcome = gazecast.internal.unpack(bytes);
+if ~isfield(outcome, 'looking_raw')
+    % An older daemon does not give it.
+    outcome.looking_raw = [];
+end
 end

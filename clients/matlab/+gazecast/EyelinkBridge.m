@@ -4,6 +4,11 @@ classdef EyelinkBridge < handle
     %     'eye'    'left', 'right', or 'both' (the default): the mean of those that have gaze
     %     'clock'  a function that reads the clock of the frames' t, such as @GetSecs, to send sync pairs
 
+    properties (Constant, Access = private)
+        % The chosen eye is reported once only the other has had gaze for this long.
+        OTHER_EYE_S = 3
+    end
+
     properties (SetAccess = private)
         % How many columns had no time, as after an overflow of the link's queue, and were left out.
         timeless = 0
@@ -15,6 +20,8 @@ classdef EyelinkBridge < handle
         clock
         lastMs = NaN
         syncedAt = []
+        % The tracker's time at which to say that only the other eye has gaze, if that lasts.
+        otherEyeDueS = []
     end
 
     methods
@@ -64,10 +71,31 @@ classdef EyelinkBridge < handle
             isSeen = abs(x) < 32768 & abs(y) < 32768;
             self.client.sendGaze(t, meanWhere(x, isSeen), meanWhere(y, isSeen), ...
                 'pupil', meanWhere(pupil, isSeen & pupil > 0));
+            if any(isSeen(:))
+                self.otherEyeDueS = [];
+            else
+                self.reportOtherEye(t(any(abs(samples(14:15, hasTime)) < 32768, 1)));
+            end
         end
     end
 
     methods (Access = private)
+        function reportOtherEye(self, seenT)
+            if isempty(seenT)
+                return
+            end
+            if isempty(self.otherEyeDueS)
+                self.otherEyeDueS = seenT(1) + self.OTHER_EYE_S;
+            end
+            if seenT(end) >= self.otherEyeDueS
+                self.otherEyeDueS = seenT(end) + gazecast.internal.Complaints.REPEAT_S;
+                names = {'left', 'right'};
+                gazecast.internal.tell( ...
+                    'gazecast: the %s eye has no gaze, and the other has; change the bridge''s ''eye''', ...
+                    names{self.eyes(1)});
+            end
+        end
+
         function sync(self)
             before = feval(self.clock);
             trackerT = Eyelink('TrackerTime');

@@ -3,7 +3,7 @@
 from .client import Client
 from .control import CommandRefused, DaemonUnavailable, GazecastError
 from .eyelink import EyeLinkBridge
-from .messages import DIRECTIONS, Attention, Belief, Focus, Fruit, Ghost, Outcome, Status
+from .messages import DIRECTIONS, Attention, Belief, Drift, Focus, Fruit, Ghost, Outcome, Status
 from .recording import Recording, load_recording
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Client",
     "CommandRefused",
     "DaemonUnavailable",
+    "Drift",
     "EyeLinkBridge",
     "Focus",
     "Fruit",

@@ -2,6 +2,7 @@
 
 import os
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import TracebackType
@@ -12,15 +13,32 @@ import zmq
 from numpy.typing import ArrayLike, NDArray
 
 from . import messages
+from .answers import Answers
+from .complaints import Complaints
 from .control import Control, DaemonUnavailable, GazecastError, milliseconds_until
-from .health import Health
-from .messages import Attention, Belief, Focus, FruitKind, GhostMode, Label, Outcome, Phase, Status, Tile
-from .sockets import Outlet, connect, drain, locate, subscribe
+from .health import NO_ANSWER, Health, log
+from .messages import (
+    Attention,
+    Belief,
+    Drift,
+    DriftMode,
+    Focus,
+    FruitKind,
+    GhostMode,
+    Label,
+    Outcome,
+    Phase,
+    Status,
+    Tile,
+)
+from .sockets import Link, Outlet, close, connect, drain, locate, subscribe
 
 DEFAULT_CONTROL = "tcp://127.0.0.1:5558"
 #: Longer runs of gaze are split, to stay well within the daemon's limits.
 GAZE_BATCH = 4096
 MOST_OUTCOMES = 10_000
+#: Ends a wait for the daemon's health, should its connections keep coming and going.
+SETTLE_S = 2.0
 
 
 class Client:
@@ -51,12 +69,18 @@ class Client:
         #: The newest prediction, and the last moment at which it had not come.
         self._attention: tuple[dict[str, Any], float] | None = None
         self._is_unread = False
-        self._focus: Focus | None = None
         self._outcomes: deque[Outcome] = deque(maxlen=MOST_OUTCOMES)
         self._mazes: dict[str, list[str]] = {}
         self._must_greet = False
+        #: What a restarted daemon is to be told of the drift, and the run that has been told.
+        self._drift: dict[str, Any] = {}
+        self._drift_run = ""
+        self._replies: deque[dict[str, Any]] = deque()
+        self._links: list[Link] = []
         self._context = zmq.Context()
         self._context.linger = 0
+        # The links must close first, also where the rig never calls `close`.
+        self._close = weakref.finalize(self, close, self._context, self._links)
         try:
             self._shake_hands(control or os.environ.get("GAZECAST_CONTROL") or DEFAULT_CONTROL, endpoints or {})
         except BaseException:
@@ -65,7 +89,9 @@ class Client:
 
     def _shake_hands(self, control: str, given: Mapping[Any, str | None]) -> None:
         deadline, socket = time.monotonic() + self.timeout, self._context.socket
-        self._control = Control(connect(socket(zmq.DEALER), control), control)
+        dealer = socket(zmq.DEALER)
+        self._links.append(Link(dealer))
+        self._control = Control(connect(dealer, control), control)
         described = self._control.ask("describe", deadline)
         if described["v"] != messages.VERSION:
             raise GazecastError(f"the daemon speaks protocol {described['v']}, and this client {messages.VERSION}")
@@ -77,24 +103,35 @@ class Client:
         for topic in ("attention", "focus", "outcome", "status") if publish else ():
             subscriber = socket(zmq.SUB)
             # Conflation keeps one message a socket, so each topic has its own.
-            subscriber.conflate = topic != "outcome"
+            subscriber.conflate = topic in ("attention", "status")
+            if topic == "focus":
+                # A full queue would lose the newest.
+                subscriber.rcvhwm = 0
             self._topics[topic] = subscribe(subscriber, str(publish), topic, deadline)
-        self._outlets = {
-            name: Outlet(socket(zmq.XPUB), name, endpoint, deadline)
-            for name, endpoint in (("game", game), ("gaze", gaze))
-            if endpoint
-        }
+        self._outlets: dict[str, Outlet] = {}
+        for name, endpoint in (("game", game), ("gaze", gaze)):
+            if endpoint:
+                publisher = socket(zmq.XPUB)
+                self._links.append(Link(publisher))
+                self._outlets[name] = Outlet(publisher, self._links[-1], name, endpoint, deadline)
         status = cast(Status, self._control.ask("status", deadline))
         for name, outlet in self._outlets.items():
             outlet.expected = status["inputs"][name]["received"]
-        self._health, self._looked = Health(status), time.monotonic()
+        for link in self._links:
+            link.tend()
+        self._health = Health(status["run"])
+        self._complaints = Complaints(status)
+        self._answers = Answers(described["config"]["task"]["features"])
+        self._looked = time.monotonic()
+        self._control.on_reply = self._replies.append
         self._poller = zmq.Poller()
-        for each in (self._control.socket, *self._topics.values(), *(out.socket for out in self._outlets.values())):
-            self._poller.register(each, zmq.POLLIN)
+        senders = [self._control.socket, *(outlet.socket for outlet in self._outlets.values())]
+        for watched in (*senders, *self._topics.values(), *(link.socket for link in self._links)):
+            self._poller.register(watched, zmq.POLLIN)
 
     def close(self) -> None:
         """Gives what has been sent up to a second to leave."""
-        self._context.destroy()
+        self._close()
 
     def __enter__(self) -> "Client":
         return self
@@ -173,7 +210,8 @@ class Client:
     ) -> None:
         """Records what the rig did, and on which prediction. Gaze in the span `exclude` teaches nothing."""
         # A restarted daemon numbers its predictions afresh, and would credit the event to another.
-        seq = attention.seq if attention and attention.run == self.run else None
+        self._tend()
+        seq = attention.seq if attention and self._health.is_present(attention.run) else None
         self._send("game", "event", {"t": t, "label": label, "attention_seq": seq, "data": data, "exclude": exclude})
 
     def send_trial(
@@ -203,13 +241,18 @@ class Client:
             "start": start,
             "end": end,
         }
-        self._tend()
-        self._focus = None
-        self._send("game", "trial", body)
+        # A trial that cannot even be packed is not answered by the one before.
+        self._answers.forget()
+        is_sent = self._send("game", "trial", body)
+        self._answers.expect(messages.unpack(messages.pack(body)), is_sent)
 
     def latest(self, timeout: float = 0.0) -> Attention | None:
         """The newest prediction, if one has come since the last was handed over. Older ones are skipped."""
-        return self._hand_over() if self._wait(lambda: self._is_unread, timeout) else None
+
+        def has_news() -> bool:
+            return self._is_unread and self._attention is not None and self._attention[0]["run"] == self._health.run
+
+        return self._hand_over() if self._wait(has_news, timeout) else None
 
     def wait_for(self, frame: int, timeout: float = 0.005) -> Attention | None:
         """The prediction for the frame that `send_frame` numbered so.
@@ -223,40 +266,61 @@ class Client:
         self._wait(lambda: frame <= newest() <= self._frame_seq, timeout)
         return self._hand_over() if newest() == frame else None
 
-    def outcomes(self) -> list[Outcome]:
-        """Those that have come since the last call, oldest first."""
-        self._tend()
-        return [self._outcomes.popleft() for _ in range(len(self._outcomes))]
+    def outcomes(self, *, earlier_runs: bool = False) -> list[Outcome]:
+        """Those that have come since the last call, oldest first.
+
+        A restarted daemon numbers its predictions afresh. So outcomes from before a restart are left out, with a
+        warning, unless `earlier_runs` asks for them.
+        """
+        self._settle()
+        kept = [outcome for outcome in self._outcomes if earlier_runs or outcome.run == self._health.run]
+        if left_out := len(self._outcomes) - len(kept):
+            log.warning("gazecast: left out %d outcomes from before the restart; earlier_runs keeps them", left_out)
+        self._outcomes.clear()
+        return kept
 
     def focus(self, timeout: float = 0.0) -> Focus | None:
-        """The newest `focus` since the last `send_trial`."""
-        self._wait(lambda: self._focus is not None, timeout)
-        return self._focus
+        """The answer to the last `send_trial`. None if that has none, or if the filter has since started afresh."""
+
+        def is_answered() -> bool:
+            return self._answers.focus is not None and self._health.is_present(self._answers.focus.run)
+
+        self._settle()
+        return self._answers.focus if self._wait(is_answered, timeout) else None
 
     @property
     def alive(self) -> bool:
-        """False once the daemon has closed its connections or been silent for 3 s, until it is back."""
-        self._tend()
+        """False once the daemon has closed its connections or been silent for 3 s, until it is back.
+
+        The first look after a pause or a restart asks the daemon, and waits up to 0.5 s for its answer.
+        """
+        self._settle()
         return self._health.is_alive
+
+    @property
+    def warnings(self) -> list[str]:
+        """What is wrong now: the daemon's warnings, a failed engine or recording, or that it does not answer."""
+        return self._complaints.standing if self.alive else [NO_ANSWER]
 
     @property
     def run(self) -> str:
         """The daemon's name for its present run."""
-        self._tend()
+        self._settle()
         return self._health.run
 
     @property
     def restarts(self) -> int:
         """How often the daemon has been seen to restart."""
-        self._tend()
+        self._settle()
         return self._health.restarts
 
     def command(self, cmd: str, **keys: Any) -> dict[str, Any]:
         """Sends any control command and waits for its reply. Raises `CommandRefused` or `DaemonUnavailable`."""
         self._tend()
-        reply = self._control.ask(cmd, time.monotonic() + self.timeout, **keys)
-        self._health.hear(reply.get("run", self._health.run))
-        return reply
+        try:
+            return self._control.ask(cmd, time.monotonic() + self.timeout, **keys)
+        finally:
+            self._tend()
 
     def status(self) -> Status:
         return cast(Status, self.command("status"))
@@ -285,6 +349,37 @@ class Client:
     def reset(self) -> None:
         """Makes the daemon forget the junction history, the filter and the drift, as for a new subject."""
         self._command_in_order("reset")
+        self._answers.forget()
+        self._is_unread = False
+        self._drift.pop("offset_tiles", None)
+
+    def set_drift(
+        self,
+        mode: DriftMode | None = None,
+        *,
+        limit_tiles: float | None = None,
+        offset_tiles: Sequence[float] | NDArray[Any] | None = None,
+    ) -> Drift:
+        """Changes what is given of the drift correction, and returns its state.
+
+        The correction is never longer than `limit_tiles`. `offset_tiles` is a known drift, x then y, as measured
+        minus true gaze. A restarted daemon is given the mode, the limit and a frozen offset again.
+        """
+        given = {"mode": mode, "limit_tiles": limit_tiles, "offset_tiles": offset_tiles}
+        return self._command_drift({key: value for key, value in given.items() if value is not None})
+
+    def anchor_drift(self, at_px: Sequence[float] | NDArray[Any], start: float, end: float) -> Drift:
+        """Says that the player fixated a pixel from `start` to `end` in game time. Send that span's gaze first."""
+        return self._command_drift({"anchor": {"at_px": at_px, "start": start, "end": end}})
+
+    def _command_drift(self, keys: dict[str, Any]) -> Drift:
+        drift: Drift = self._command_in_order("drift", **keys)["drift"]
+        self._drift |= {key: keys[key] for key in ("mode", "limit_tiles") if key in keys}
+        self._drift.pop("offset_tiles", None)
+        if drift["mode"] == "frozen":
+            self._drift["offset_tiles"] = list(drift["offset_tiles"])
+        self._drift_run = self._health.run
+        return drift
 
     def finish(self) -> None:
         """Says that play is over, so that every open prediction gets its outcome."""
@@ -313,11 +408,17 @@ class Client:
         left, top = self.origin
         return [(x - left, y - top) for x, y in (tiles.tolist() if isinstance(tiles, np.ndarray) else tiles)]
 
-    def _send(self, name: str, topic: str, body: dict[str, Any]) -> None:
+    def _send(self, name: str, topic: str, body: dict[str, Any]) -> bool:
         if name not in self._outlets:
             raise GazecastError(f"{topic} goes to the {name} socket, which `endpoints` left unused")
         self._tend()
-        self.dropped += not self._outlets[name].send(topic, body)
+        is_sent = self._outlets[name].send(topic, body)
+        self.dropped += not is_sent
+        return is_sent
+
+    def _settle(self) -> None:
+        """Waits, if it has to, until the daemon has said that it is there and which run it is."""
+        self._wait(lambda: self._health.is_settled, SETTLE_S)
 
     def _wait(self, condition: Callable[[], bool], timeout: float) -> bool:
         deadline = time.monotonic() + timeout
@@ -329,39 +430,69 @@ class Client:
 
     def _tend(self, patience_ms: int = 0) -> None:
         """Takes whatever has come on any socket."""
-        if ready := dict(self._poller.poll(patience_ms)):
-            for outlet in self._outlets.values():
-                self._must_greet |= outlet.socket in ready and outlet.tend()
-            for topic, socket in self._topics.items():
-                for message in drain(socket) if socket in ready else ():
-                    self._take(topic, messages.unpack(message[len(topic) + 1 :]))
-            for reply in self._control.replies() if self._control.socket in ready else ():
-                self._health.hear(reply.get("run", self._health.run))
-        if self._must_greet and self._control.post("ping"):
-            self._must_greet = not all(self._control.post("maze", name=n, rows=r) for n, r in self._mazes.items())
-        if not self._topics:
-            # With no status to hear, the connections are the only sign of life.
-            self._health.hear(self._health.run)
-        self._health.judge(all(outlet.is_heard for outlet in self._outlets.values()))
+        ready = dict(self._poller.poll(patience_ms))
+        if self._control.socket in ready:
+            self._control.tend()
+        replies = [self._replies.popleft() for _ in range(len(self._replies))]
+        for reply in replies:
+            self._health.hear_reply(reply.get("run"))
+        if ready:
+            self._tend_connections(ready)
+        is_connected = self._links[0].is_up and all(outlet.is_heard for outlet in self._outlets.values())
+        statuses = [reply for reply in replies if "warnings" in reply]
+        for topic, socket in self._topics.items():
+            for message in drain(socket) if socket in ready else ():
+                body = messages.unpack(message[len(topic) + 1 :])
+                self._health.hear(body["run"])
+                if topic == "status":
+                    statuses.insert(0, body)
+                else:
+                    self._take(topic, body)
+        for status in statuses:
+            # What a daemon said before it went is no longer so.
+            if is_connected and status["run"] == self._health.run:
+                self._complaints.review(cast(Status, status))
+                self._answers.expire(status["seq"])
+        for reply in replies:
+            if "config" in reply:
+                self._answers.features = reply["config"]["task"]["features"]
+        self._restore()
+        if self._health.judge(is_connected):
+            self._control.post("status")
         self._looked = time.monotonic()
 
+    def _tend_connections(self, ready: Mapping[Any, int]) -> None:
+        for link in self._links:
+            if link.socket in ready and link.tend():
+                self._health.reconnect()
+        for name, outlet in self._outlets.items():
+            if outlet.socket in ready and outlet.tend():
+                self._must_greet = True
+                if name == "game":
+                    self._answers.reconnect()
+
+    def _restore(self) -> None:
+        """Gives a restarted daemon what the one before was told."""
+        if self._must_greet and self._control.post("describe"):
+            self._must_greet = not all(self._control.post("maze", name=n, rows=r) for n, r in self._mazes.items())
+        if self._drift and self._drift_run != self._health.run and self._control.post("drift", **self._drift):
+            self._drift_run = self._health.run
+
     def _take(self, topic: str, body: Any) -> None:
-        self._health.hear(body["run"])
         if topic == "attention":
             self._attention, self._is_unread = (body, self._looked), True
         elif topic == "outcome":
             self._outcomes.append(messages.build(Outcome, body))
-        elif topic == "focus":
-            self._focus = messages.build(Focus, body)
-        else:
-            self._health.review(body)
+        elif body["run"] == self._health.run:
+            self._answers.take(messages.build(Focus, body))
 
     def _hand_over(self) -> Attention:
         assert self._attention
         (body, earliest), now, self._is_unread = self._attention, time.monotonic(), False
         # With no frames of its own, a client knows only the earliest that the prediction can have come.
         t, trial, then = self._frame or (body["frame_t"], body["trial"], earliest)
-        is_late = t + (now - then) > body["expires_t"] or trial != body["trial"] or body["run"] != self._health.run
+        is_in_window = body["frame_t"] <= t and t + (now - then) <= body["expires_t"]
+        is_late = not is_in_window or trial != body["trial"] or not self._health.is_present(body["run"])
         typed = {
             "stale": bool(body["stale"] or is_late),
             "junction": (body["junction"][0] + self.origin[0], body["junction"][1] + self.origin[1]),

@@ -1,7 +1,7 @@
 """Requests to the daemon's control socket, and the client's errors."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import zmq
@@ -31,6 +31,8 @@ class Control:
 
     def __init__(self, socket: zmq.Socket[bytes], endpoint: str) -> None:
         self.socket, self.endpoint, self._asked = socket, endpoint, 0
+        #: Is shown every reply, also those to commands that were posted or that timed out.
+        self.on_reply: Callable[[dict[str, Any]], None] = lambda reply: None
 
     def post(self, cmd: str, **keys: Any) -> bool:
         """Sends a command without waiting, and says whether it could."""
@@ -41,17 +43,18 @@ class Control:
             return False
         return True
 
-    def replies(self) -> Iterator[dict[str, Any]]:
-        """Those that are waiting, to commands that were posted or that timed out."""
+    def tend(self) -> None:
+        """Takes the replies that are waiting."""
         while self.socket.poll(0):
-            yield unpack(self.socket.recv_multipart()[-1])
+            self.on_reply(unpack(self.socket.recv_multipart()[-1]))
 
     def ask(self, cmd: str, deadline: float, /, **keys: Any) -> dict[str, Any]:
         if self.post(cmd, **keys):
             while self.socket.poll(milliseconds_until(deadline)):
                 number, *_, body = self.socket.recv_multipart()
+                reply: dict[str, Any] = unpack(body)
+                self.on_reply(reply.copy())
                 if number == b"%d" % self._asked:
-                    reply: dict[str, Any] = unpack(body)
                     if not reply.pop("ok"):
                         raise CommandRefused(f"{cmd}: {reply['error']}")
                     return reply

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any, Literal, Protocol
 
 from .client import Client
+from .complaints import REPEAT_S
+from .health import log
 
 #: What `getNextData` returns for a sample, and where the queue has overflowed.
 SAMPLE_TYPE, LOST_DATA_EVENT = 200, 0x3F
@@ -15,6 +17,8 @@ MISSING_TIMES = (MISSING, MISSING + 2**32)
 SYNC_INTERVAL_S = 1.0
 #: A reading of the two clocks that took longer than this was interrupted.
 SLOWEST_SYNC_S = 0.001
+#: The chosen eye is reported once only the other has had gaze for this long.
+OTHER_EYE_S = 3.0
 
 Eye = Literal["left", "right", "both"]
 
@@ -52,6 +56,8 @@ class EyeLinkBridge:
         self.overflows = self.timeless = 0
         self._last_ms: float | None = None
         self._synced = -math.inf
+        #: The tracker's time at which to say that only the other eye has gaze, if that lasts.
+        self._other_eye_due_s: float | None = None
 
     def forward(self) -> int:
         """Sends every sample in the link's queue, and returns how many. Call it once a video frame."""
@@ -63,7 +69,13 @@ class EyeLinkBridge:
             if kind == SAMPLE_TYPE and data.getTime() in MISSING_TIMES:
                 self.timeless += 1
             elif kind == SAMPLE_TYPE:
-                samples.append((self._seconds(data.getTime()), *self._gaze(data)))
+                t = self._seconds(data.getTime())
+                x, y, pupil = _gaze(data, self._eye)
+                samples.append((t, x, y, pupil))
+                if not math.isnan(x):
+                    self._other_eye_due_s = None
+                elif not math.isnan(_gaze(data, "both")[0]):
+                    self._report_other_eye(t)
             if self._on_data:
                 self._on_data(kind, data)
         if self._clock and time.monotonic() - self._synced >= SYNC_INTERVAL_S:
@@ -77,16 +89,12 @@ class EyeLinkBridge:
         is_second, self._last_ms = ms == self._last_ms, ms
         return (ms + 0.5 * is_second) / 1000
 
-    def _gaze(self, sample: Any) -> tuple[float, float, float]:
-        eyes = []
-        if self._eye != "right" and sample.isLeftSample():
-            eyes.append(sample.getLeftEye())
-        if self._eye != "left" and sample.isRightSample():
-            eyes.append(sample.getRightEye())
-        readings = [(*eye.getGaze(), eye.getPupilSize()) for eye in eyes]
-        seen = [(x, y, pupil) for x, y, pupil in readings if abs(x) < -MISSING and abs(y) < -MISSING]
-        x, y, pupil = zip(*seen, strict=True) if seen else ((), (), ())
-        return _mean(x), _mean(y), _mean(tuple(size for size in pupil if size > 0))
+    def _report_other_eye(self, t: float) -> None:
+        if self._other_eye_due_s is None:
+            self._other_eye_due_s = t + OTHER_EYE_S
+        elif t >= self._other_eye_due_s:
+            self._other_eye_due_s = t + REPEAT_S
+            log.warning("gazecast: the %s eye has no gaze, and the other has; change the bridge's `eye`", self._eye)
 
     def _sync(self, clock: Callable[[], float]) -> None:
         before, tracker_ms, after = clock(), self._tracker.trackerTime(), clock()
@@ -94,6 +102,18 @@ class EyeLinkBridge:
         if tracker_ms > 0 and 0 <= after - before <= SLOWEST_SYNC_S:
             self._client.send_sync((before + after) / 2, tracker_ms / 1000)
             self._synced = time.monotonic()
+
+
+def _gaze(sample: Any, chosen: Eye) -> tuple[float, float, float]:
+    eyes = []
+    if chosen != "right" and sample.isLeftSample():
+        eyes.append(sample.getLeftEye())
+    if chosen != "left" and sample.isRightSample():
+        eyes.append(sample.getRightEye())
+    readings = [(*eye.getGaze(), eye.getPupilSize()) for eye in eyes]
+    seen = [(x, y, pupil) for x, y, pupil in readings if abs(x) < -MISSING and abs(y) < -MISSING]
+    x, y, pupil = zip(*seen, strict=True) if seen else ((), (), ())
+    return _mean(x), _mean(y), _mean(tuple(size for size in pupil if size > 0))
 
 
 def _mean(values: tuple[float, ...]) -> float:

@@ -1,57 +1,77 @@
-"""Follows the daemon's life and its complaints, and logs each change."""
+"""Follows the daemon's life, and logs each change.
+
+A client reads only when the rig calls it, so a message shows no more than that the daemon was alive at
+some moment since the look before. Where that leaves it open, the daemon is asked.
+"""
 
 import logging
-import re
 import time
-
-from .messages import Status
 
 #: The daemon publishes its status every second.
 SILENCE_S = 3.0
-COMPLAINT_INTERVAL_S = 10.0
+#: How long the daemon has to answer, when it is asked whether it is there.
+PROBE_S = 0.5
+NO_ANSWER = "gazecast has stopped answering: no predictions"
 
 log = logging.getLogger("gazecast")
 
 
 class Health:
-    def __init__(self, status: Status) -> None:
-        self.run, self.restarts, self.is_alive = status["run"], 0, True
-        self._past_runs: set[str] = set()
-        self._heard = time.monotonic()
-        self._rejected = {name: counts["rejected"] for name, counts in status["inputs"].items()}
-        self._told: set[str] = set()
-        self._complained = -COMPLAINT_INTERVAL_S
+    def __init__(self, run: str) -> None:
+        self.run = run
+        self.is_alive = True
+        #: False while `is_alive` or `run` waits on an answer.
+        self.is_settled = True
+        self._runs = {run}
+        #: The run from before a connection was made anew, until a reply says which daemon is there now.
+        self._doubted_run: str | None = None
+        self._looked = time.monotonic()
+        #: The earliest that the newest message can have come.
+        self._heard = self._looked
+        self._probed: float | None = None
+
+    @property
+    def restarts(self) -> int:
+        return len(self._runs) - 1
+
+    def is_present(self, run: str) -> bool:
+        return run == self.run and run != self._doubted_run
+
+    def reconnect(self) -> None:
+        self._doubted_run = self._doubted_run or self.run
+        self._probed = None
 
     def hear(self, run: str) -> None:
-        """Takes the `run` of any message. One from an earlier run may still have been in a queue."""
-        if run in self._past_runs:
-            return
-        self._heard = time.monotonic()
-        if run != self.run:
-            self._past_runs.add(self.run)
-            self.run, self.restarts, self._rejected, self._told = run, self.restarts + 1, {}, set()
+        """Takes the `run` of a published message. One from an earlier run may still have been in a queue."""
+        if run not in self._runs:
+            self._runs.add(run)
+            self.run = run
             log.warning("gazecast has restarted: its filter and drift start afresh")
+        if run == self.run:
+            self._heard = self._looked
+            self._probed = None
 
-    def review(self, status: Status) -> None:
-        self.hear(status["run"])
-        if status["run"] != self.run or self._heard - self._complained < COMPLAINT_INTERVAL_S:
-            return
-        complaints = list(status["warnings"])
-        if status["recording"] and status["recording"]["error"]:
-            complaints.append(f"recording has failed: {status['recording']['error']}")
-        # Each kind is told once, since an input falls silent at every pause in the task.
-        kinds = {re.sub(r"-?\d+", "", complaint): complaint for complaint in complaints}
-        news = [complaint for kind, complaint in kinds.items() if kind not in self._told]
-        for name, counts in status["inputs"].items():
-            if (refused := counts["rejected"] - self._rejected.get(name, 0)) > 0:
-                news.append(f"refused {refused} on the {name} socket: {counts['last_error']}")
-            self._rejected[name] = counts["rejected"]
-        self._told.update(kinds)
-        for complaint in news:
-            self._complained = self._heard
-            log.warning("gazecast: %s", complaint)
+    def hear_reply(self, run: str | None) -> None:
+        """Replies come in order, so one that names a run settles which is the present one."""
+        if run is not None:
+            self.hear(run)
+            self.run = run
+            self._doubted_run = None
+        self.hear(self.run)
 
-    def judge(self, is_connected: bool) -> None:
-        was_alive, self.is_alive = self.is_alive, is_connected and time.monotonic() - self._heard < SILENCE_S
-        if was_alive != self.is_alive:
-            log.warning("gazecast is back" if self.is_alive else "gazecast has stopped answering: no predictions")
+    def judge(self, is_connected: bool) -> bool:
+        """Ends a look at the sockets. Says whether the daemon is to be asked for its status now."""
+        self._looked = now = time.monotonic()
+        silence_s = now - self._heard
+        is_doubted = self._doubted_run is not None
+        # Asking early lets a rig that looks every frame know at 3 s, with no wait.
+        must_ask = is_connected and self._probed is None and (is_doubted or silence_s >= SILENCE_S - PROBE_S)
+        if must_ask:
+            self._probed = now
+        may_answer = is_connected and self._probed is not None and now - self._probed < PROBE_S
+        self.is_settled = not (may_answer and (is_doubted or silence_s >= SILENCE_S))
+        is_alive = is_connected and silence_s < SILENCE_S
+        if self.is_settled and is_alive != self.is_alive:
+            self.is_alive = is_alive
+            log.warning("gazecast is back" if is_alive else NO_ANSWER)
+        return must_ask

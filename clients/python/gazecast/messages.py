@@ -1,7 +1,7 @@
 """The protocol's messages as Python types. `proto/README.md` says what each key means."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
 import msgpack
@@ -14,6 +14,7 @@ Direction = Literal["up", "down", "left", "right"]
 GhostMode = Literal["normal", "beaten", "scared", "flashing"]
 FruitKind = Literal["apple", "cherry", "melon", "orange", "strawberry"]
 Phase = Literal["playing", "frozen", "died", "won", "aborted"]
+DriftMode = Literal["follow", "frozen", "off"]
 Label = str | int
 #: Any pair of whole numbers, x then y.
 Tile = Sequence[int] | NDArray[Any]
@@ -92,6 +93,8 @@ class Outcome:
     looking: dict[str, float]
     gaze_valid_s: float
     bits: float | None
+    #: `looking` with no drift correction. None from a daemon that does not give it.
+    looking_raw: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,17 @@ class InputStatus(TypedDict):
     last_error: str | None
 
 
+class Drift(TypedDict):
+    """The drift correction. `offset_tiles` is measured minus true gaze, and `ok` whether that has settled."""
+
+    mode: DriftMode
+    limit_tiles: float | None
+    offset_tiles: list[float]
+    ok: bool
+
+
 class Status(TypedDict):
+    seq: int
     run: str
     version: str
     engine: str
@@ -133,14 +146,16 @@ class Status(TypedDict):
     overflows: int
     refused_peers: int
     warnings: list[str]
+    drift: Drift
 
 
 Message = TypeVar("Message", Attention, Belief, Outcome, Focus)
 
 
 def build(kind: type[Message], body: Mapping[str, Any]) -> Message:
-    """Leaves out the keys that a later daemon may add."""
-    return kind(**{known.name: body[known.name] for known in fields(kind)})
+    """Leaves out the keys that a later daemon may add. Those that an earlier one lacks have defaults."""
+    names = [known.name for known in fields(kind) if known.name in body or known.default is MISSING]
+    return kind(**{name: body[name] for name in names})
 
 
 def maps(body: Mapping[str, Any]) -> dict[str, Map | None]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import zmq
+from zmq.utils.monitor import recv_monitor_message
 
 from .control import DaemonUnavailable, GazecastError, milliseconds_until
 from .messages import pack
@@ -56,34 +57,77 @@ def drain(socket: zmq.Socket[bytes]) -> Iterator[bytes]:
         yield socket.recv()
 
 
+class Link:
+    """Knows whether a socket is connected. Make it before the socket connects, and close it before the socket.
+
+    ZeroMQ reports here as things happen. The socket itself learns of a loss only after it has been used again.
+    """
+
+    def __init__(self, watched: zmq.Socket[bytes]) -> None:
+        self._watched = watched
+        self.is_up = False
+        address = f"inproc://link-{id(self)}"
+        watched.monitor(address, zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED)
+        self.socket = watched.context.socket(zmq.PAIR)
+        # A full queue of reports would stop ZeroMQ's own thread.
+        self.socket.rcvhwm = 0
+        self.socket.connect(address)
+
+    def tend(self) -> bool:
+        """Says whether the connection has been made anew."""
+        is_new = False
+        while self.socket.poll(0):
+            self.is_up = is_new = recv_monitor_message(self.socket)["event"] == zmq.EVENT_HANDSHAKE_SUCCEEDED
+        return is_new
+
+    def close(self) -> None:
+        self._watched.disable_monitor()
+
+
 class Outlet:
     """Publishes to one of the daemon's inputs, and knows whether the daemon is listening."""
 
-    def __init__(self, socket: zmq.Socket[bytes], name: str, endpoint: str, deadline: float) -> None:
+    def __init__(self, socket: zmq.Socket[bytes], link: Link, name: str, endpoint: str, deadline: float) -> None:
         socket.linger, socket.xpub_nodrop, socket.xpub_verboser = LINGER_MS, True, True
         # Nothing is queued for an absent daemon, and a lost connection shows as a lost subscription.
         # This also discards unread messages at a disconnect, so the sockets that read must do without it.
         socket.immediate = True
         self.socket = connect(socket, endpoint)
-        self.is_heard = False
+        self._link = link
+        self._subscriptions = 0
         #: What the daemon's count of this input reaches once it has taken all that was sent.
         self.expected = 0
         if not socket.poll(milliseconds_until(deadline)):
             raise DaemonUnavailable(f"cannot reach the daemon's {name} socket at {endpoint}")
         self.tend()
 
+    @property
+    def is_heard(self) -> bool:
+        return self._link.is_up and self._subscriptions > 0
+
     def tend(self) -> bool:
         """Follows the daemon's subscription, and says whether it has been made anew."""
-        changes = [message.startswith(b"\x01") for message in drain(self.socket)]
-        if changes:
-            self.is_heard, self.expected = changes[-1], 0
-        return bool(changes) and self.is_heard
+        # They are counted, since a dead daemon's may end after its successor's has begun.
+        changes = [1 if message.startswith(b"\x01") else -1 for message in drain(self.socket)]
+        self._subscriptions += sum(changes)
+        if 1 in changes:
+            self.expected = 0
+        return 1 in changes
 
     def send(self, topic: str, body: dict[str, Any]) -> bool:
         """Never blocks. Says whether the message is on its way."""
+        message = topic.encode() + b" " + pack(body)
+        if not self.is_heard:
+            return False
         try:
-            self.socket.send(topic.encode() + b" " + pack(body), zmq.DONTWAIT)
+            self.socket.send(message, zmq.DONTWAIT)
         except zmq.Again:
             return False
-        self.expected += self.is_heard
-        return self.is_heard
+        self.expected += 1
+        return True
+
+
+def close(context: zmq.Context[zmq.Socket[bytes]], links: list[Link]) -> None:
+    for link in links:
+        link.close()
+    context.destroy()

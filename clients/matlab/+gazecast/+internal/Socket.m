@@ -1,6 +1,12 @@
 classdef Socket < handle
     %SOCKET  One ZeroMQ connection (ZMTP 3.0, no security) on a Java channel. It never blocks, and it reconnects.
 
+    properties (Constant)
+        RETRY_S = 0.1
+        % A daemon that is running takes each step of a handshake within this long.
+        STEP_S = 0.5
+    end
+
     properties (SetAccess = private)
         endpoint
         % Whether the handshake is over and, for a PUB, the daemon has subscribed.
@@ -16,7 +22,9 @@ classdef Socket < handle
         buffer
         channel = []
         state = 'closed'
-        closedAt = []
+        % When it last began to connect, and when its state last moved on.
+        triedAt = []
+        movedAt
         inbox
         outbox
     end
@@ -82,13 +90,22 @@ classdef Socket < handle
             self.inbox = [];
             self.state = 'closed';
             self.isReady = false;
-            self.closedAt = tic;
+        end
+
+        function isSo = isJoining(self)
+            %ISJOINING  Whether a few more calls of receive may make it ready. It connects only in those calls.
+            if strcmp(self.state, 'closed')
+                isSo = isempty(self.triedAt) || toc(self.triedAt) > self.RETRY_S;
+            else
+                isSo = ~self.isReady && toc(self.movedAt) < self.STEP_S;
+            end
         end
     end
 
     methods (Access = private)
         function isConnected = connect(self)
-            if strcmp(self.state, 'closed') && (isempty(self.closedAt) || toc(self.closedAt) > 0.1)
+            if strcmp(self.state, 'closed') && self.isJoining()
+                self.triedAt = tic;
                 self.channel = javaMethod('open', 'java.nio.channels.SocketChannel');
                 self.channel.configureBlocking(false);
                 socket = self.channel.socket();
@@ -96,14 +113,19 @@ classdef Socket < handle
                 socket.setKeepAlive(true);
                 socket.setReceiveBufferSize(int32(1048576));
                 self.channel.connect(self.address);
-                self.state = 'connecting';
+                self.moveTo('connecting');
             end
             if strcmp(self.state, 'connecting') && self.channel.finishConnect()
                 self.inbox = zeros(1, 0, 'uint8');
                 self.outbox = uint8([255, zeros(1, 8), 127, 3, 0, double('NULL'), zeros(1, 48)]);
-                self.state = 'greeting';
+                self.moveTo('greeting');
             end
             isConnected = ~any(strcmp(self.state, {'closed', 'connecting'}));
+        end
+
+        function moveTo(self, state)
+            self.state = state;
+            self.movedAt = tic;
         end
 
         function queue(self, flags, body)
@@ -142,7 +164,7 @@ classdef Socket < handle
                 end
                 property = [11, double('Socket-Type'), 0, 0, 0, numel(self.type), double(self.type)];
                 self.queue(4, [5, double('READY'), property]);
-                self.state = 'open';
+                self.moveTo('open');
                 at = 65;
             end
             while at < numel(bytes)
