@@ -9,6 +9,7 @@ use super::options::{self, LogMaze};
 use super::{positive, say, stop_signal};
 use crate::bench::{Launcher, Play, Progress, Report, Server, Transport, kernel, latency, memory, stages, tables};
 use crate::files::config::Config;
+use crate::files::output::Outputs;
 use crate::files::session::Step;
 use crate::predictor::{Input, Settings};
 use crate::vit::{EngineKind, Model};
@@ -76,6 +77,18 @@ impl Args {
         Ok(config)
     }
 
+    /// Every file that is read, here or by the daemon that is timed.
+    fn inputs(&self, config: &Config) -> Vec<PathBuf> {
+        let named = [&self.file, &self.config, &config.model, &config.parameters];
+        let mut inputs: Vec<PathBuf> = named.into_iter().flatten().cloned().collect();
+        inputs.extend(config.maze.iter().map(|maze| config.folder.join(maze)));
+        for word in &self.serve {
+            inputs.push(word.into());
+            inputs.extend(word.to_str().and_then(|flag| flag.split_once('=')).map(|(_, value)| value.into()));
+        }
+        inputs
+    }
+
     fn serve_flags(&self) -> Vec<OsString> {
         let files = [("--config", &self.config), ("--model", &self.model)];
         let files = files.into_iter().filter_map(|(flag, path)| Some([flag.into(), path.clone()?.into()]));
@@ -111,11 +124,7 @@ fn logged_play(config: &Config, path: &Path) -> Result<Play> {
 
 pub fn run(args: Args) -> Result<()> {
     let (progress, mut config) = (Progress::new(stop_signal()?), args.config()?);
-    let plot = |svg: &str| {
-        let write =
-            |path: &PathBuf| std::fs::write(path, svg).with_context(|| format!("cannot write {}", path.display()));
-        args.plot.iter().try_for_each(write)
-    };
+    let plot = args.plot.as_deref().map(|path| Outputs::new(args.inputs(&config)).claim(path, "svg")).transpose()?;
     ensure!(
         args.plot.is_none() || args.only.contains(&Part::Latency),
         "--plot draws latencies, which --only leaves out"
@@ -128,9 +137,6 @@ pub fn run(args: Args) -> Result<()> {
     let show = |text: String| if args.json { Ok(()) } else { progress.line.suspend(|| say(text)) };
     let name = args.file.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy().into_owned());
     let mut report = Report::new(&model, name);
-
-    // A path that cannot be written is better found now than after the run.
-    plot("")?;
 
     // Memory goes first, while no other engine has been loaded into this process.
     if args.only.contains(&Part::Memory) {
@@ -156,7 +162,9 @@ pub fn run(args: Args) -> Result<()> {
         }
         let cases = latency::cases(&engines, &args.transport, !report.skipped.contains_key("peer"));
         let figures = latency::compare(&play, &launcher, &cases, args.seconds, &progress)?;
-        plot(&tables::plot(&figures))?;
+        if let Some(plot) = &plot {
+            plot.write(tables::plot(&figures))?;
+        }
         show(tables::latency(report.latency.insert(figures)))?;
     }
     drop(progress);

@@ -1,14 +1,16 @@
 //! `gazecast export`. `docs/recording.md` lists the columns.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use crate::attention::{Shares, Target};
 use crate::files::columns::{Builder, Columns};
 use crate::files::joined::{Happening, Joined, Junction};
+use crate::files::output::{Output, Outputs};
 use crate::files::session::{self, Recorded};
 use crate::files::text::has_extension;
 use crate::game::{Direction, GameTime, HEIGHT, WIDTH};
@@ -36,24 +38,24 @@ enum Rows {
     Focus,
 }
 
-type Format = fn(&Columns, &Path) -> Result<()>;
+type Format = fn(&Columns, File) -> Result<()>;
 
-fn format_of(path: &Path) -> Result<Format> {
-    ensure!(
-        !path.is_file() || !session::is_recording(path)?,
-        "{} is a recording, and is left as it is",
-        path.display()
-    );
-    Ok(match () {
-        () if has_extension(path, "csv") => Columns::write_csv,
-        () if has_extension(path, "npz") => Columns::write_npz,
-        () if has_extension(path, "mat") => Columns::write_mat,
-        () => bail!("cannot tell the format of {}: end its name in .csv, .npz or .mat", path.display()),
-    })
+const FORMATS: [(&str, Format); 3] =
+    [("csv", Columns::write_csv), ("npz", Columns::write_npz), ("mat", Columns::write_mat)];
+
+fn claim(outputs: &mut Outputs, path: &Path) -> Result<(Output, Format)> {
+    match FORMATS.into_iter().find(|(ending, _)| has_extension(path, ending)) {
+        Some((ending, format)) => Ok((outputs.claim(path, ending)?, format)),
+        None if path.is_file() && session::is_recording(path)? => {
+            bail!("{} is a recording, and is left as it is", path.display())
+        }
+        None => bail!("cannot tell the format of {}: end its name in .csv, .npz or .mat", path.display()),
+    }
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let formats = args.output.iter().map(|path| format_of(path)).collect::<Result<Vec<_>>>()?;
+    let mut outputs = Outputs::new([&args.file]);
+    let claimed = args.output.iter().map(|path| claim(&mut outputs, path)).collect::<Result<Vec<_>>>()?;
     ensure!(
         session::is_recording(&args.file)?,
         "{} is not a recording; to export a lab log, `gazecast send` it to `gazecast serve --record`",
@@ -68,9 +70,9 @@ pub fn run(args: Args) -> Result<()> {
     if args.output.is_empty() {
         std::io::stdout().write_all(&columns.csv()?)?;
     }
-    for (path, write) in args.output.iter().zip(formats) {
-        write(&columns, path).with_context(|| format!("cannot write {}", path.display()))?;
-        tracing::info!("wrote {} rows to {}", columns.rows(), path.display());
+    for (output, write) in claimed {
+        output.write_with(|file| write(&columns, file))?;
+        tracing::info!("wrote {} rows to {}", columns.rows(), output.path().display());
     }
     Ok(())
 }

@@ -1,10 +1,10 @@
 //! `gazecast model`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
+use crate::files::output::Outputs;
 use crate::vit::Model;
 
 #[derive(clap::Args)]
@@ -15,6 +15,6 @@ pub struct Args {
 }
 
 pub fn run(Args { out }: Args) -> Result<()> {
-    let written = std::fs::File::create_new(&out).and_then(|mut file| file.write_all(Model::shipped().bytes()));
-    written.with_context(|| format!("cannot write {}", out.display()))
+    let no_inputs: [PathBuf; 0] = [];
+    Outputs::new(no_inputs).claim_new(&out)?.write(Model::shipped().bytes())
 }

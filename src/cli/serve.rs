@@ -8,6 +8,7 @@ use super::options::{self, Endpoints, Predicting};
 use super::{say, stop_signal};
 use crate::daemon::{Daemon, check_endpoints};
 use crate::files::config::{Peers, Realtime, Sockets};
+use crate::files::output::Outputs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,6 +49,9 @@ pub fn run(args: Args) -> Result<()> {
     let summary = format!("{} on the {} engine", predictor.runner().model().name(), predictor.runner().kind());
     if args.check {
         check_endpoints(&config.sockets)?;
+        if let Some(path) = args.record.as_deref().filter(|path| !path.is_dir()) {
+            Outputs::new(&config.model).claim_new(path)?;
+        }
         return say(format_args!("the config is valid: {summary}"));
     }
     let daemon = Daemon::new(predictor, config, args.record.as_deref())?;

@@ -1,6 +1,7 @@
 //! A table of named columns, and how it is written as CSV, for NumPy and for MATLAB.
 
-use std::path::Path;
+use std::fs::File;
+use std::io::Write;
 
 use anyhow::Result;
 
@@ -96,12 +97,12 @@ impl Columns {
         Ok(writer.into_inner()?)
     }
 
-    pub fn write_csv(&self, path: &Path) -> Result<()> {
-        Ok(std::fs::write(path, self.csv()?)?)
+    pub fn write_csv(&self, mut file: File) -> Result<()> {
+        Ok(file.write_all(&self.csv()?)?)
     }
 
-    pub fn write_npz(&self, path: &Path) -> Result<()> {
-        let mut npz = Npz::create(path)?;
+    pub fn write_npz(&self, file: File) -> Result<()> {
+        let mut npz = Npz::new(file);
         for (name, values) in &self.columns {
             match values {
                 Values::Numbers(values) => npz.add(name, &[], values),
@@ -114,8 +115,8 @@ impl Columns {
         npz.finish()
     }
 
-    pub fn write_mat(&self, path: &Path) -> Result<()> {
-        let mut mat = Mat::create(path)?;
+    pub fn write_mat(&self, file: File) -> Result<()> {
+        let mut mat = Mat::new(file)?;
         for (name, values) in &self.columns {
             match values {
                 Values::Numbers(values) => mat.add_numbers(name, values),

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -50,8 +49,8 @@ fn matrix(name: &str, class: u32, shape: &[usize], contents: Vec<u8>) -> Result<
 }
 
 impl Mat {
-    pub fn create(path: &Path) -> Result<Self> {
-        let mut file = BufWriter::new(File::create(path).with_context(|| format!("cannot create {}", path.display()))?);
+    pub fn new(file: File) -> Result<Self> {
+        let mut file = BufWriter::new(file);
         write!(file, "{:124}", "MATLAB 5.0 MAT-file, written by gazecast")?;
         // The version, and the mark from which a reader learns the byte order.
         file.write_all(bytemuck::cast_slice(&[0x0100, u16::from_be_bytes(*b"MI")]))?;

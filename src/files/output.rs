@@ -121,7 +121,7 @@ impl Output {
 
     fn write_beside(&self, place: &Path, fill: impl FnOnce(File) -> Result<()>) -> Result<()> {
         // A file's size limit must end in an error, and not in a signal that leaves the draft behind.
-        signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default())?;
+        signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default())?;
         let draft = draft_beside(place)?;
         fill(draft.as_file().try_clone()?)?;
         draft.as_file().sync_all()?;
