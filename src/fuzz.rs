@@ -1,7 +1,7 @@
 //! What the targets in `fuzz/` run. Each reader may refuse any bytes, and must never panic.
 
 use std::cell::RefCell;
-use std::io::Cursor;
+use std::io::{Cursor, Write};
 use std::sync::Arc;
 
 use crate::files::asc;
@@ -78,7 +78,9 @@ pub fn asc(bytes: &[u8]) {
 
 /// Exports and replays a recording, from whatever state it claims to start in.
 pub fn recording(bytes: &[u8]) {
-    let open = || Recorded::read("fuzzed.mcap".as_ref(), Box::new(Cursor::new(bytes.to_vec())));
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(bytes).unwrap();
+    let open = || Recorded::read("fuzzed.mcap".as_ref(), file.try_clone().unwrap());
     let (Ok(exported), Ok(mut replayed)) = (open(), open()) else { return };
     Joined::read(exported).ok();
     with_predictor(|predictor| drop(replayed.try_for_each(|step| step?.apply(predictor, false, &mut drop))));

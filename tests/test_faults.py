@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 import re
+import resource
 import signal
 import socket
 import time
@@ -13,8 +14,8 @@ import msgpack
 import pytest
 import zmq
 
-from harness import PATIENCE_S, receive, send, until
-from play import Rig, approach, frame, gaze, pixel
+from harness import PATIENCE_S, SOCKETS, receive, refusal, send, until
+from play import Rig, approach, frame, gaze, lab_log, pixel, stop
 
 
 def memory_mb(daemon):
@@ -145,6 +146,60 @@ def test_a_connecting_socket_comes_back_after_a_peer_breaks_the_protocol(serve):
         for state in approach():
             send(game, "frame", state)
         until(lambda: receive(subscriber)[0] == "attention")
+
+
+@pytest.mark.parametrize("transport", ["ipc", "tcp"])
+@pytest.mark.parametrize(("crowded", "limit"), [("publish", 128), ("gaze", 64), ("control", 64)])
+def test_peers_beyond_the_limit_on_open_files_are_turned_away(serve, tmp_path, transport, crowded, limit):
+    (tmp_path / "rig.toml").write_text("[recording]\nfolder = '.'\n")
+    daemon = serve(
+        *("--config", tmp_path / "rig.toml"),
+        endpoints={name: f"ipc://{tmp_path}/{name}" for name in SOCKETS if transport == "ipc"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)),
+    )
+    rig = Rig(daemon)
+    daemon.ask("ping")
+    kind = {"publish": zmq.SUB, "gaze": zmq.PUB, "control": zmq.DEALER}[crowded]
+    crowd = [daemon.connect(kind, crowded) for _ in range(limit + 20)]
+    until(lambda: daemon.ask("status")["refused_peers"] >= 20)
+    assert daemon.ask("record", action="start")["ok"]
+    assert rig.play(approach()).next("attention")
+    # The other sockets keep places of their own, and the crowded one takes peers again once there is room.
+    daemon.publisher("game")
+    for peer in crowd:
+        peer.close()
+    if crowded == "control":
+        daemon.control = daemon.connect(zmq.REQ, "control", immediate=True)
+        assert daemon.ask("ping")["ok"]
+    else:
+        assert daemon.publisher("gaze") if crowded == "gaze" else daemon.subscriber()
+    until(lambda: "too many peers" in daemon.log.read_text())
+    stop(daemon)
+
+
+def test_binding_an_ipc_path_deletes_nothing_but_a_dead_socket(serve, tmp_path):
+    (tmp_path / "log.csv").write_text(lab_log(approach()))
+    (tmp_path / "link").symlink_to("nowhere")
+    os.mkfifo(tmp_path / "pipe")
+    private = {name: f"ipc://{tmp_path}/{name}" for name in SOCKETS}
+
+    def flags(game):
+        return [f"--{name}={endpoint}" for name, endpoint in (private | {"game": game}).items()]
+
+    for name in ("log.csv", "link", "pipe"):
+        endpoint = f"ipc://{tmp_path}/{name}"
+        assert "is not a socket" in refusal("serve", *flags(endpoint))
+        assert "is not a socket" in refusal("serve", "--check", *flags(endpoint))
+        assert "is not a socket" in refusal("send", tmp_path / "log.csv", *flags(f">{endpoint}"))
+        assert os.path.lexists(tmp_path / name)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as other:
+        other.bind(str(tmp_path / "game"))
+        assert "already in use" in refusal("serve", *flags(private["game"]))
+    daemon = serve(endpoints=private)
+    (tmp_path / "game").unlink()
+    (tmp_path / "game").write_text("notes")
+    stop(daemon)
+    assert (tmp_path / "game").read_text() == "notes"
 
 
 def pacing(start, count):

@@ -1,9 +1,11 @@
 """Recording, `replay` and `send` of recordings, and `export`."""
 
 import csv
+import gzip
 import hashlib
 import io
 import json
+import random
 import resource
 import subprocess
 
@@ -13,9 +15,12 @@ import onnx
 import pytest
 import scipy.io
 from mcap.reader import make_reader
+from mcap.writer import CompressionType, Writer
+from pandas.testing import assert_frame_equal
 
+import gazecast
 from harness import GAZECAST, ROOT, Daemon, refusal, replay, run, until
-from play import MAZE, STEP_S, Rig, approach, frame, frames, offline, records, stop, watched
+from play import MAZE, STEP_S, Rig, approach, frame, frames, lab_log, offline, records, stop, watched
 
 AHEAD_S = 5000.0
 FORMULA = '=HYPERLINK("x"), été'
@@ -185,9 +190,36 @@ def test_a_full_disk_leaves_predictions_flowing(serve, tmp_path):
     until(lambda: daemon.ask("status")["recording"]["state"] == "failed")
     assert "too large" in daemon.ask("status")["recording"]["error"]
     assert len(rig.play(approach(20, t=20)).finish()) == 21
-    stop(daemon)
+    reply = daemon.ask("shutdown")
+    assert not reply["ok"] and "full.mcap is not complete" in reply["error"] and daemon.process.wait(30) == 1
+    assert "stopped" not in daemon.log.read_text()
     assert "has failed, and predictions go on" in daemon.log.read_text()
     assert replay(tmp_path / "full.mcap", topic="attention")
+
+
+@pytest.mark.parametrize("fault", ["while recording", "while closing", "deleted"])
+def test_a_recording_that_failed_never_reports_success(serve, tmp_path, fault):
+    (tmp_path / "rig.toml").write_text("[recording]\nfolder = '.'\n")
+    daemon, path = serve("--config", tmp_path / "rig.toml"), tmp_path / "bad.mcap"
+    daemon.ask("record", action="start", name="bad")
+    until(lambda: daemon.ask("status")["recording"]["bytes"])
+    limits = resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE)
+    if fault == "deleted":
+        path.unlink()
+    else:
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (path.stat().st_size, limits[1]))
+    if fault == "while recording":
+        until(lambda: daemon.ask("status")["recording"]["state"] == "failed")
+    reply = daemon.ask("record", action="stop")
+    assert (reply["closed"], reply["path"]) == (False, str(path))
+    assert not reply["ok"] and "bad.mcap is not complete" in reply["error"]
+    assert daemon.ask("status")["recording"]["state"] == "failed"
+
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, limits)
+    daemon.ask("record", action="start", name="good")
+    assert daemon.ask("record", action="stop")["ok"] and daemon.ask("status")["recording"] is None
+    daemon.process.terminate()
+    assert daemon.process.wait(30) == 1 and "bad.mcap is not complete" in daemon.log.read_text().splitlines()[-1]
 
 
 def table(*arguments):
@@ -235,6 +267,148 @@ def test_numpy_and_scipy_load_the_same_columns_and_the_maps(day, tmp_path):
     for name, values in arrays.items():
         found = ["".join(text) for text in matlab[name]] if values.dtype.kind == "U" else matlab[name]
         np.testing.assert_array_equal(found, values, name)
+
+
+def test_no_output_replaces_data(day, tmp_path):
+    recording = day[0].read_bytes()
+    kept = {
+        "renamed.csv": recording,
+        "zipped.npz": gzip.compress(recording),
+        "log.csv": lab_log(frames(3)).encode(),
+        "eye.csv": b"** CONVERTED FROM day.edf\n",
+        "maze.svg": "\n".join(MAZE).encode(),
+    }
+    for name, content in kept.items():
+        (tmp_path / name).write_bytes(content)
+    (tmp_path / "soft.mat").symlink_to(day[0])
+    (tmp_path / "hard.mat").hardlink_to(day[0])
+    for name in ["renamed.csv", "zipped.npz", "log.csv", "eye.csv", "soft.mat", "hard.mat"]:
+        assert "is left as it is" in refusal("export", day[0], "-o", tmp_path / "first.csv", "-o", tmp_path / name)
+        assert "is left as it is" in refusal("bench", "--plot", tmp_path / name)
+        assert "exists already" in refusal("model", "--out", tmp_path / name)
+        assert "exists already" in refusal("serve", "--check", "--record", tmp_path / name)
+    assert "is an input" in refusal("bench", "--maze", tmp_path / "maze.svg", "--plot", tmp_path / "maze.svg")
+    (tmp_path / "second.npz").symlink_to("first.csv")
+    assert "same file" in refusal("export", day[0], "-o", tmp_path / "first.csv", "-o", tmp_path / "second.npz")
+    assert "cannot write" in refusal("export", day[0], "-o", tmp_path / "first.csv", "-o", tmp_path / "no/day.csv")
+    assert {name: (tmp_path / name).read_bytes() for name in kept} == kept and day[0].read_bytes() == recording
+    assert not (tmp_path / "first.csv").exists()
+
+
+def test_an_earlier_output_is_replaced_whole_or_not_at_all(day, tmp_path):
+    earlier, link = tmp_path / "day.csv", tmp_path / "latest.csv"
+    earlier.write_text("earlier")
+    earlier.chmod(0o640)
+    link.symlink_to(earlier)
+    little_room = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))  # noqa: E731
+    assert "too large" in refusal("export", day[0], "-o", link, preexec_fn=little_room)
+    assert earlier.read_text() == "earlier" and set(tmp_path.iterdir()) == {earlier, link}
+    run("export", day[0], "-o", link)
+    assert earlier.read_text() == run("export", day[0]) and earlier.stat().st_mode & 0o777 == 0o640
+    (tmp_path / "pipe.csv").symlink_to("/dev/stdout")
+    assert run("export", day[0], "-o", tmp_path / "pipe.csv") == earlier.read_text()
+
+
+def rewrite(source, target, compression="ZSTD", order=list, extras_last=False, **options):
+    """Copies a recording as MCAP's own tools do, with a photograph and another model attached."""
+    with source.open("rb") as file, target.open("wb") as out:
+        reader, channels = make_reader(file), {}
+        writer = Writer(out, compression=CompressionType[compression], **{"chunk_size": 4096} | options)
+
+        def add_extras():
+            for found in reader.iter_metadata():
+                writer.add_metadata(found.name, found.metadata)
+            writer.add_attachment(0, 0, "vit.onnx", "application/onnx", b"another model")
+            for found in reader.iter_attachments():
+                writer.add_attachment(0, 0, found.name, found.media_type, found.data)
+            writer.add_attachment(0, 0, "rig.jpg", "image/jpeg", b"a photograph")
+
+        writer.start()
+        if not extras_last:
+            add_extras()
+        for topic, message in order([(c.topic, m) for _, c, m in reader.iter_messages(log_time_order=False)]):
+            if topic not in channels:
+                channels[topic] = writer.register_channel(topic, "msgpack", 0)
+            writer.add_message(channels[topic], message.log_time, message.data, message.publish_time, message.sequence)
+        if extras_last:
+            add_extras()
+        writer.finish()
+    return target
+
+
+REWRITES = {
+    "zstd": {},
+    "lz4, attachments last": {"compression": "LZ4", "extras_last": True, "enable_data_crcs": True},
+    "plain chunks": {"compression": "NONE"},
+    "one chunk": {"chunk_size": 1 << 30},
+    "by topic": {"order": lambda found: sorted(found, key=lambda one: one[0]), "use_chunking": False},
+    "by time, ties reversed": {"order": lambda found: sorted(found, key=lambda one: -one[1].log_time)[::-1]},
+    "backwards": {"order": reversed},
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("how", REWRITES)
+def test_a_recording_that_other_tools_rewrote_gives_the_same_results(day, tmp_path, how):
+    path, rig = day
+    copy = rewrite(path, tmp_path / "copy.mcap", **REWRITES[how])
+    messages, warnings = attempt("replay", copy)
+    assert messages == published(rig) and "WARN" not in warnings
+    for command in (["export"], ["export", "--rows=events"], ["replay", "--verify"], ["inspect"]):
+        assert run(*command, copy) == run(*command, path)
+    ours, theirs = gazecast.load_recording(path), gazecast.load_recording(copy)
+    assert ours.facts == theirs.facts
+    for name in ("frames", "gaze", "attention", "outcomes", "events", "focus", "rejected"):
+        assert_frame_equal(getattr(ours, name), getattr(theirs, name))
+
+
+def exported(path):
+    done = subprocess.run([GAZECAST, "export", path], capture_output=True, text=True, check=True)
+    return {row["attention_seq"]: row for row in csv.DictReader(io.StringIO(done.stdout))}, done.stderr
+
+
+@pytest.mark.parametrize("compression", [None, "NONE", "ZSTD", "LZ4"])
+@pytest.mark.parametrize("filler", [bytes(4096), random.Random(0).randbytes(4096), b""], ids=["zeros", "noise", "gone"])
+def test_damage_in_mid_file_leaves_the_rest_readable(day, tmp_path, compression, filler):
+    path = rewrite(day[0], tmp_path / "copy.mcap", compression, extras_last=True) if compression else day[0]
+    whole, (rows, _), broken = path.read_bytes(), exported(path), tmp_path / "broken.mcap"
+    model_bytes = (ROOT / "models/vit.onnx").stat().st_size
+    middle = (len(whole) - model_bytes) // 2 + (0 if compression else model_bytes)
+    broken.write_bytes(whole[:middle] + filler + whole[middle + 4096 :])
+
+    found, warnings = exported(broken)
+    assert "is damaged" in warnings and "cut short" not in warnings
+    assert len(found) >= len(rows) - 2 and {"1", str(len(rows))} <= found.keys()
+    for key in ("unix_t", "frame_t", "game", "choice_up", "latency_us"):
+        assert all(row[key] == rows[seq][key] for seq, row in found.items())
+    messages, warnings = attempt("replay", broken)
+    assert "is damaged" in warnings and messages[0] == published(day[1])[0]
+    assert json.loads(run("inspect", "--json", broken))["damage"]
+    with pytest.warns(UserWarning, match="is damaged"):
+        loaded = gazecast.load_recording(broken)
+    assert loaded.damage and not loaded.is_cut and list(map(str, loaded.attention.seq)) == list(found)
+
+
+def test_a_changed_number_is_noticed_by_the_checksum(day, tmp_path):
+    content = bytearray(day[0].read_bytes())
+    content[content.index(b"\xa4bits\xcb") + 9] ^= 1
+    (tmp_path / "flipped.mcap").write_bytes(content)
+    assert "may be wrong" in exported(tmp_path / "flipped.mcap")[1]
+    with pytest.warns(UserWarning, match="may be wrong"):
+        gazecast.load_recording(tmp_path / "flipped.mcap")
+
+
+@pytest.mark.parametrize("part", ["metadata", "model", "state"])
+def test_damage_near_the_start_costs_no_row(day, tmp_path, part):
+    content, broken = bytearray(day[0].read_bytes()), tmp_path / "broken.mcap"
+    start = {"metadata": 0, "model": 20_000, "state": content.index(b"\xa8settings") - 10}[part]
+    content[start : start + 100] = bytes(100)
+    broken.write_bytes(content)
+    rows, warnings = exported(broken)
+    assert rows == exported(day[0])[0] and "is damaged" in warnings
+    assert attempt("replay", broken)[0] == published(day[1])
+    with pytest.warns(UserWarning, match="is damaged"):
+        assert len(gazecast.load_recording(broken).attention) == len(rows)
 
 
 def test_export_of_nothing_and_of_the_wrong_things(serve, day, tmp_path):

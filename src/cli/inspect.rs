@@ -1,7 +1,6 @@
 //! `gazecast inspect`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -33,13 +32,20 @@ pub fn run(Args { file, json }: Args) -> Result<()> {
 }
 
 fn recording(path: &Path) -> Result<Value> {
-    let mut reader = Reader::new(Box::new(BufReader::new(text::open_file(path)?)));
+    let unreadable = || format!("cannot read {}", path.display());
+    let mut reader = Reader::new(text::open_file(path)?).with_context(unreadable)?;
     let (mut topics, mut first, mut seconds) = (BTreeMap::<_, u64>::new(), None, 0.0);
-    while let Some(record) = reader.next_record().with_context(|| format!("cannot read {}", path.display()))? {
+    while let Some(record) = reader.next_record().with_context(unreadable)? {
+        if !session::is_decodable(&record) {
+            reader.damage.get_or_insert_with(|| format!("a {} record cannot be decoded", record.topic));
+            continue;
+        }
         seconds = record.taken.since(*first.get_or_insert(record.taken));
         *topics.entry(record.topic).or_default() += 1;
     }
     let mut report = json!({ "kind": "recording", "seconds": seconds, "cut_short": reader.is_cut });
+    report["damage"] = json!(reader.damage);
+    session::warn_of_faults(path, &reader);
     for key in ["format", "version", "run", "engine", "model", "model_sha256", "maze", "seed"] {
         report[key] = json!(reader.facts.get(key));
     }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::options::Endpoints;
 use super::{positive, say};
+use crate::daemon::check_far_end;
 use crate::daemon::client::{Link, PATIENCE_MS};
 use crate::files::asc;
 use crate::files::config::{Config, choose_maze};
@@ -123,7 +124,9 @@ pub fn run(args: Args) -> Result<()> {
     };
     let is_gaze_alone = gaze.is_some();
     let recorded = session::is_recording(&args.file)?.then(|| Recorded::open(&args.file)).transpose()?;
-    let link = Link::connect(&zmq::Context::new(), &args.endpoints.over(config.sockets))?;
+    let sockets = args.endpoints.over(config.sockets);
+    [&sockets.game, &sockets.gaze, &sockets.control].into_iter().try_for_each(|endpoint| check_far_end(endpoint))?;
+    let link = Link::connect(&zmq::Context::new(), &sockets)?;
     let daemon = described(&link)?;
     let mut settings = recorded.as_ref().map_or_else(|| daemon.clone(), Recorded::settings);
     if let Some(maze) = &args.maze {

@@ -7,7 +7,6 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 
 use super::Daemon;
-use super::recorder::Recorder;
 use super::sockets::receive;
 use crate::attention::{Target, WINDOW_S};
 use crate::files::recording::topic;
@@ -27,6 +26,14 @@ pub struct HeldReply {
     since: Instant,
 }
 
+fn with_result(mut reply: Value, result: &Result<()>) -> Value {
+    reply["ok"] = result.is_ok().into();
+    if let Err(error) = result {
+        reply["error"] = format!("{error:#}").into();
+    }
+    reply
+}
+
 impl Daemon {
     pub(super) fn take_command(&mut self) -> Result<()> {
         let mut frames = Vec::new();
@@ -38,6 +45,7 @@ impl Daemon {
         let request = frames.pop().expect("the loop ends with a frame");
         let command = Command::decode(&request);
         let is_stop = matches!(command, Ok(Command::Record { action: RecordAction::Stop, .. }));
+        let is_shutdown = matches!(command, Ok(Command::Shutdown));
         let record = self.record_of(topic::CONTROL, request[..request.len().min(MOST_BYTES + 1)].to_vec());
         let result = match command.clone().ok().and_then(command_input) {
             Some(input) => self.feed(input, record).map(|()| json!({})).map_err(|error| anyhow!(error)),
@@ -51,6 +59,8 @@ impl Daemon {
         reply["ok"] = is_ok.into();
         if is_ok && is_stop {
             self.held_reply = Some(HeldReply { envelope: frames, reply, since: Instant::now() });
+        } else if is_shutdown {
+            self.stopping = Some(frames);
         } else {
             self.reply(frames, &reply);
         }
@@ -65,12 +75,28 @@ impl Daemon {
 
     /// Sends the held reply if its file is complete, if it has waited long enough, or if `at_once`.
     pub(super) fn release_reply(&mut self, at_once: bool) {
-        let closed = self.closing.iter().all(Recorder::is_written);
+        let closed = self.closing.is_last_written();
         let is_due = |held: &mut HeldReply| closed || at_once || held.since.elapsed() > CLOSE_WAIT;
         if let Some(HeldReply { envelope, mut reply, .. }) = self.held_reply.take_if(is_due) {
-            reply["closed"] = closed.into();
-            self.reply(envelope, &reply);
+            let result = self.closing.check_last();
+            reply["closed"] = (closed && result.is_ok()).into();
+            self.reply(envelope, &with_result(reply, &result));
         }
+    }
+
+    /// Closes the recordings, and only then answers `shutdown`, so that its reply can tell of a failure.
+    pub(super) fn close_down(&mut self) -> Result<()> {
+        self.closing.collect(true);
+        self.release_reply(true);
+        if let Some(recorder) = self.recorder.take() {
+            self.closing.push(recorder);
+            self.closing.collect(true);
+        }
+        let result = self.closing.check_all();
+        if let Some(envelope) = self.stopping.take() {
+            self.reply(envelope, &with_result(json!({}), &result));
+        }
+        result
     }
 
     fn answer(&mut self, command: Command) -> Result<Value> {
@@ -92,8 +118,7 @@ impl Daemon {
                 self.closing.push(recorder);
                 return Ok(reply);
             }
-            Command::Shutdown => self.stopping = true,
-            Command::Maze { .. } | Command::Reset | Command::Finish => {}
+            Command::Shutdown | Command::Maze { .. } | Command::Reset | Command::Finish => {}
         }
         Ok(json!({}))
     }

@@ -5,8 +5,10 @@
 //! of their own, so nothing between a frame and its prediction can block.
 
 pub mod client;
+mod closing;
 mod control;
 mod diagnosis;
+mod door;
 mod inbox;
 mod peers;
 mod realtime;
@@ -22,6 +24,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Result;
 use hdrhistogram::Histogram;
 
+use self::closing::Closing;
 use self::control::HeldReply;
 use self::diagnosis::Diagnosis;
 use self::inbox::{Inbox, Letter};
@@ -29,7 +32,7 @@ use self::recorder::Recorder;
 use self::reports::Schedule;
 pub use self::reports::{histogram, percentiles};
 use self::sockets::Wires;
-pub use self::sockets::check as check_endpoints;
+pub use self::sockets::{check as check_endpoints, check_far_end};
 use crate::files::config::{Config, Sockets};
 use crate::files::recording::{EngineChange, Record, topic};
 use crate::gaze::Arrival;
@@ -93,14 +96,14 @@ pub struct Daemon {
     /// Until this moment, frames may have waited out a stall of the daemon.
     catching_up: Instant,
     recorder: Option<Recorder>,
-    /// Recordings that have been stopped, and may still be writing.
-    closing: Vec<Recorder>,
-    /// The reply to a `record` command that stopped one of them.
+    closing: Closing,
+    /// The reply to a `record` command that stopped a recording.
     held_reply: Option<HeldReply>,
     tally: Tally,
     schedule: Schedule,
     diagnosis: Diagnosis,
-    stopping: bool,
+    /// Whom to tell, at the very end, that the `shutdown` command has been carried out.
+    stopping: Option<Vec<zmq::Message>>,
 }
 
 impl Daemon {
@@ -122,12 +125,12 @@ impl Daemon {
             game_peer: None,
             catching_up: start,
             recorder: None,
-            closing: Vec::new(),
+            closing: Closing::default(),
             held_reply: None,
             tally: Tally { predictions: Predictions::default(), latency: histogram(), bits: (0.0, 0.0) },
             schedule: Schedule::new(start),
             diagnosis: Diagnosis::default(),
-            stopping: false,
+            stopping: None,
             config,
         };
         realtime::pin(daemon.config.realtime)?;
@@ -142,11 +145,11 @@ impl Daemon {
         &self.config.sockets
     }
 
-    /// Serves until `stop` is set or the `shutdown` command comes.
+    /// Serves until `stop` is set or the `shutdown` command comes. It is an error if any recording of the run failed.
     pub fn serve(mut self, stop: &AtomicBool) -> Result<()> {
         let (mut last_round, mut is_busy) = (Instant::now(), false);
         let (mut last_frame, mut has_guessed) = (last_round, false);
-        while !self.stopping && !stop.load(Ordering::Relaxed) {
+        while self.stopping.is_none() && !stop.load(Ordering::Relaxed) {
             let gaze_is_flowing = self.gaze.last_heard().is_some_and(|heard| heard.elapsed() < GAZE_INTERVAL);
             let patience = match () {
                 () if is_busy || self.config.realtime.busy_poll => Duration::ZERO,
@@ -178,10 +181,7 @@ impl Daemon {
             }
         }
         self.feed(Input::Finish, self.record_of(topic::CONTROL, wire::encode_body(&wire::Command::Finish))).ok();
-        self.closing.extend(self.recorder.take());
-        self.closing.drain(..).for_each(Recorder::finish);
-        self.release_reply(true);
-        Ok(())
+        self.close_down()
     }
 
     fn rest(&self) -> Result<()> {
@@ -344,7 +344,10 @@ impl Daemon {
         let recorder =
             Recorder::start(path, runner.model().clone(), facts, self.clock.now(), self.predictor.snapshot())?;
         tracing::info!("recording to {}", recorder.status().path);
-        self.closing.extend(self.recorder.replace(recorder));
+        if let Some(failed) = self.recorder.replace(recorder) {
+            self.release_reply(true);
+            self.closing.push(failed);
+        }
         Ok(())
     }
 }

@@ -11,6 +11,7 @@ use anyhow::Result;
 use zmq::SocketEvent::{CONNECT_DELAYED, CONNECT_RETRIED, CONNECTED, DISCONNECTED};
 
 use super::diagnosis::Throttle;
+use super::door;
 use crate::files::config;
 
 /// A connecting socket that has not tried again after this long never will.
@@ -58,8 +59,15 @@ impl Peers {
             monitors.push(monitor);
         }
         let shared = Arc::new(Shared::default());
-        let mut watcher =
-            Watcher { shared: Arc::clone(&shared), gate, monitors, allow, down: [None; 4], log: Throttle::default() };
+        let mut watcher = Watcher {
+            shared: Arc::clone(&shared),
+            gate,
+            monitors,
+            allow,
+            down: [None; 4],
+            log: Throttle::default(),
+            turned_away: 0,
+        };
         let (running, ended) = mpsc::channel();
         std::thread::Builder::new().name("peers".into()).spawn(move || {
             while !watcher.shared.stopping.load(Relaxed) {
@@ -79,7 +87,7 @@ impl Peers {
     }
 
     pub fn refused(&self) -> u64 {
-        self.0.refused.load(Relaxed)
+        self.0.refused.load(Relaxed) + door::turned_away()
     }
 
     pub fn take_abandoned(&self, socket: usize) -> bool {
@@ -94,6 +102,8 @@ struct Watcher {
     allow: Vec<config::Peers>,
     down: [Option<Instant>; 4],
     log: Throttle,
+    /// How many peers had been turned away for lack of room when that was last logged.
+    turned_away: u64,
 }
 
 impl Watcher {
@@ -111,6 +121,14 @@ impl Watcher {
             if self.down[index].take_if(|since| since.elapsed() > RETRY_WAIT).is_some() {
                 self.shared.abandoned[index].store(true, Relaxed);
             }
+        }
+        if door::turned_away() > self.turned_away && self.log.allows() {
+            self.turned_away = door::turned_away();
+            tracing::warn!(
+                "too many peers: {} connections turned away, under a limit of {} open files (see `ulimit -n`)",
+                self.turned_away,
+                door::descriptor_limit()
+            );
         }
         if ready[self.monitors.len()] { self.answer() } else { Ok(()) }
     }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
@@ -12,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bounded};
 
 use super::realtime;
@@ -40,7 +41,7 @@ enum Job {
 struct Shared {
     queued_bytes: AtomicUsize,
     written_bytes: AtomicU64,
-    /// Whether the writer has nothing more to add to the file.
+    /// Whether the whole file is on the disk.
     is_written: AtomicBool,
     error: OnceLock<String>,
 }
@@ -50,7 +51,8 @@ pub struct Recorder {
     /// `None` once stopped.
     jobs: Option<Sender<Job>>,
     shared: Arc<Shared>,
-    thread: JoinHandle<()>,
+    /// `None` once it has been waited for.
+    thread: Option<JoinHandle<()>>,
     dropped: u64,
     /// The records dropped since the last one that was queued, and the time of the last of them.
     gap: u64,
@@ -81,7 +83,7 @@ impl Recorder {
                 theirs.error.get_or_init(|| format!("{error:#}"));
             }
         })?;
-        Ok(Self { path, jobs: Some(jobs), shared, thread, dropped: 0, gap: 0, gap_end: now })
+        Ok(Self { path, jobs: Some(jobs), shared, thread: Some(thread), dropped: 0, gap: 0, gap_end: now })
     }
 
     pub fn push(&mut self, records: Vec<Record>) {
@@ -124,11 +126,19 @@ impl Recorder {
         self.shared.error.get().is_some()
     }
 
+    /// Why the file lacks something that it should hold, if it does.
+    fn fault(&self) -> Option<String> {
+        let dropped = || format!("{} records were dropped, since the disk fell behind", self.dropped);
+        self.shared.error.get().cloned().or_else(|| (self.dropped > 0).then(dropped))
+    }
+
     pub fn status(&self) -> RecordingStatus {
+        // A recording with gaps goes on, and has failed only once it is over.
+        let has_failed = self.has_failed() || (self.dropped > 0 && self.jobs.is_none());
         RecordingStatus {
             path: self.path.display().to_string(),
-            state: if self.has_failed() { "failed" } else { "recording" },
-            error: self.shared.error.get().cloned(),
+            state: if has_failed { "failed" } else { "recording" },
+            error: self.fault(),
             bytes: self.shared.written_bytes.load(Relaxed),
             dropped: self.dropped,
         }
@@ -140,12 +150,16 @@ impl Recorder {
             self.mark_gap();
         }
         self.jobs = None;
-        self.thread.is_finished()
+        self.thread.as_ref().is_none_or(JoinHandle::is_finished)
     }
 
-    pub fn finish(mut self) {
+    /// Waits for the file to be closed, and says how it ended.
+    pub fn finish(mut self) -> RecordingStatus {
         self.close();
-        self.thread.join().ok();
+        if let Some(thread) = self.thread.take() {
+            thread.join().ok();
+        }
+        self.status()
     }
 }
 
@@ -157,16 +171,25 @@ fn write(
     shared: &Shared,
 ) -> Result<()> {
     let mut writer = Writer::new(file.try_clone()?, model, facts)?;
+    // Writing to a deleted file succeeds. Some network drives count no links at all.
+    let had_name = file.metadata()?.nlink() > 0;
+    let bytes_on_disk = || {
+        let metadata = file.metadata()?;
+        ensure!(metadata.nlink() > 0 || !had_name, "the file was deleted while it was being written");
+        Ok(metadata.len())
+    };
     thread::scope(|scope| {
         // Syncing can take seconds, and must not hold up the flushes.
-        let (_writing, done) = bounded::<()>(0);
-        scope.spawn(move || {
+        let (writing, done) = bounded::<()>(0);
+        let syncer = scope.spawn(move || {
             while done.recv_timeout(SYNC) == Err(RecvTimeoutError::Timeout) {
-                file.sync_data().ok();
+                // The system reports a write that it lost only once, so this error must not be dropped.
+                file.sync_data()?;
             }
+            anyhow::Ok(())
         });
         let mut flushed = Instant::now();
-        loop {
+        while !syncer.is_finished() {
             let job = queue.try_recv();
             match &job {
                 Ok(Job::Records(records)) => {
@@ -182,26 +205,30 @@ fn write(
                     })?;
                 }
                 Err(TryRecvError::Empty) => {}
-                Err(TryRecvError::Disconnected) => return anyhow::Ok(()),
+                Err(TryRecvError::Disconnected) => break,
             }
             if job.is_err() || flushed.elapsed() > FLUSH {
                 writer.flush()?;
-                shared.written_bytes.store(file.metadata()?.len(), Relaxed);
+                shared.written_bytes.store(bytes_on_disk()?, Relaxed);
                 flushed = Instant::now();
             }
             if job.is_err() {
                 thread::sleep(FLUSH);
             }
         }
+        drop(writing);
+        syncer.join().expect("a panic ends the process")
     })?;
     writer.finish()?;
+    file.sync_all()?;
+    shared.written_bytes.store(bytes_on_disk()?, Relaxed);
     shared.is_written.store(true, Relaxed);
-    Ok(file.sync_all()?)
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
-    use std::io::Cursor;
+    use std::io::Write;
 
     use super::*;
     use crate::files::recording::Reader;
@@ -209,12 +236,17 @@ mod tests {
     use crate::vit::{EngineKind, Runner};
 
     fn record(topic: &'static str) -> Record {
-        Record { topic: topic.into(), received: Arrival(1), taken: Arrival(1), body: vec![0x80] }
+        static CLOCK: AtomicU64 = AtomicU64::new(1);
+        let now = Arrival(CLOCK.fetch_add(1, Relaxed));
+        Record { topic: topic.into(), received: now, taken: now, body: vec![0x80] }
     }
 
     /// The topics in a recording's bytes, and whether they end early.
     fn topics(bytes: &[u8]) -> (Vec<String>, bool) {
-        let mut reader = Reader::new(Box::new(Cursor::new(bytes.to_vec())));
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(bytes).unwrap();
+        let mut reader = Reader::new(file).unwrap();
+        assert_eq!(reader.damage, None);
         let topics = std::iter::from_fn(|| reader.next_record().unwrap()).map(|record| record.topic.into()).collect();
         (topics, reader.is_cut)
     }
@@ -240,7 +272,10 @@ mod tests {
         recorder.push(vec![record("after")]);
         fall_behind(&mut recorder);
         assert_eq!(recorder.status().dropped, 4);
-        recorder.finish();
+        assert_eq!(recorder.status().state, "recording");
+        let ended = recorder.finish();
+        assert_eq!(ended.state, "failed");
+        assert!(ended.error.unwrap().starts_with("4 records were dropped"));
         std::fs::read(path).unwrap()
     }
 

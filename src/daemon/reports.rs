@@ -92,7 +92,7 @@ impl Daemon {
     }
 
     fn tend_recordings(&mut self) {
-        self.closing.retain_mut(|recorder| !recorder.close());
+        self.closing.collect(false);
         self.release_reply(false);
         if self.recorder.as_ref().is_some_and(|recorder| recorder.can_resume()) {
             let engine = self
@@ -156,7 +156,7 @@ impl Daemon {
             engine: runner.kind().to_string(),
             engine_error: runner.failure(),
             model: ModelStatus { name: runner.model().name(), sha256: runner.model().sha256() },
-            recording: self.recorder.as_ref().map(|recorder| recorder.status()),
+            recording: self.recorder.as_ref().map(|recorder| recorder.status()).or_else(|| self.closing.last_failure()),
             latency_us: self.latency(),
             bits: (scored > 0.0).then(|| bits / scored),
             predictions: Predictions { ahead: runner.reused(), ..self.tally.predictions },

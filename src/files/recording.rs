@@ -1,25 +1,33 @@
-//! Recordings: MCAP files with no chunks, so that whatever reached the disk can be read.
+//! Recordings: MCAP files, written with no chunks so that whatever reached the disk can be read.
 //!
 //! `docs/recording.md` describes the format.
+
+mod order;
+mod reader;
+mod scan;
+mod survey;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::io::{BufRead, BufWriter};
+use std::io::BufWriter;
 
-use anyhow::{Context, Result, bail, ensure};
-use mcap::records::{MessageHeader, Metadata, Record as McapRecord};
-use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
+use anyhow::Result;
+use mcap::records::{MessageHeader, Metadata};
 use mcap::write::NoSeek;
-use mcap::{Attachment, McapError, WriteOptions};
+use mcap::{Attachment, WriteOptions};
 use serde::{Deserialize, Serialize};
 
+pub use self::reader::Reader;
 use crate::gaze::Arrival;
 use crate::vit::{EngineKind, Model};
 use crate::wire::Socket;
 
 const FORMAT: &str = "1";
 const METADATA: &str = "gazecast";
+const LIBRARY: &str = "gazecast";
+const ENCODING: &str = "msgpack";
+const MODEL_TYPE: &str = "application/onnx";
 /// No record is longer, so a damaged length cannot exhaust memory. A model over half of it is left out.
 const LONGEST_RECORD: usize = 64 << 20;
 
@@ -74,7 +82,7 @@ pub struct Writer {
 impl Writer {
     /// `facts` join the format version and the model's name and hash in the file's metadata.
     pub fn new(file: File, model: &Model, mut facts: BTreeMap<String, String>) -> Result<Self> {
-        let options = WriteOptions::new().library("gazecast").use_chunks(false).disable_seeking(true);
+        let options = WriteOptions::new().library(LIBRARY).use_chunks(false).disable_seeking(true);
         let mut mcap = options.create(NoSeek::new(BufWriter::with_capacity(1 << 16, file)))?;
         let own = [
             ("format", FORMAT),
@@ -85,7 +93,7 @@ impl Writer {
         facts.extend(own.map(|(key, value)| (key.into(), value.into())));
         mcap.write_metadata(&Metadata { name: METADATA.into(), metadata: facts })?;
         if model.bytes().len() < LONGEST_RECORD / 2 {
-            let (name, media_type) = (model.name().into(), "application/onnx".into());
+            let (name, media_type) = (model.name().into(), MODEL_TYPE.into());
             mcap.attach(&Attachment { log_time: 0, create_time: 0, name, media_type, data: model.bytes().into() })?;
         }
         Ok(Self { mcap, channels: HashMap::new() })
@@ -93,7 +101,7 @@ impl Writer {
 
     pub fn write(&mut self, record: &Record) -> Result<()> {
         if !self.channels.contains_key(&record.topic) {
-            let channel = self.mcap.add_channel(0, &record.topic, "msgpack", &BTreeMap::new())?;
+            let channel = self.mcap.add_channel(0, &record.topic, ENCODING, &BTreeMap::new())?;
             self.channels.insert(record.topic.clone(), (channel, 0));
         }
         let (channel_id, count) = self.channels.get_mut(&record.topic).expect("just added");
@@ -114,74 +122,5 @@ impl Writer {
     pub fn finish(mut self) -> Result<()> {
         self.mcap.finish()?;
         Ok(std::io::Write::flush(&mut self.mcap.into_inner())?)
-    }
-}
-
-/// Reads a recording as a stream, taking an early end as a cut.
-pub struct Reader {
-    source: Box<dyn BufRead>,
-    mcap: LinearReader,
-    topics: HashMap<u16, String>,
-    /// Both are filled by the time that the first record is returned.
-    pub facts: BTreeMap<String, String>,
-    pub model: Option<Vec<u8>>,
-    /// Whether the file turned out to end before its footer.
-    pub is_cut: bool,
-}
-
-impl Reader {
-    pub fn new(source: Box<dyn BufRead>) -> Self {
-        let mcap =
-            LinearReader::new_with_options(LinearReaderOptions::default().with_record_length_limit(LONGEST_RECORD));
-        Self { source, mcap, topics: HashMap::new(), facts: BTreeMap::new(), model: None, is_cut: false }
-    }
-
-    pub fn next_record(&mut self) -> Result<Option<Record>> {
-        while let Some(event) = self.mcap.next_event().filter(|_| !self.is_cut) {
-            match event {
-                Ok(LinearReadEvent::ReadRequest(size)) => {
-                    let read = self.source.read(self.mcap.insert(size.min(1 << 20)))?;
-                    self.mcap.notify_read(read);
-                }
-                // After a power cut, the end of a file can read as zeros.
-                Err(McapError::UnexpectedEof) | Ok(LinearReadEvent::Record { opcode: 0, .. }) => self.is_cut = true,
-                Err(McapError::BadMagic) if self.facts.is_empty() => bail!("it is not an MCAP file"),
-                Err(error) => return Err(error).context("the recording is damaged"),
-                Ok(LinearReadEvent::Record { opcode, data }) => {
-                    use mcap::records::op;
-                    if ![op::METADATA, op::ATTACHMENT, op::CHANNEL, op::MESSAGE].contains(&opcode) {
-                        continue;
-                    }
-                    match mcap::parse_record(opcode, data).context("the recording is damaged")? {
-                        McapRecord::Metadata(Metadata { name, metadata }) if name == METADATA => {
-                            let format = metadata.get("format").map_or("unknown", String::as_str);
-                            ensure!(
-                                format == FORMAT,
-                                "the recording has format {format}, and this release reads format {FORMAT}"
-                            );
-                            self.facts = metadata;
-                        }
-                        McapRecord::Attachment { data, .. } => self.model = Some(data.into_owned()),
-                        McapRecord::Channel(channel) => drop(self.topics.insert(channel.id, channel.topic)),
-                        McapRecord::Message { header, data } => {
-                            ensure!(!self.facts.is_empty(), "it is an MCAP file, but not one that gazecast recorded");
-                            let topic = self
-                                .topics
-                                .get(&header.channel_id)
-                                .context("the recording is damaged: a record has no channel")?;
-                            let (received, taken) = (Arrival(header.publish_time), Arrival(header.log_time));
-                            return Ok(Some(Record {
-                                topic: topic.clone().into(),
-                                received,
-                                taken,
-                                body: data.into_owned(),
-                            }));
-                        }
-                        _ => {}
-                    }
-                }
-            }
-        }
-        Ok(None)
     }
 }

@@ -1,14 +1,17 @@
 //! A lab log or a recording, as the steps that drive a predictor.
 
-use std::io::{BufRead, BufReader, Read};
+use std::collections::{BTreeSet, VecDeque};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::lablog::{LabLog, Row};
 use super::recording::{EngineChange, Gap, Reader, Record, Rejected, topic};
 use super::text;
-use crate::game::Maze;
+use crate::game::{Label, Maze};
 use crate::gaze::{Arrival, Screen};
 use crate::predictor::{Input, Predictor, Settings, Sink, Snapshot};
 use crate::vit::{EngineKind, Model, Runner};
@@ -111,27 +114,98 @@ pub fn log_steps(path: &Path, screen: Screen) -> Result<Steps> {
 pub struct Recorded {
     path: PathBuf,
     reader: Reader,
-    /// `None` if the file was cut before it.
-    start: Option<Box<Snapshot>>,
+    /// Those that it starts with.
+    settings: Settings,
+    is_empty: bool,
+    /// Steps that have been read and not yet given.
+    ready: VecDeque<Step>,
+    /// When the last input was taken, and the last frame's trial.
+    last_input: Option<Arrival>,
+    last_trial: Option<Label>,
+    /// How many records could not be decoded.
+    undecoded: u64,
+}
+
+/// Commands such as `fit` read a file many times, and need say only once what is wrong with it.
+fn warn_once(warning: String) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SAID.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
+        tracing::warn!("{warning}");
+    }
+}
+
+/// Says what is wrong with a recording, if anything is.
+pub fn warn_of_faults(path: &Path, reader: &Reader) {
+    if reader.is_cut {
+        warn_once(format!("{} is cut short; it was read up to the cut", path.display()));
+    }
+    if let Some(damage) = &reader.damage {
+        warn_of_damage(path, damage);
+    }
+}
+
+fn warn_of_damage(path: &Path, damage: &str) {
+    warn_once(format!(
+        "{} is damaged: {damage}. The rest is read. Where inputs were lost, predictions that are worked out again \
+         differ from the live ones from there on, and may be numbered differently",
+        path.display()
+    ));
 }
 
 impl Recorded {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::read(path, Box::new(BufReader::new(text::open_file(path)?)))
+        Self::read(path, text::open_file(path)?)
     }
 
-    pub fn read(path: &Path, source: Box<dyn BufRead>) -> Result<Self> {
-        let mut recorded = Self { path: path.into(), reader: Reader::new(source), start: None };
-        recorded.start = match recorded.next().transpose()? {
-            Some(Step::Restore(snapshot)) => Some(snapshot),
-            Some(_) => bail!("{} is damaged: it does not start with the predictor's state", path.display()),
-            None => None,
+    pub fn read(path: &Path, file: File) -> Result<Self> {
+        let reader = Reader::new(file).with_context(|| format!("cannot read {}", path.display()))?;
+        warn_of_faults(path, &reader);
+        let mut recorded = Self {
+            path: path.into(),
+            reader,
+            settings: Settings::default(),
+            is_empty: false,
+            ready: VecDeque::new(),
+            last_input: None,
+            last_trial: None,
+            undecoded: 0,
         };
+        let Some(first) = recorded.next().transpose()? else {
+            recorded.is_empty = true;
+            return Ok(recorded);
+        };
+        recorded.settings = match &first {
+            Step::Restore(snapshot) => snapshot.settings.clone(),
+            _ => recorded.settings_from_facts(),
+        };
+        recorded.ready.push_front(first);
         Ok(recorded)
     }
 
+    /// The metadata repeat the settings, all but the mazes, which serves if the first state is lost.
+    fn settings_from_facts(&self) -> Settings {
+        let overlay = || {
+            let config: serde_json::Value = serde_json::from_str(self.reader.facts.get("config")?).ok()?;
+            let mut settings = serde_json::to_value(Settings::default()).ok()?;
+            for (key, value) in settings.as_object_mut()? {
+                *value = config.get(key).unwrap_or(value).clone();
+            }
+            serde_json::from_value(settings).ok()
+        };
+        let settings = overlay();
+        let stand_in = match settings {
+            Some(_) => "its recorded settings but only the built-in mazes",
+            None => "the DEFAULT settings; give the rig's with --config",
+        };
+        let path = self.path.display();
+        warn_once(format!(
+            "{path} is damaged: it lacks the predictor's first state. Replay starts afresh, with {stand_in}"
+        ));
+        settings.unwrap_or_default()
+    }
+
     pub fn settings(&self) -> Settings {
-        self.start.as_ref().map_or_else(Settings::default, |start| start.settings.clone())
+        self.settings.clone()
     }
 
     pub fn engine(&self) -> Option<EngineKind> {
@@ -142,41 +216,72 @@ impl Recorded {
     pub fn model(&mut self) -> Result<Model> {
         let fact = |key| self.reader.facts.get(key).cloned().unwrap_or_default();
         let (name, hash) = (fact("model"), fact("model_sha256"));
-        let model = self
-            .reader
-            .model
-            .take()
-            .map_or_else(|| Ok(Model::shipped()), |bytes| Model::parse(name.clone(), bytes.into()))?;
-        if self.start.is_some() && model.sha256() != hash {
-            bail!(
-                "{} does not hold its model, {name} with SHA-256 {hash}; give that with --model",
-                self.path.display()
-            );
+        if let Some(bytes) = self.reader.model.take() {
+            match Model::parse(name.clone(), bytes.into()) {
+                Ok(model) if hash.is_empty() || model.sha256() == hash => return Ok(model),
+                Err(error) if self.reader.damage.is_none() => return Err(error),
+                _ => {}
+            }
         }
-        Ok(model)
+        let (shipped, path) = (Model::shipped(), self.path.display());
+        match () {
+            () if self.is_empty || shipped.sha256() == hash => Ok(shipped),
+            () if hash.is_empty() => bail!("{path} has lost its model and the model's name; give that with --model"),
+            () => bail!("{path} does not hold its model, {name} with SHA-256 {hash}; give that with --model"),
+        }
     }
 
-    fn unreadable(&self, Record { topic, .. }: &Record) -> String {
-        match self.reader.facts.get("version").filter(|version| *version != env!("CARGO_PKG_VERSION")) {
-            Some(version) => format!("a {topic} record is damaged, or needs gazecast {version}, which made it"),
-            None => format!("the recording is damaged, in a {topic} record"),
+    /// Skips a record that cannot be decoded, unless that is because a later release wrote it.
+    fn skip(&mut self, Record { topic, .. }: &Record, error: anyhow::Error) -> Result<()> {
+        let numbers =
+            |version: &str| Vec::from_iter(version.split(['.', '-']).map_while(|part| part.parse::<u64>().ok()));
+        if let Some(version) = self.reader.facts.get("version")
+            && numbers(version) > numbers(env!("CARGO_PKG_VERSION"))
+        {
+            return Err(
+                error.context(format!("a {topic} record is damaged, or needs gazecast {version}, which made it"))
+            );
         }
+        self.undecoded += 1;
+        if self.undecoded == 1 {
+            warn_of_damage(&self.path, &format!("records that cannot be decoded are skipped, the first a {topic}"));
+        }
+        Ok(())
+    }
+
+    /// Queues a step. An output whose input was lost must not pass for the previous input's.
+    fn queue(&mut self, step: Step, taken: Arrival) {
+        match &step {
+            Step::Input(_, input) => {
+                self.last_input = Some(taken);
+                if let Input::Message(Message::Frame(frame)) = input {
+                    self.last_trial = Some(frame.trial.clone());
+                }
+            }
+            Step::Published(output) if self.last_input != Some(taken) => {
+                // Only a frame of its trial says which game and maze a prediction belongs to.
+                if matches!(output, Output::Attention(attention) if self.last_trial.as_ref() != Some(&attention.trial))
+                {
+                    return warn_of_damage(&self.path, "a prediction is left out, since its trial's frames are lost");
+                }
+                self.queue(Step::Input(taken, Input::Tick), taken);
+            }
+            _ => {}
+        }
+        self.ready.push_back(step);
     }
 
     fn next_step(&mut self) -> Result<Option<Step>> {
-        let was_cut = self.reader.is_cut;
-        while let Some(record) = self.reader.next_record()? {
+        while self.ready.is_empty()
+            && let Some(record) = self.reader.next_record()?
+        {
             match step(&record) {
+                Ok(Some(step)) => self.queue(step, record.taken),
                 Ok(None) => {}
-                // The last record before a power cut can end in zeros.
-                Err(_) if self.reader.next_record().is_ok_and(|next| next.is_none()) && self.reader.is_cut => {}
-                step => return step.with_context(|| self.unreadable(&record)),
+                Err(error) => self.skip(&record, error)?,
             }
         }
-        if self.reader.is_cut && !was_cut {
-            tracing::warn!("{} is cut short; it was read up to the cut", self.path.display());
-        }
-        Ok(None)
+        Ok(self.ready.pop_front())
     }
 }
 
@@ -184,11 +289,13 @@ impl Iterator for Recorded {
     type Item = Result<Step>;
 
     fn next(&mut self) -> Option<Result<Step>> {
-        match self.start.take() {
-            Some(start) => Some(Ok(Step::Restore(start))),
-            None => self.next_step().with_context(|| format!("cannot read {}", self.path.display())).transpose(),
-        }
+        self.next_step().with_context(|| format!("cannot read {}", self.path.display())).transpose()
     }
+}
+
+/// Whether a record's body is what its topic should hold.
+pub fn is_decodable(record: &Record) -> bool {
+    step(record).is_ok()
 }
 
 /// The input that a control command is, if it changes the predictor.

@@ -1,11 +1,8 @@
 //! A recording, indexed so that the view at any moment takes a few dozen small reads.
 
-use std::cell::Cell;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -13,7 +10,7 @@ use serde_json::{Value, json};
 use super::view::{RECENT, Stage, TRAIL_S, View};
 use super::{Score, Verdict};
 use crate::files::recording::{Reader, Record, topic};
-use crate::files::text;
+use crate::files::{session, text};
 use crate::predictor::{Settings, Snapshot};
 use crate::wire::Command;
 use crate::wire::output::Output;
@@ -31,15 +28,22 @@ fn until<T>(timeline: &Timeline<T>, t: f64) -> &[(f64, T)] {
     &timeline[..timeline.partition_point(|&(at, _)| at <= t)]
 }
 
-/// Where a message's body is in the file.
+/// Where a message's body is.
 #[derive(Clone, Copy)]
 struct Place {
+    /// How many records come before it.
+    number: u64,
+    /// Whether `offset` is in [`Tape::unpacked`], and not in the recording.
+    is_unpacked: bool,
     offset: u64,
     length: usize,
 }
 
 pub struct Tape {
     file: File,
+    /// A temporary file of the shown messages that the recording holds compressed.
+    unpacked: Option<File>,
+    records: u64,
     name: String,
     seconds: f64,
     messages: [Timeline<Place>; SHOWN.len()],
@@ -48,32 +52,16 @@ pub struct Tape {
     problems: Vec<String>,
 }
 
-/// Counts the bytes taken. A record's body ends where the reader stops, since it never reads ahead.
-struct Counted(BufReader<File>, Rc<Cell<u64>>);
-
-impl Read for Counted {
-    fn read(&mut self, bytes: &mut [u8]) -> std::io::Result<usize> {
-        self.0.read(bytes).inspect(|&count| self.1.update(|taken| taken + count as u64))
-    }
-}
-
-impl BufRead for Counted {
-    fn fill_buf(&mut self) -> std::io::Result<&[u8]> {
-        self.0.fill_buf()
-    }
-
-    fn consume(&mut self, count: usize) {
-        self.1.update(|taken| taken + count as u64);
-        self.0.consume(count);
-    }
-}
-
 impl Tape {
     pub fn open(path: &Path) -> Result<Self> {
-        let (file, taken) = (text::open_file(path)?, Rc::new(Cell::new(0)));
-        let mut reader = Reader::new(Box::new(Counted(BufReader::new(file.try_clone()?), Rc::clone(&taken))));
+        let file = text::open_file(path)?;
+        let unreadable = || format!("cannot read {}", path.display());
+        let mut reader = Reader::new(file.try_clone()?).with_context(unreadable)?;
+        session::warn_of_faults(path, &reader);
         let mut tape = Self {
             file,
+            unpacked: None,
+            records: 0,
             name: path.file_name().unwrap_or_default().to_string_lossy().into(),
             seconds: 0.0,
             messages: Default::default(),
@@ -82,23 +70,40 @@ impl Tape {
             problems: Vec::new(),
         };
         let (mut start, mut score, mut damaged) = (None, Score::default(), None);
-        while let Some(record) = reader.next_record().with_context(|| format!("cannot read {}", path.display()))? {
+        while let Some(record) = reader.next_record().with_context(unreadable)? {
             tape.seconds = record.taken.since(*start.get_or_insert(record.taken)).max(tape.seconds);
-            if let Err(error) = tape.index(&record, taken.get(), &mut score) {
+            tape.records += 1;
+            if let Err(error) = tape.index(&record, &mut score) {
                 damaged.get_or_insert(format!("damaged records were skipped, the first a {}: {error}", record.topic));
+            } else if let Some(shown) = SHOWN.iter().position(|shown| *shown == record.topic) {
+                let place = tape.place(&record.body, reader.body_offset).context("cannot write a temporary file")?;
+                tape.messages[shown].push((tape.seconds, place));
             }
         }
         tape.problems.extend(reader.is_cut.then(|| "the recording is cut short, and is shown up to the cut".into()));
+        tape.problems.extend(reader.damage.map(|damage| format!("the recording is damaged: {damage}")));
         tape.problems.extend(damaged);
         Ok(tape)
     }
 
-    fn index(&mut self, Record { topic, body, .. }: &Record, end: u64, score: &mut Score) -> Result<()> {
+    fn place(&mut self, body: &[u8], offset: Option<u64>) -> Result<Place> {
+        let (number, length) = (self.records, body.len());
+        if let Some(offset) = offset {
+            return Ok(Place { number, is_unpacked: false, offset, length });
+        }
+        let unpacked = match &self.unpacked {
+            Some(file) => file,
+            None => self.unpacked.insert(tempfile::tempfile()?),
+        };
+        let offset = unpacked.metadata()?.len();
+        unpacked.write_all_at(body, offset)?;
+        Ok(Place { number, is_unpacked: true, offset, length })
+    }
+
+    fn index(&mut self, Record { topic, body, .. }: &Record, score: &mut Score) -> Result<()> {
         let t = self.seconds;
         self.verdicts.extend(Output::decode(topic, body)?.and_then(|output| Some((t, score.take(&output)?))));
-        if let Some(shown) = SHOWN.iter().position(|shown| shown == topic) {
-            self.messages[shown].push((t, Place { offset: end - body.len() as u64, length: body.len() }));
-        } else if topic == topic::STATE {
+        if topic == topic::STATE {
             let snapshot: Snapshot = rmp_serde::from_slice(body)?;
             let mut stage = Stage::from(snapshot.settings.clone());
             stage.mazes.extend(snapshot.commanded_mazes().clone());
@@ -128,12 +133,13 @@ impl Tape {
             };
             wanted.extend(past.iter().rev().take(count).map(|&(_, place)| (topic, place)));
         }
-        wanted.sort_by_key(|(_, place)| place.offset);
+        wanted.sort_by_key(|(_, place)| place.number);
 
         let (mut view, mut problems) = (View::default(), self.problems.clone());
-        let shown = wanted.into_iter().try_for_each(|(topic, Place { offset, length })| {
+        let shown = wanted.into_iter().try_for_each(|(topic, Place { is_unpacked, offset, length, .. })| {
             let mut body = vec![0; length];
-            self.file.read_exact_at(&mut body, offset).context("the recording can no longer be read")?;
+            let file = self.unpacked.as_ref().filter(|_| is_unpacked).unwrap_or(&self.file);
+            file.read_exact_at(&mut body, offset).context("the recording can no longer be read")?;
             view.take(topic, &body)
         });
         problems.extend(shown.err().map(|error| format!("{error:#}")));

@@ -1,15 +1,16 @@
 """Loads a recording into pandas. `docs/recording.md` describes the file."""
 
 import math
+import mmap
 import os
-import struct
 import warnings
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, BinaryIO
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
+import msgpack
 import numpy as np
 
 from .control import GazecastError
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 
 FORMAT = "1"
 MISSING = -32768
-#: No record is longer, so a damaged length cannot exhaust memory.
-LONGEST_RECORD = 64 << 20
 #: Each table's topic, and the columns that it has even when it is empty.
 TABLES = {
     "frames": ("frame", ["seq", "t", "trial"]),
@@ -35,6 +34,8 @@ TABLES = {
 }
 #: Keys that hold a tile or a point, which become `KEY_x` and `KEY_y`.
 PAIRS = {"pacman", "junction", "peak_px", "drift"}
+#: When the daemon took a message, and its number in its topic. Together they give its place in a table.
+Place = tuple[int, int]
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,6 +55,8 @@ class Recording:
     trials: "DataFrame"
     focus: "DataFrame"
     rejected: "DataFrame"
+    #: What else is wrong with the file, in words. Empty if nothing is.
+    damage: str = ""
 
     def junctions(self) -> "DataFrame":
         """Each prediction beside its outcome."""
@@ -62,62 +65,119 @@ class Recording:
 
 
 def load_recording(path: str | os.PathLike[str], *, frames: bool = True, gaze: bool = True) -> Recording:
-    """Reads a recording, up to the cut if it has one. Leave out `frames` and `gaze` to save time and memory."""
+    """Reads all that can be read, and warns of the rest. Leave out `frames` and `gaze` to save time and memory."""
     try:
-        import mcap  # noqa: F401
         import pandas as pd
+
+        from . import mcap_file  # noqa: F401
     except ImportError as error:
         raise GazecastError("load_recording needs pandas and mcap: pip install pandas mcap") from error
-    wanted = {topic: True for topic, _ in TABLES.values()} | {"frame": frames, "gaze": gaze}
-    source, rows, samples, items = _Source(os.fspath(path)), defaultdict(list), _Samples(), _Items()
-    with open(path, "rb") as file:
-        for topic, arrival, body in source.messages(file, wanted):
+    wanted = {topic: True for topic, _ in TABLES.values()} | {"frame": frames, "gaze": gaze, "gap": True}
+    source = _Source(os.fspath(path))
+    rows: dict[str, list[tuple[Place, dict[str, Any]]]] = defaultdict(list)
+    samples = _Samples()
+    items = _Items()
+    dropped = 0
+    for topic, place, arrival, packed in source.messages(wanted):
+        try:
+            body = unpack(packed)
             if topic == "gaze":
-                samples.add(arrival, body)
+                samples.add(place, arrival, body)
+            elif topic == "gap":
+                dropped += body["dropped"]
             else:
-                rows[topic].append({**_row(topic, body, items), "arrival": arrival})
+                rows[topic].append((place, {**_row(topic, body, items), "arrival": arrival}))
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, msgpack.UnpackException):
+            source.undecoded += 1
+    damage = "; ".join(source.faults())
     if source.is_cut:
         warnings.warn(f"{source.path} ends early, and was read up to the cut", stacklevel=2)
+    if damage:
+        warnings.warn(f"{source.path} is damaged: {damage}. The rest was read", stacklevel=2)
+    if dropped:
+        warnings.warn(f"{source.path} lacks {dropped} records: the disk fell behind", stacklevel=2)
     tables = {}
     for name, (topic, columns) in TABLES.items():
-        table = pd.DataFrame(rows.pop(topic, []))
+        in_order = sorted(rows.pop(topic, []), key=lambda placed: placed[0])
+        table = pd.DataFrame([row for _, row in in_order])
         tables[name] = table.reindex(columns=list(dict.fromkeys([*columns, *table.columns, "arrival"])))
-    return Recording(source.facts, source.is_cut, gaze=pd.DataFrame(samples.columns()), **tables)
+    return Recording(source.facts, source.is_cut, gaze=pd.DataFrame(samples.columns()), damage=damage, **tables)
 
 
-@dataclass
 class _Source:
-    path: str
-    facts: dict[str, str] = field(default_factory=dict)
-    is_cut: bool = False
+    """Goes through the file twice, since other tools may put its metadata and channels last."""
 
-    def messages(self, file: BinaryIO, wanted: dict[str, bool]) -> Iterator[tuple[str, float, Any]]:
-        from mcap.exceptions import EndOfFile, InvalidMagic, McapError
-        from mcap.records import Channel, Message, Metadata
-        from mcap.stream_reader import StreamReader
+    def __init__(self, path: str) -> None:
+        from .mcap_file import CHANNEL, MAGIC, MESSAGE, MESSAGE_HEAD, METADATA, Scan, texts
 
-        topics = {}
-        try:
-            for record in StreamReader(file, record_size_limit=LONGEST_RECORD).records:
-                if isinstance(record, Metadata) and record.name == "gazecast":
-                    self.facts = record.metadata
-                elif isinstance(record, Channel):
-                    self._check_format()
-                    topics[record.id] = record.topic
-                elif isinstance(record, Message) and wanted.get(topics[record.channel_id]):
-                    yield topics[record.channel_id], record.publish_time / 1e9, unpack(record.data)
-        except (EndOfFile, InvalidMagic, McapError, struct.error, ValueError, KeyError) as error:
-            # After a power cut, the end of a file can read as zeros.
-            if self.facts and any(block.strip(b"\0") for block in iter(lambda: file.read(1 << 20), b"")):
-                raise GazecastError(f"{self.path} is damaged") from error
-            self.is_cut = True
-        self._check_format()
+        self.path = path
+        self.facts: dict[str, str] = {}
+        self.undecoded = 0
+        self._topics: dict[int, str] = {}
+        # By channel, how many messages there are and the highest sequence number.
+        self._counts: Counter[int] = Counter()
+        self._highest: Counter[int] = Counter()
+        with open(path, "rb") as file:
+            # A pipe and an empty file cannot be mapped.
+            has_size = os.fstat(file.fileno()).st_size > 0
+            self._scan = Scan(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if has_size else file.read())
+        self._scan.has_wrong_checksum = self._scan.data[: len(MAGIC)] != MAGIC
+        for opcode, body in self._scan.records():
+            try:
+                if opcode == MESSAGE and len(body) >= MESSAGE_HEAD.size:
+                    channel, sequence, _, _ = MESSAGE_HEAD.unpack_from(body)
+                    self._counts[channel] += 1
+                    self._highest[channel] = max(self._highest[channel], sequence)
+                elif opcode == CHANNEL:
+                    topic, encoding = texts(body, 4, 2)
+                    # A topic in another encoding was added by another tool, whatever its name.
+                    name = topic if encoding == "msgpack" else f"{topic} ({encoding})"
+                    self._topics[int.from_bytes(body[:2], "little")] = name
+                elif opcode == METADATA and texts(body, 0, 1) == ["gazecast"]:
+                    # The name is followed by the length of the map.
+                    words = texts(body, 4 + len("gazecast") + 4)
+                    self._take_facts(dict(zip(words[::2], words[1::2], strict=True)))
+            except ValueError:
+                self.undecoded += 1
+        self.is_cut = not self._scan.has_footer
+        has_lost_facts = self.faults() and "state" in self._topics.values()
+        if not self.facts and not has_lost_facts:
+            raise GazecastError(f"{path} is not a gazecast recording")
 
-    def _check_format(self) -> None:
-        if not self.facts:
-            raise GazecastError(f"{self.path} is not a gazecast recording")
-        if self.facts.get("format") != FORMAT:
-            raise GazecastError(f"{self.path} has format {self.facts.get('format')}, and this client reads {FORMAT}")
+    def _take_facts(self, facts: dict[str, str]) -> None:
+        if facts.get("format") != FORMAT:
+            raise GazecastError(f"{self.path} has format {facts.get('format')}, and this client reads {FORMAT}")
+        if self.facts and self.facts != facts:
+            raise GazecastError(f"{self.path} holds several recordings merged into one; load them one by one")
+        self.facts = facts
+
+    def messages(self, wanted: dict[str, bool]) -> Iterator[tuple[str, Place, float, bytes]]:
+        """Each message's topic, place, arrival and body, in the order of the file."""
+        from .mcap_file import MESSAGE, MESSAGE_HEAD, Scan
+
+        for opcode, body in Scan(self._scan.data).records():
+            if opcode == MESSAGE and len(body) >= MESSAGE_HEAD.size:
+                channel, sequence, log_time, publish_time = MESSAGE_HEAD.unpack_from(body)
+                topic = self._topics.get(channel, "")
+                if wanted.get(topic):
+                    yield topic, (log_time, sequence), publish_time / 1e9, body[MESSAGE_HEAD.size :]
+
+    def faults(self) -> list[str]:
+        faults = []
+        if skips := self._scan.skips:
+            faults.append(f"{len(skips)} unreadable part(s) were skipped, the first at byte {skips[0]}")
+        # The daemon numbers each topic's records from 1. Some tools number all of them as one series.
+        is_renumbered = abs(max(self._highest.values(), default=0) - self._counts.total()) <= 1
+        for channel, count in self._counts.items():
+            if channel not in self._topics:
+                faults.append(f"{count} records have lost their topic")
+            elif self._highest[channel] > count and not is_renumbered:
+                faults.append(f"{self._highest[channel] - count} {self._topics[channel]} records are missing")
+        if self.undecoded:
+            faults.append(f"{self.undecoded} records cannot be decoded")
+        if self._scan.has_wrong_checksum:
+            faults.append("a checksum fails, so a value that can still be read may be wrong")
+        return faults
 
 
 def _listed(value: Any) -> list[Any]:
@@ -131,19 +191,35 @@ class _Samples:
     def __init__(self) -> None:
         self._numbers = {name: array("d") for name in ("t", "x", "y", "pupil", "arrival")}
         self._in_game_time = array("b")
+        # For each message, its place and how many samples it has.
+        self._log_times = array("Q")
+        self._sequences = array("Q")
+        self._counts = array("q")
 
-    def add(self, arrival: float, body: dict[str, Any]) -> None:
+    def add(self, place: Place, arrival: float, body: dict[str, Any]) -> None:
         count = len(_listed(body["t"]))
-        for name, column in self._numbers.items():
+        # All columns are made before any is kept, so that a damaged message cannot put them out of step.
+        added = {}
+        for name in self._numbers:
             values = [arrival] * count if name == "arrival" else _listed(body.get(name))
             values = values if len(values) == count else [None] * count
-            column.extend([math.nan if value in (None, MISSING, []) else value for value in values])
+            added[name] = array("d", [math.nan if value in (None, MISSING, []) else value for value in values])
+        for name, column in self._numbers.items():
+            column.extend(added[name])
         self._in_game_time.extend([body.get("clock") == "game"] * count)
+        self._log_times.append(place[0])
+        self._sequences.append(place[1])
+        self._counts.append(count)
 
     def columns(self) -> dict[str, Any]:
-        return {name: np.asarray(column) for name, column in self._numbers.items()} | {
-            "in_game_time": np.asarray(self._in_game_time, bool)
-        }
+        columns: dict[str, Any] = {name: np.asarray(column) for name, column in self._numbers.items()}
+        columns["in_game_time"] = np.asarray(self._in_game_time, bool)
+        messages_in_order = np.lexsort((self._sequences, self._log_times))
+        if np.all(np.diff(messages_in_order) > 0):
+            return columns
+        ranks = np.argsort(messages_in_order)
+        samples_in_order = np.argsort(np.repeat(ranks, self._counts), kind="stable")
+        return {name: column[samples_in_order] for name, column in columns.items()}
 
 
 class _Items:

@@ -1,0 +1,342 @@
+//! Walks an MCAP file in the order of its bytes: through chunks, and past damage.
+//!
+//! A record is an opcode, a length of eight bytes, and a body. Nothing marks where one starts, so after damage the
+//! walk looks for the next place at which a whole record makes sense.
+
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use anyhow::Result;
+use mcap::MAGIC;
+use mcap::records::{Record, op};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{ENCODING, LONGEST_RECORD, METADATA, MODEL_TYPE};
+
+const HEAD_BYTES: u64 = 9;
+/// A message's channel, sequence number and two times.
+pub const MESSAGE_HEAD_BYTES: usize = 22;
+/// A chunk's two times, size, checksum, name of its compression and compressed size fit in this.
+const CHUNK_HEAD_BYTES: usize = 64;
+const FOOTER_BYTES: u64 = 20;
+const BLOCK_BYTES: usize = 1 << 18;
+/// The kinds of record that are read. Indexes and the like are passed over.
+const WANTED: [u8; 6] = [op::HEADER, op::METADATA, op::ATTACHMENT, op::CHANNEL, op::MESSAGE, op::DATA_END];
+
+pub struct Found {
+    pub opcode: u8,
+    pub body: Vec<u8>,
+    /// Where the record starts in the file, unless it is compressed.
+    pub offset: Option<u64>,
+}
+
+impl Found {
+    /// Where a message's own bytes are in the file.
+    pub fn message_offset(&self) -> Option<u64> {
+        Some(self.offset? + HEAD_BYTES + MESSAGE_HEAD_BYTES as u64)
+    }
+}
+
+/// Some of a file's bytes, read without moving the file's own position.
+pub struct Span {
+    pub file: Arc<File>,
+    pub start: u64,
+    pub end: u64,
+}
+
+impl Read for Span {
+    fn read(&mut self, bytes: &mut [u8]) -> std::io::Result<usize> {
+        let most = self.end.saturating_sub(self.start).min(bytes.len() as u64) as usize;
+        let count = self.file.read_at(&mut bytes[..most], self.start)?;
+        self.start += count as u64;
+        Ok(count)
+    }
+}
+
+/// The CRC-32 of all that `source` gives, and how many bytes that is.
+pub fn checksum(mut source: impl Read) -> std::io::Result<(u32, u64)> {
+    let mut hasher = crc32fast::Hasher::new();
+    let mut block = vec![0; 1 << 16];
+    let mut total = 0;
+    loop {
+        let count = source.read(&mut block)?;
+        if count == 0 {
+            return Ok((hasher.finalize(), total));
+        }
+        hasher.update(&block[..count]);
+        total += count as u64;
+    }
+}
+
+struct Chunk {
+    size: u64,
+    /// 0 if the writer left it out.
+    crc: u32,
+    compression: String,
+    /// Where its stored records start and end.
+    start: u64,
+    end: u64,
+}
+
+pub struct Scan {
+    file: Arc<File>,
+    /// As it was when the file was opened, since a daemon may still be adding to it.
+    size: u64,
+    block: Vec<u8>,
+    block_start: u64,
+    position: u64,
+    /// The rest of the compressed chunk that is being read.
+    chunk: Option<Box<dyn Read>>,
+    pub has_chunks: bool,
+    pub has_footer: bool,
+    /// How many places had to be skipped, and the first one's byte.
+    pub skips: u64,
+    pub first_skip: Option<u64>,
+    /// Whether a checksum failed for bytes that were read all the same.
+    pub has_wrong_checksum: bool,
+}
+
+impl Scan {
+    pub fn new(file: Arc<File>, size: u64) -> Self {
+        Self {
+            file,
+            size,
+            block: Vec::new(),
+            block_start: 0,
+            position: 0,
+            chunk: None,
+            has_chunks: false,
+            has_footer: false,
+            skips: 0,
+            first_skip: None,
+            has_wrong_checksum: false,
+        }
+    }
+
+    /// Whether the file starts as MCAP does, as far as it goes.
+    pub fn has_magic(&mut self) -> Result<bool> {
+        Ok(MAGIC.starts_with(self.bytes(0, MAGIC.len())?))
+    }
+
+    pub fn next_record(&mut self) -> Result<Option<Found>> {
+        if self.position == 0 {
+            self.position = MAGIC.len() as u64;
+        }
+        while !self.has_footer {
+            if let Some(found) = self.next_in_chunk() {
+                return Ok(Some(found));
+            }
+            let offset = self.position;
+            if offset >= self.size {
+                break;
+            }
+            let Some((opcode, length)) = self.head(offset)? else {
+                self.skip_damage(offset)?;
+                continue;
+            };
+            let end = offset + HEAD_BYTES + length;
+            if opcode == op::CHUNK {
+                self.enter_chunk(offset)?;
+            } else if opcode == op::FOOTER && self.is_sure(offset)? {
+                self.has_footer = true;
+            } else if end > self.size || !self.ends_well(offset, end)? {
+                self.skip_damage(offset)?;
+            } else {
+                self.position = end;
+                if WANTED.contains(&opcode) && length <= LONGEST_RECORD as u64 {
+                    let body = self.bytes(offset + HEAD_BYTES, length as usize)?.to_vec();
+                    return Ok(Some(Found { opcode, body, offset: Some(offset) }));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Fewer than `count` at the end of the file.
+    fn bytes(&mut self, offset: u64, count: usize) -> Result<&[u8]> {
+        let offset = offset.min(self.size);
+        let count = (self.size - offset).min(count as u64) as usize;
+        let block_end = self.block_start + self.block.len() as u64;
+        if offset < self.block_start || offset + count as u64 > block_end {
+            let filled = (self.size - offset).min(count.max(BLOCK_BYTES) as u64);
+            self.block.resize(filled as usize, 0);
+            self.block_start = offset;
+            self.file.read_exact_at(&mut self.block, offset)?;
+        }
+        let start = (offset - self.block_start) as usize;
+        Ok(&self.block[start..start + count])
+    }
+
+    /// The opcode and length at `offset`, if a record could have them.
+    fn head(&mut self, offset: u64) -> Result<Option<(u8, u64)>> {
+        /// Only chunks and other tools' attachments may be longer than [`LONGEST_RECORD`].
+        const LONGEST_OF_ALL: u64 = 1 << 40;
+        let Some((opcode, length)) = parse_head(self.bytes(offset, HEAD_BYTES as usize)?) else { return Ok(None) };
+        let longest =
+            if [op::CHUNK, op::ATTACHMENT].contains(&opcode) { LONGEST_OF_ALL } else { LONGEST_RECORD as u64 };
+        Ok((opcode != 0 && length <= longest).then_some((opcode, length)))
+    }
+
+    /// Whether a record can be trusted, given what follows it. Damage after it may have begun inside it.
+    fn ends_well(&mut self, offset: u64, end: u64) -> Result<bool> {
+        if self.head(end)?.is_some() {
+            return Ok(true);
+        }
+        let last_byte = self.bytes(end - 1, 1)?[0];
+        let is_edge = match self.bytes(end, 1)?.first() {
+            None => return Ok(true),
+            // Zeros, as a power cut leaves them, that start only here.
+            Some(0) => last_byte != 0,
+            Some(opcode) => (op::HEADER..=op::DATA_END).contains(opcode),
+        };
+        let is_message = self.bytes(offset, 1)? == [op::MESSAGE];
+        let is_at_cut = end + HEAD_BYTES > self.size;
+        Ok(is_edge && (!is_message || is_at_cut || self.is_sure(offset)?))
+    }
+
+    /// Whether a record starts at `offset` beyond reasonable doubt.
+    fn is_sure(&mut self, offset: u64) -> Result<bool> {
+        let Some((opcode, length)) = self.head(offset)? else { return Ok(false) };
+        let end = offset + HEAD_BYTES + length;
+        match opcode {
+            op::CHUNK => return Ok(self.chunk_at(offset)?.is_some()),
+            op::FOOTER => return Ok(length == FOOTER_BYTES && self.bytes(end, MAGIC.len())? == MAGIC),
+            _ if end > self.size || length > LONGEST_RECORD as u64 => return Ok(false),
+            op::MESSAGE | op::CHANNEL | op::METADATA | op::ATTACHMENT => {}
+            _ => return Ok(false),
+        }
+        // The start is looked at first, since most places that only seem to be a record claim to be a long one.
+        let start = self.bytes(offset + HEAD_BYTES, (length as usize).min(1024))?;
+        let has = |text: &str| memchr::memmem::find(start, text.as_bytes()).is_some();
+        let starts_well = match opcode {
+            op::MESSAGE => matches!(start.get(MESSAGE_HEAD_BYTES), Some(0x80..=0x8f | 0xde | 0xdf)),
+            op::CHANNEL => has(ENCODING),
+            op::METADATA => has(METADATA),
+            _ => has(MODEL_TYPE),
+        };
+        if !starts_well {
+            return Ok(false);
+        }
+        let body = self.bytes(offset + HEAD_BYTES, length as usize)?;
+        Ok(match mcap::parse_record(opcode, body) {
+            Ok(Record::Message { data, .. }) => is_one_value(&data),
+            Ok(Record::Channel(channel)) => channel.message_encoding == ENCODING,
+            other => other.is_ok(),
+        })
+    }
+
+    /// Moves to the next sure record. If there is none, the file was cut here.
+    fn skip_damage(&mut self, offset: u64) -> Result<()> {
+        for next in offset + 1..self.size {
+            if self.is_sure(next)? {
+                self.note_skip(offset);
+                self.position = next;
+                return Ok(());
+            }
+        }
+        self.position = self.size;
+        Ok(())
+    }
+
+    fn note_skip(&mut self, offset: u64) {
+        self.skips += 1;
+        self.first_skip.get_or_insert(offset);
+    }
+
+    /// The chunk at `offset`, if its sizes agree with each other.
+    fn chunk_at(&mut self, offset: u64) -> Result<Option<Chunk>> {
+        let Some((_, length)) = self.head(offset)? else { return Ok(None) };
+        let head = self.bytes(offset + HEAD_BYTES, CHUNK_HEAD_BYTES)?;
+        let parse = || {
+            let (_times, rest) = head.split_first_chunk::<16>()?;
+            let (size, rest) = rest.split_first_chunk()?;
+            let (crc, rest) = rest.split_first_chunk()?;
+            let (name_length, rest) = rest.split_first_chunk()?;
+            let (name, rest) = rest.split_at_checked(u32::from_le_bytes(*name_length) as usize)?;
+            let (stored, rest) = rest.split_first_chunk()?;
+            let start = offset + HEAD_BYTES + (head.len() - rest.len()) as u64;
+            let end = start.checked_add(u64::from_le_bytes(*stored))?;
+            let compression = String::from_utf8(name.to_vec()).ok()?;
+            let chunk =
+                Chunk { size: u64::from_le_bytes(*size), crc: u32::from_le_bytes(*crc), compression, start, end };
+            let is_known = ["zstd", "lz4"].contains(&chunk.compression.as_str());
+            let is_plain = chunk.compression.is_empty() && chunk.size == end - start;
+            (end == offset + HEAD_BYTES + length && (is_known || is_plain)).then_some(chunk)
+        };
+        Ok(parse())
+    }
+
+    /// A chunk can be of any size, so it is unpacked as a stream.
+    fn unpack(&self, chunk: &Chunk) -> std::io::Result<Box<dyn Read>> {
+        let stored = Span { file: Arc::clone(&self.file), start: chunk.start, end: chunk.end.min(self.size) };
+        let unpacked: Box<dyn Read> = match chunk.compression.as_str() {
+            "zstd" => Box::new(
+                ruzstd::decoding::StreamingDecoder::new(BufReader::new(stored)).map_err(std::io::Error::other)?,
+            ),
+            "lz4" => Box::new(lz4_flex::frame::FrameDecoder::new(stored)),
+            _ => Box::new(stored),
+        };
+        Ok(Box::new(BufReader::new(unpacked.take(chunk.size))))
+    }
+
+    fn enter_chunk(&mut self, offset: u64) -> Result<()> {
+        let Some(chunk) = self.chunk_at(offset)? else { return self.skip_damage(offset) };
+        self.has_chunks = true;
+        let is_whole = self
+            .unpack(&chunk)
+            .and_then(checksum)
+            .is_ok_and(|(crc, size)| size == chunk.size && (chunk.crc == 0 || crc == chunk.crc));
+        let is_cut = chunk.end > self.size;
+        if chunk.compression.is_empty() {
+            // Its records lie in the open, and are read like any others.
+            self.has_wrong_checksum |= !is_whole && !is_cut;
+            self.position = chunk.start;
+            return Ok(());
+        }
+        if is_whole {
+            self.position = chunk.end;
+        } else {
+            self.skip_damage(offset)?;
+        }
+        // What a damaged chunk unpacks to can look right and be wrong. What comes before a cut is sound.
+        if is_whole || (is_cut && self.position == self.size) {
+            self.chunk = self.unpack(&chunk).ok();
+        }
+        Ok(())
+    }
+
+    fn next_in_chunk(&mut self) -> Option<Found> {
+        let mut chunk = self.chunk.take()?;
+        loop {
+            let mut head = [0; HEAD_BYTES as usize];
+            chunk.read_exact(&mut head).ok()?;
+            let (opcode, length) = parse_head(&head)?;
+            let mut body = Vec::new();
+            let count = chunk.by_ref().take(length.min(LONGEST_RECORD as u64)).read_to_end(&mut body);
+            if opcode == 0 || count.ok() != Some(length as usize) {
+                if self.position < self.size {
+                    self.note_skip(self.position);
+                }
+                return None;
+            }
+            if WANTED.contains(&opcode) {
+                self.chunk = Some(chunk);
+                return Some(Found { opcode, body, offset: None });
+            }
+        }
+    }
+}
+
+fn parse_head(bytes: &[u8]) -> Option<(u8, u64)> {
+    let (&opcode, rest) = bytes.split_first()?;
+    Some((opcode, u64::from_le_bytes(*rest.first_chunk()?)))
+}
+
+/// Whether the bytes are one MessagePack value, with nothing left over.
+fn is_one_value(mut bytes: &[u8]) -> bool {
+    let is_value = IgnoredAny::deserialize(&mut rmp_serde::Deserializer::new(&mut bytes)).is_ok();
+    is_value && bytes.is_empty()
+}
