@@ -15,7 +15,7 @@ import pytest
 import zmq
 
 from harness import PATIENCE_S, SOCKETS, receive, refusal, send, until
-from play import Rig, approach, frame, gaze, lab_log, pixel, stop
+from play import Rig, approach, frame, frames, gaze, lab_log, pixel, stop
 
 
 def memory_mb(daemon):
@@ -178,7 +178,7 @@ def test_peers_beyond_the_limit_on_open_files_are_turned_away(serve, tmp_path, t
 
 
 def test_binding_an_ipc_path_deletes_nothing_but_a_dead_socket(serve, tmp_path):
-    (tmp_path / "log.csv").write_text(lab_log(approach()))
+    (tmp_path / "log.csv").write_text(lab_log(frames(3)))
     (tmp_path / "link").symlink_to("nowhere")
     os.mkfifo(tmp_path / "pipe")
     private = {name: f"ipc://{tmp_path}/{name}" for name in SOCKETS}

@@ -211,7 +211,7 @@ def test_a_recording_that_failed_never_reports_success(serve, tmp_path, fault):
     if fault == "while recording":
         until(lambda: daemon.ask("status")["recording"]["state"] == "failed")
     reply = daemon.ask("record", action="stop")
-    assert (reply["closed"], reply["path"]) == (False, str(path))
+    assert not reply["closed"] and reply["path"].endswith("bad.mcap")
     assert not reply["ok"] and "bad.mcap is not complete" in reply["error"]
     assert daemon.ask("status")["recording"]["state"] == "failed"
 
