@@ -2,7 +2,9 @@
 
 import csv
 import gzip
+import itertools
 import json
+import re
 import subprocess
 
 import msgpack
@@ -218,3 +220,130 @@ def test_send_plays_a_file_alone_on_the_trackers_clock(serve, tmp_path, eye, x):
     [gaze] = recorded(send_and_record(serve, tmp_path / "run.mcap", path, "--asc-eye", eye), "gaze")
     assert (gaze["clock"], gaze["t"], gaze["x"]) == ("tracker", [7, 7.0005], x)
     assert "holds gaze but no game" in refusal("replay", path)
+
+
+def replay_said(folder, text, *flags):
+    """The outcomes of the usual log with this ASC file, and the warnings about the file."""
+    command = [GAZECAST, "replay", write_log(folder), "--asc", write(folder / "eyes.asc", text), *flags]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    found = [message for message in map(json.loads, done.stdout.splitlines()) if message["topic"] == "outcome"]
+    return found, "\n".join(line for line in done.stderr.splitlines() if "eyes.asc" in line)
+
+
+def bits(folder, text, *flags):
+    """Of a file that draws no warning."""
+    found, said = replay_said(folder, text, *flags)
+    assert (said, bool(found)) == ("", True)
+    return [each["bits"] for each in found]
+
+
+def with_numbers(text, leading):
+    """Puts `leading(n)` before the text of the file's nth message."""
+    count = itertools.count(1)
+    return re.sub(r"(MSG\t\d+) ", lambda found: f"{found[1]} {leading(next(count))} ", text)
+
+
+def test_a_number_before_a_message_is_an_offset_a_count_or_the_frame(tmp_path):
+    plain = task_text()
+    expected = bits(tmp_path, plain)
+
+    def sent_late(found):
+        offset_ms = int(found[1]) % 23 - 11
+        return f"MSG\t{int(found[1]) + offset_ms} {offset_ms} "
+
+    assert bits(tmp_path, re.sub(r"MSG\t(\d+) ", sent_late, plain)) == expected
+    assert bits(tmp_path, with_numbers(plain, lambda count: count)) == expected
+    named = task_text(start="{} begins", frame="{} flip")
+    assert bits(tmp_path, named, r"--asc-frame=(\d+) flip", r"--asc-trial=(\S+) begins") == expected
+    dated = with_numbers(plain, lambda _: 2019)
+    assert (
+        r"up to 2019 ms; if it is none, start --asc-frame or asc.frame with '^\d+ '" in replay_said(tmp_path, dated)[1]
+    )
+    assert bits(tmp_path, dated, r"--asc-frame=^\d+ Frame: (\d+)") == expected
+
+
+@pytest.mark.parametrize("flags", ["\t...", ""], ids=["flags", "no flags"])
+def test_the_further_lines_of_a_message_are_not_the_trackers(tmp_path, flags):
+    further = "3 9 4 9\n\n  5 9 6 9 1 2\n900000 1 2 3\n3rd life\nSTART again\nEND 2\nSAMPLES left: 4\n"
+    lines = [f"MSG\t{ms} pellets:\n{further}{ms}\t700.0\t300.0\t9.0{flags}\n" for ms in (500_000, 500_002, 500_004)]
+    ending = f"END\t500005\tSAMPLES\tEVENTS\nMSG\t500020 left:\n500021 9 4 9\n{further}"
+    found = inspect(write(tmp_path / "lines.asc", HEADER + "".join(lines) + ending))
+    assert (found["samples"], found["blocks"], found["last_ts"], found["damaged_lines"]) == (3, 1, 500_004, 0)
+    assert found["eyes"] == {"left": {"missing": 0, "mean_x": 700, "mean_y": 300}}
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"], ids=repr)
+def test_a_damaged_sample_after_a_message_is_named_by_its_line(tmp_path, ending):
+    path = write(tmp_path / "cut.asc", (MONOCULAR + "\nMSG\t7 note\n8\t100.\n").replace("\n", ending))
+    done = subprocess.run([GAZECAST, "inspect", path], capture_output=True, text=True, check=True)
+    assert "skipped damaged lines: 1, the first at line 10" in done.stderr
+
+
+def blinking_text(hz, every, pause_ms=0):
+    """Gaze is valid for 15 frames of each 25. The game may stand still just before frame 101."""
+    lines, ms = [], 500_000
+    for rows in ROWS.values():
+        lines.append(f"MSG\t{ms} Trial Start")
+        for quarter in range(4 * 25 * rows):
+            frame = quarter // 4
+            now = ms + 250 * quarter / hz + pause_ms * (frame >= 100)
+            if quarter % (4 * every) == 0:
+                lines.append(f"MSG\t{now:.2f} Frame: {frame + 1}")
+            place = f"{672.5 + 25 * (frame // 25)}\t302.5" if frame % 25 < 15 else ".\t."
+            lines.append(f"{now + 0.1:.2f}\t{place}\t900.0\t...")
+        ms = int(now) + 100
+    return HEADER + "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize(("hz", "every", "pause_ms"), [(40, 25, 0), (30, 50, 2000), (20, 1, 500), (144, 100, 0)])
+def test_the_screens_rate_is_measured(tmp_path, hz, every, pause_ms):
+    expected = [each["gaze_valid_s"] for each in replay_said(tmp_path, blinking_text(60, 1))[0]]
+    found, said = replay_said(tmp_path, blinking_text(hz, every, pause_ms))
+    assert ([each["gaze_valid_s"] for each in found], said) == (pytest.approx(expected, abs=0.01), "")
+
+
+def test_a_rate_that_cannot_be_measured_is_said_to_be_assumed(tmp_path):
+    assert "60 Hz is assumed" in replay_said(tmp_path, blinking_text(60, 1000))[1]
+
+
+@pytest.mark.parametrize(
+    ("coords", "place"),
+    [
+        ("0.00 1080.00 1920.00 0.00", lambda x, y: (x, 1080 - y)),
+        ("-960.00 540.00 960.00 -540.00", lambda x, y: (x - 960, 540 - y)),
+        ("1920,00 0,00 0,00 1080,00", lambda x, y: (1920 - x, y)),
+    ],
+    ids=["up", "centred", "mirrored"],
+)
+def test_turned_axes_are_turned_back_for_as_long_as_they_hold(tmp_path, coords, place):
+    def moved(found):
+        x, y = place(float(found[2]), float(found[3]))
+        return f"{found[1]}\t{x}\t{y}\t"
+
+    before, start, after = task_text().rpartition("Trial Start\n")
+    turned = re.sub(r"^(\d+)\t([^\t]+)\t([^\t]+)\t", moved, before, flags=re.MULTILINE)
+    text = f"MSG\t0 GAZE_COORDS {coords}\n{turned}{start}MSG\t0 GAZE_COORDS 0 0 1919 1079\n{after}"
+    assert bits(tmp_path, text) == bits(tmp_path, task_text())
+
+
+def test_axes_that_do_not_start_at_0_are_left_to_the_config(tmp_path):
+    found, said = replay_said(tmp_path, "MSG\t0 GAZE_COORDS -960 -540 959 539\n" + task_text())
+    assert [each["bits"] for each in found] == bits(tmp_path, task_text())
+    assert "(-960, -540)" in said and "screen.origin_px" in said
+
+
+def test_trials_with_no_gaze_are_named_with_the_cause(tmp_path):
+    before, start, after = task_text().rpartition("Trial Start\n")
+    named = f"no gaze in 1 of the log's trials, the first at line {before.count(chr(10)) + 1}: "
+    swapped = before + start + HEADER.replace("LEFT", "RIGHT") + after
+    assert bits(tmp_path, swapped) == bits(tmp_path, task_text())
+    said = replay_said(tmp_path, swapped, "--asc-eye=left")[1]
+    assert named + "only the other eye has any; set --asc-eye" in said and "eye is not tracked in" in said
+
+    def lost(text):
+        return re.sub(r"\t *\d+\.5\t  302\.5", "\t.\t.", text)
+
+    assert named + "every sample is lost" in replay_said(tmp_path, before + start + lost(after))[1]
+    assert "eyes.asc has no gaze" in replay_said(tmp_path, lost(task_text()))[1]
+    unrecorded = before + start + re.sub(r"^\d.*\n", "", after, flags=re.MULTILINE)
+    assert named + "the tracker was not recording" in replay_said(tmp_path, unrecorded)[1]

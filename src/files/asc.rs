@@ -4,9 +4,12 @@
 //! What follows them varies, and may not match the header. A damaged line is counted and skipped.
 
 mod align;
+mod axes;
+mod message;
 mod pairing;
 mod play;
 mod summary;
+mod timing;
 mod trials;
 
 use std::io::{BufRead, BufReader, Read};
@@ -14,6 +17,8 @@ use std::io::{BufRead, BufReader, Read};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use self::axes::Axes;
+use self::message::{LastSample, Message, OpenMessage, has_flags};
 pub use self::play::{Settings, check_pair, gaze_steps, log_steps};
 pub use self::summary::{Summary, is_asc};
 use crate::gaze::Pixel;
@@ -54,11 +59,7 @@ pub struct Sample {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Item {
     Sample(Sample),
-    /// A message, with any leading offset taken out of its text and off its time.
-    Message {
-        ms: f64,
-        text: String,
-    },
+    Message(Message),
     /// A block starts, or its header has said more: see [`Reader::header`].
     Header,
 }
@@ -72,6 +73,8 @@ pub struct Header {
     /// `GAZE` for pixels, `HREF` for angles, or `PUPIL` for the camera's own units.
     pub units: Option<&'static str>,
     prescaler: Option<f64>,
+    /// They are stated before a block starts, and hold until they are stated again.
+    axes: Option<Axes>,
 }
 
 pub struct Reader<R> {
@@ -79,10 +82,10 @@ pub struct Reader<R> {
     text: Vec<u8>,
     line: u64,
     after_return: bool,
-    /// Whether the last message was a calibration's, whose further lines are indented numbers.
-    in_calibration: bool,
-    /// The last sample's written time, and how many words it had.
-    last: Option<(f64, usize)>,
+    open_message: Option<OpenMessage>,
+    /// Whether the tracker is known not to be recording: after `END`, until the next `START` or sample.
+    is_between_blocks: bool,
+    last: Option<LastSample>,
     header: Header,
     damaged: Option<Damage>,
 }
@@ -101,7 +104,8 @@ impl<R: Read> Reader<R> {
             text: Vec::new(),
             line: 0,
             after_return: false,
-            in_calibration: false,
+            open_message: None,
+            is_between_blocks: false,
             last: None,
             header: Header::default(),
             damaged: None,
@@ -160,11 +164,18 @@ impl<R: Read> Reader<R> {
     }
 
     fn parse(&mut self, line: &str, is_whole: bool) -> Option<Item> {
-        let (keyword, rest) = first_word(line.trim_start_matches('\u{feff}'));
+        let line = line.trim_start_matches('\u{feff}');
+        if self.open_message.as_mut().is_some_and(|open| open.takes(line, self.last, self.is_between_blocks)) {
+            return None;
+        }
+        let (keyword, rest) = first_word(line);
         let item = match keyword {
             "MSG" => self.message(rest),
             "START" | "SAMPLES" | "EVENTS" | "PRESCALER" => return Some(self.describe(keyword, rest)),
-            _ if self.in_calibration && line.starts_with(char::is_whitespace) => return None,
+            "END" => {
+                self.is_between_blocks = true;
+                return None;
+            }
             _ if keyword.starts_with(|c: char| c.is_ascii_digit()) => {
                 self.sample(keyword, rest, is_whole).map(Item::Sample)
             }
@@ -180,9 +191,13 @@ impl<R: Read> Reader<R> {
         let (header, words) = (&mut self.header, || rest.split_whitespace());
         let has = |name: &str| words().any(|word| word == name);
         let positive = |word| number(word).filter(|&number| number > 0.0);
-        self.in_calibration = false;
+        self.open_message = None;
+        self.is_between_blocks = false;
         match keyword {
-            "START" => (*header, self.last) = (Header { blocks: header.blocks + 1, ..Header::default() }, None),
+            "START" => {
+                *header = Header { blocks: header.blocks + 1, axes: header.axes, ..Header::default() };
+                self.last = None;
+            }
             "PRESCALER" => header.prescaler = words().next().and_then(positive).filter(|&factor| factor >= 1.0),
             "SAMPLES" => header.units = ["GAZE", "HREF", "PUPIL"].into_iter().find(|units| has(units)),
             // Events may be of other eyes than the samples.
@@ -201,28 +216,32 @@ impl<R: Read> Reader<R> {
 
     fn message(&mut self, rest: &str) -> Option<Item> {
         let (time, text) = first_word(rest);
-        let (offset, text) = match first_word(text) {
-            (offset, after) if !after.is_empty() => offset.parse::<i32>().map_or((0, text), |offset| (offset, after)),
-            _ => (0, text),
-        };
-        self.in_calibration = text.starts_with("!CAL");
-        Some(Item::Message { ms: number(time)? - f64::from(offset), text: text.into() })
+        let message = Message { written_ms: number(time)?, text: text.into() };
+        self.open_message = Some(OpenMessage::new(&message));
+        self.header.axes = Axes::from_message(message.split_offset().1).or(self.header.axes);
+        Some(Item::Message(message))
     }
 
     fn sample(&mut self, time: &str, rest: &str, is_whole: bool) -> Option<Sample> {
         let (written_ms, count) = (number(time)?, rest.split_whitespace().count());
         // A file that was cut may end in the middle of a number.
-        if !is_whole && self.last.is_some_and(|(_, usual)| count < usual) {
+        if !is_whole && self.last.is_some_and(|last| count < last.words) {
             return None;
         }
         let eyes = if self.header.eyes.is_empty() { eyes_by_columns(rest) } else { self.header.eyes };
         let (mut values, mut readings) = (rest.split_whitespace().map(value), [None; 2]);
         let scale = self.header.prescaler.unwrap_or(1.0);
+        let axes = self.header.axes.filter(|_| self.header.units.is_none_or(|units| units == "GAZE"));
         for (reading, &eye) in readings.iter_mut().zip(eyes) {
             let (x, y, pupil) = (values.next()??, values.next()??, values.next()??);
-            *reading = Some(Reading { eye, at: x.zip(y).map(|(x, y)| Pixel(x / scale, y / scale)), pupil });
+            let written = x.zip(y).map(|(x, y)| Pixel(x / scale, y / scale));
+            let at = written.map(|at| axes.map_or(at, |axes| axes.upright(at)));
+            *reading = Some(Reading { eye, at, pupil });
         }
-        let is_second = self.last.replace((written_ms, count)).is_some_and(|(last, _)| last == written_ms)
+        self.open_message = None;
+        self.is_between_blocks = false;
+        let before = self.last.replace(LastSample { written_ms, words: count, has_flags: has_flags(rest) });
+        let is_second = before.is_some_and(|before| before.written_ms == written_ms)
             && written_ms.fract() == 0.0
             && self.header.rate_hz.is_none_or(|rate| rate > 1000.0);
         Some(Sample { written_ms, ms: written_ms + if is_second { 0.5 } else { 0.0 }, readings })
@@ -292,10 +311,10 @@ mod tests {
     }
 
     #[test]
-    fn a_messages_offset_comes_off_its_time() {
-        let items: Vec<_> = Reader::new(&b"MSG\t100 -15 Frame: 3\nMSG 101 42"[..]).map(Result::unwrap).collect();
-        let message = |ms, text: &str| Item::Message { ms, text: text.into() };
-        assert_eq!(items, [message(115.0, "Frame: 3"), message(101.0, "42")]);
+    fn a_number_before_a_messages_text_may_be_an_offset() {
+        let message = |text: &str| Message { written_ms: 100.0, text: text.into() };
+        assert_eq!(message("-15 Frame: 3").split_offset(), (-15, "Frame: 3"));
+        assert_eq!(message("42").split_offset(), (0, "42"));
     }
 
     #[test]

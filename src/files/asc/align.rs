@@ -1,5 +1,6 @@
 //! Puts an ASC file's samples on a lab log's clock, between its frames.
 
+use std::collections::BTreeMap;
 use std::iter::Peekable;
 use std::path::Path;
 
@@ -8,7 +9,7 @@ use anyhow::{Context, Result};
 use super::Settings;
 use super::pairing::{LogTrial, pair};
 use super::play::batch;
-use super::trials::{Mark, Trials};
+use super::trials::{Trial, Trials};
 use crate::attention::WINDOW_S;
 use crate::files::lablog::Row;
 use crate::files::session::{self, Step};
@@ -17,9 +18,6 @@ use crate::gaze::Arrival;
 use crate::predictor::Input;
 use crate::sim::FRAME_RATE;
 use crate::wire::{GazeSample, Message};
-
-/// Between two marks, more time than this beyond what their frames take is a pause in the game.
-const PAUSE_S: f64 = 0.025;
 
 type Stream<T> = Peekable<Box<dyn Iterator<Item = Result<T>>>>;
 
@@ -43,6 +41,7 @@ impl Aligned {
         let trials = Trials::read(asc, settings)?;
         let places = pair(&log_trials(log)?, &trials.list)
             .with_context(|| format!("cannot align {} with {}", asc.display(), log.display()))?;
+        warn_of_blind_trials(asc, places.iter().flatten().map(|&place| &trials.list[place]));
         let (rows, samples) = (stream(session::log_rows(log)?), stream(std::iter::empty()));
         Ok(Self { rows, trials, places: places.into_iter(), trial: None, samples, until: 0.0 })
     }
@@ -66,9 +65,9 @@ impl Aligned {
     /// The next trial's gaze, from its first row, which is frame `number` at `start`.
     fn trial_gaze(&mut self, start: f64, number: i64) -> Result<Stream<GazeSample>> {
         let Some(place) = self.places.next().flatten() else { return Ok(stream(std::iter::empty())) };
-        let (marks, samples) = self.trials.load(place)?;
+        let (timing, samples) = self.trials.load(place)?;
         let in_game_time = move |sample: GazeSample| {
-            let since = (frame_at(&marks, sample.t)? - number as f64) / FRAME_RATE;
+            let since = (timing.frame_at(sample.t)? - number as f64) / FRAME_RATE;
             (since >= 0.0).then_some(GazeSample { t: start + since, ..sample })
         };
         Ok(stream(samples.filter_map(move |sample| sample.map(&in_game_time).transpose())))
@@ -88,30 +87,20 @@ fn log_trials(log: &Path) -> Result<Vec<LogTrial>> {
     Ok(trials)
 }
 
-/// The frame, with its fraction, at the tracker's time `t`. `None` in a pause, for which a log's clock has no room.
-fn frame_at(marks: &[Mark], t: f64) -> Option<f64> {
-    let after = marks.partition_point(|&[_, marked]| marked <= t);
-    let [frame, marked] = marks[after.saturating_sub(1)];
-    let steady = frame + (t - marked) * FRAME_RATE;
-    match marks.get(after).filter(|_| after > 0) {
-        None => Some(steady),
-        Some(&[next, then]) if then - marked > 1.02 * (next - frame) / FRAME_RATE + PAUSE_S => {
-            (steady < next).then_some(steady)
+/// Names the cause where a trial of the log gets no gaze from the tracker's.
+fn warn_of_blind_trials<'a>(asc: &Path, paired: impl Iterator<Item = &'a Trial>) {
+    let mut lines_by_cause: BTreeMap<&str, Vec<u64>> = BTreeMap::new();
+    for trial in paired {
+        if let Some(cause) = trial.why_no_gaze() {
+            lines_by_cause.entry(cause).or_default().push(trial.line);
         }
-        Some(&[next, then]) => Some(frame + (next - frame) * (t - marked) / (then - marked)),
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn time_follows_the_marks_and_skips_a_pause() {
-        // The screen runs 1% slow, then the game stands still for two seconds.
-        let marks = [[1.0, 10.0], [61.0, 11.01], [121.0, 14.01]];
-        let frames =
-            [9.5, 10.505, 11.51, 13.0, 14.51].map(|t| frame_at(&marks, t).map(|frame| (frame * 1e3).round() / 1e3));
-        assert_eq!(frames, [Some(-29.0), Some(31.0), Some(91.0), None, Some(151.0)]);
+    for (cause, lines) in lines_by_cause {
+        let first_line = lines.iter().min().unwrap_or(&0);
+        let name = asc.display();
+        tracing::warn!(
+            "{name}: no gaze in {} of the log's trials, the first at line {first_line}: {cause}",
+            lines.len()
+        );
     }
 }

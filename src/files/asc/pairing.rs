@@ -6,7 +6,6 @@
 use anyhow::{Result, bail, ensure};
 
 use super::trials::Trial;
-use crate::sim::FRAME_RATE;
 
 /// A log keeps one frame in 25, so its trial may end this many frames from the tracker's.
 const SLACK: i64 = 50;
@@ -30,7 +29,7 @@ impl LogTrial {
     /// Whether the tracker's trial was over too soon to be this one.
     fn outlasts(&self, trial: &Trial) -> bool {
         let frames = self.last_frame - self.first_frame - SLACK;
-        self.last_frame > trial.last_frame + SLACK && trial.seconds.is_some_and(|s| s * FRAME_RATE < frames as f64)
+        self.last_frame > trial.last_frame + SLACK && trial.seconds.is_some_and(|s| s / trial.frame_s < frames as f64)
     }
 }
 

@@ -69,6 +69,11 @@ impl Settings {
         GazeSample { t: sample.ms / 1e3, at, pupil: mean(valid().filter_map(|reading| reading.pupil)) }
     }
 
+    /// Whether the eye that was not chosen has gaze.
+    pub(super) fn other_eye_sees(&self, sample: &Sample) -> bool {
+        sample.readings.iter().flatten().any(|seen| !self.uses(seen.eye) && seen.at.is_some())
+    }
+
     /// Refuses a file that cannot drive a prediction.
     pub(super) fn check(&self, path: &Path, summary: &Summary) -> Result<()> {
         if let Some(problem) = summary.unusable() {
@@ -77,6 +82,35 @@ impl Settings {
         let has_eye = summary.eyes.iter().any(|(&eye, seen)| self.uses(eye) && seen.missing.is_some());
         ensure!(has_eye, "{} has samples of the other eye only; change --asc-eye or asc.eye", path.display());
         Ok(())
+    }
+
+    /// Warns of gaze that is absent or may be misplaced, in a file that has passed [`Self::check`].
+    pub(super) fn warn_of(&self, path: &Path, summary: &Summary) {
+        let name = path.display();
+        let has_gaze = summary.eyes.iter().any(|(&eye, seen)| self.uses(eye) && seen.has_gaze());
+        if !summary.eyes.values().any(|seen| seen.has_gaze()) {
+            tracing::warn!("{name} has no gaze: every sample is lost, whichever eye --asc-eye or asc.eye names");
+        } else if !has_gaze {
+            tracing::warn!("{name} has no gaze in the chosen eye, but has in the other; change --asc-eye or asc.eye");
+        }
+        let chosen = summary.eyes.iter().filter(|&(&eye, _)| self.uses(eye));
+        let tracked: u64 = chosen.map(|(_, seen)| seen.samples()).sum();
+        if tracked < summary.samples {
+            tracing::warn!(
+                "{name}: the chosen eye is not tracked in {} of {} samples, which get no gaze; set --asc-eye or \
+                asc.eye to mean, which takes whichever eye is tracked",
+                summary.samples - tracked,
+                summary.samples
+            );
+        }
+        if let Some(axes) = summary.shifted_axes {
+            tracing::warn!(
+                "{name}: GAZE_COORDS puts the screen's top left at ({}, {}), not (0, 0); screen.origin_px must be \
+                counted in the same way",
+                axes.left,
+                axes.top
+            );
+        }
     }
 }
 
@@ -105,7 +139,9 @@ pub(super) fn batch(
 /// A file's gaze alone, on the tracker's clock.
 pub fn gaze_steps(path: &Path, settings: &Settings) -> Result<Steps> {
     ensure!(settings.file.is_none(), "--asc goes beside a lab log, and {} is not one", path.display());
-    settings.check(path, &Summary::read(path, |_, _| Ok(()))?)?;
+    let summary = Summary::read(path, |_, _| Ok(()))?;
+    settings.check(path, &summary)?;
+    settings.warn_of(path, &summary);
     let (settings, name) = (settings.clone(), format!("cannot read {}", path.display()));
     let gaze = move |item| match item {
         Ok(Item::Sample(sample)) => Some(Ok(settings.gaze(&sample))),

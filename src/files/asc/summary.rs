@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
+use super::axes::Axes;
 use super::{Damage, Eye, Header, Item, Reader};
 use crate::files::text;
 use crate::gaze::Pixel;
@@ -16,7 +17,7 @@ pub struct Summary {
     /// The first block's.
     rate_hz: Option<f64>,
     blocks: u64,
-    samples: u64,
+    pub samples: u64,
     /// Anything but pixels, if any sample has it.
     sample_units: Option<&'static str>,
     pub eyes: BTreeMap<Eye, EyeSummary>,
@@ -25,6 +26,9 @@ pub struct Summary {
     last_ts: Option<f64>,
     pub messages: u64,
     damaged_lines: u64,
+    /// The first of a sample that do not start from 0.
+    #[serde(skip)]
+    pub(super) shifted_axes: Option<Axes>,
 }
 
 /// All `None` for an eye with no samples.
@@ -38,6 +42,15 @@ pub struct EyeSummary {
 }
 
 impl EyeSummary {
+    /// How many samples have this eye, with gaze or without.
+    pub(super) fn samples(&self) -> u64 {
+        self.missing.unwrap_or(0) + self.valid as u64
+    }
+
+    pub(super) fn has_gaze(&self) -> bool {
+        self.valid > 0.0
+    }
+
     fn add(&mut self, at: Option<Pixel>) {
         *self.missing.get_or_insert(0) += u64::from(at.is_none());
         let Some(Pixel(x, y)) = at else { return };
@@ -87,9 +100,10 @@ impl Summary {
                     self.eyes.entry(eye).or_default();
                 }
             }
-            Item::Message { .. } => self.messages += 1,
+            Item::Message(_) => self.messages += 1,
             Item::Sample(sample) => {
                 self.samples += 1;
+                self.shifted_axes = self.shifted_axes.or(header.axes.filter(|axes| axes.is_shifted()));
                 (self.first_ts, self.last_ts) = (self.first_ts.or(Some(sample.written_ms)), Some(sample.written_ms));
                 self.sample_units =
                     header.units.filter(|&units| units != "GAZE").or(self.sample_units).or(header.units);
