@@ -1,17 +1,24 @@
 //! What `gazecast fit` learns about a player: the parameters file.
 
+mod hashes;
+
 use anyhow::{Result, ensure};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use self::hashes::ModelHashes;
 use super::{ForecastParameters, LinkParameters};
 use crate::filter;
 use crate::gaze::DriftParameters;
+use crate::vit::Model;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Parameters {
     pub format: u32,
+    /// The forecast weighs the network's outputs, so it suits only these models. Older files name none.
+    #[serde(default, skip_serializing_if = "ModelHashes::is_unknown")]
+    model_sha256: ModelHashes,
     pub filter: filter::Parameters,
     pub looking: filter::Link,
     pub targets: LinkParameters,
@@ -29,6 +36,7 @@ impl Parameters {
     /// Where every fit starts, whatever was shipped.
     pub const START: Self = Self {
         format: Self::FORMAT,
+        model_sha256: ModelHashes::UNKNOWN,
         filter: filter::Parameters::CONTROL,
         looking: filter::Link::PAPER,
         targets: LinkParameters { near_steps: 5, pacman_chosen: true },
@@ -47,6 +55,27 @@ impl Parameters {
 
     pub fn without_warp(&self) -> Self {
         Self { drift: DriftParameters { warp: 0.0, ..self.drift }, ..*self }
+    }
+
+    pub fn fitted_with<'a>(&self, models: impl IntoIterator<Item = &'a Model>) -> Result<Self> {
+        let model_sha256 = ModelHashes::new(models.into_iter().map(Model::sha256)).map_err(anyhow::Error::msg)?;
+        Ok(Self { model_sha256, ..*self })
+    }
+
+    /// A warning, if these parameters are known to have been fitted for another model than `model`.
+    pub fn model_warning(&self, model: &Model) -> Option<String> {
+        let fitted = self.model_sha256.texts();
+        if fitted.is_empty() || fitted.iter().any(|hash| hash == model.sha256()) {
+            return None;
+        }
+        let fitted: Vec<&str> = fitted.iter().map(|hash| &hash[..12]).collect();
+        Some(format!(
+            "the parameters were fitted for another model (SHA-256 {}) than {} ({:.12}), so the forecast may be \
+             miscalibrated; run `gazecast fit` with this model, and give its file with --parameters",
+            fitted.join(", "),
+            model.name(),
+            model.sha256()
+        ))
     }
 
     pub fn parse(text: &str) -> Result<Self> {
@@ -79,5 +108,30 @@ impl Parameters {
             "every forecast parameter must be from -20 to 20"
         );
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_hashes(line: &str) -> Result<Parameters> {
+        let own = format!("model_sha256 = \"{}\"", Model::shipped().sha256());
+        assert!(Parameters::SHIPPED.contains(&own), "the shipped parameters name the shipped model");
+        Parameters::parse(&Parameters::SHIPPED.replace(&own, line))
+    }
+
+    #[test]
+    fn only_parameters_that_name_other_models_are_warned_of() {
+        let model = Model::shipped();
+        let other = "0a".repeat(32);
+        let both = format!("model_sha256 = [{other:?}, {:?}]", model.sha256().to_uppercase());
+        for (line, warns) in [(String::new(), false), (both, false), (format!("model_sha256 = {other:?}"), true)] {
+            let parameters = with_hashes(&line).unwrap();
+            assert_eq!(parameters.model_warning(&model).is_some_and(|text| text.contains("0a0a0a0a0a0a")), warns);
+            let recorded = rmp_serde::to_vec_named(&parameters).unwrap();
+            assert_eq!(rmp_serde::from_slice::<Parameters>(&recorded).unwrap(), parameters);
+        }
+        assert!(with_hashes("model_sha256 = \"abc\"").unwrap_err().to_string().contains("64 hexadecimal digits"));
     }
 }
