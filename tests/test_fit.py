@@ -1,6 +1,7 @@
 """`gazecast fit`, of the feature-learning task and of Pac-Man play."""
 
 import csv
+import hashlib
 import json
 import random
 import re
@@ -9,7 +10,7 @@ import tomllib
 import pytest
 
 import simulated_log
-from harness import refusal, replay, run
+from harness import ROOT, refusal, replay, run
 
 HELD = ["--h", 0.3, "--pr", 0.7, "--n", 2, "--eta", 0.1, "--d", 0.2, "--beta", 10]
 
@@ -110,6 +111,7 @@ def test_a_given_parameter_is_held_and_the_rest_are_searched(tables, tmp_path):
     assert "n = 5" in (tmp_path / "fit.html").read_text()
     trials, looking = tables()
     assert "p_r is 1.5" in refusal("fit", "--trials", trials, "--looking", looking, "--pr", 1.5)
+    assert "is an input" in refusal("fit", "--trials", trials, "--looking", looking, "--html", looking)
 
 
 def test_a_fit_to_play_learns_the_players_habits_and_is_served(tmp_path, serve):
@@ -123,6 +125,8 @@ def test_a_fit_to_play_learns_the_players_habits_and_is_served(tmp_path, serve):
     assert sum(shares["ghost1"] for shares in targets) > 2 * sum(shares["ghost2"] for shares in targets)
     served = serve("--parameters", out).ask("describe")["config"]["parameters"]
     assert served["forecast"] == tomllib.loads(out.read_text())["forecast"]
+    shipped_model = hashlib.sha256((ROOT / "models/vit.onnx").read_bytes()).hexdigest()
+    assert served["model_sha256"] == tomllib.loads(out.read_text())["model_sha256"] == shipped_model
     assert "exists already" in refusal("fit", log, "--out", out)
 
 

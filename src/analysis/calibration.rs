@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::stats::mean;
-use super::{Bootstrap, Section};
+use super::{Intervals, Section};
 use crate::attention::Shares;
 use crate::predictor::Case;
 use crate::report::{Chart, Style};
@@ -22,7 +22,7 @@ const KINDS: [Kind; 4] = [
 ];
 
 /// `targets` are the cases' own.
-pub fn calibration(cases: &[Case], targets: &[Shares], bootstrap: &Bootstrap) -> Section {
+pub fn calibration(cases: &[Case], targets: &[Shares], intervals: &Intervals) -> Section {
     let mut section = Section::new(
         "targets",
         "Targets",
@@ -40,11 +40,15 @@ pub fn calibration(cases: &[Case], targets: &[Shares], bootstrap: &Bootstrap) ->
             false => [f64::NAN; 2],
         };
         let pairs: Vec<[f64; 2]> = cases.iter().zip(targets).map(pair).collect();
-        let bias = bootstrap.mean(pairs.iter().map(|[predicted, measured]| predicted - measured));
-        section.measure(format!("{name}_bias"), format!("{name}: predicted minus measured"), bias);
+        let bias = intervals.mean(pairs.iter().map(|[predicted, measured]| predicted - measured));
+        section.measure(format!("{name}_bias"), format!("{name}: predicted minus measured"), bias.within(-1.0, 1.0));
         for (side, word) in ["predicted", "measured"].into_iter().enumerate().filter(|_| name == "ghosts") {
-            let over = bootstrap.mean(pairs.iter().map(|pair| if pair[0] > THRESHOLD { pair[side] } else { f64::NAN }));
-            section.measure(format!("ghosts_over_30_{word}"), format!("ghosts, when over 30%: {word}"), over);
+            let over = intervals.mean(pairs.iter().map(|pair| if pair[0] > THRESHOLD { pair[side] } else { f64::NAN }));
+            section.measure(
+                format!("ghosts_over_30_{word}"),
+                format!("ghosts, when over 30%: {word}"),
+                over.within(0.0, 1.0),
+            );
         }
         let bin = |edges: &[f64]| {
             let inside = || pairs.iter().filter(|pair| (edges[0]..edges[1]).contains(&pair[0]));

@@ -2,10 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::gaze::Counts;
 use super::optimise::maximise;
 use super::stats::{descending, ranks, standardised};
-use super::{Bootstrap, Section};
+use super::{Intervals, Section};
 use crate::attention::{ForecastParameters, Forecaster, Map, Parameters, Situation};
 use crate::game::TILES;
 use crate::predictor::Case;
@@ -26,11 +25,10 @@ pub(super) fn fit_values(
     [centre, start]: [&[f64]; 2],
     steps: usize,
 ) -> (Vec<f64>, f64) {
-    let mut seen: Vec<(&Case, Counts)> = cases.iter().map(|case| (case, Counts::of(&case.gaze))).collect();
-    seen.retain(|(_, gaze)| gaze.total() > 0.0);
-    let scale = LOOKS_A_WINDOW * seen.len() as f64 / seen.iter().map(|(_, gaze)| gaze.total()).sum::<f64>();
+    let seen: Vec<&Case> = cases.iter().filter(|case| case.gaze.total() > 0.0).collect();
+    let scale = LOOKS_A_WINDOW * seen.len() as f64 / seen.iter().map(|case| case.gaze.total()).sum::<f64>();
     let logliks =
-        |values: &[f64]| seen.par_iter().map(|(case, gaze)| scale * forecast(case, values).loglik(&gaze.0)).collect();
+        |values: &[f64]| seen.par_iter().map(|case| scale * forecast(case, values).loglik(&case.gaze.0)).collect();
     maximise(logliks, centre, start, steps)
 }
 
@@ -46,11 +44,11 @@ pub fn fit_forecast(cases: &[Case], parameters: &mut Parameters, steps: usize) -
 
 /// A case's sum of information gains, and its number of samples.
 pub(super) fn bits(map: &Map, case: &Case) -> [f64; 2] {
-    Counts::of(&case.gaze).sum(|index| (TILES as f64 * f64::from(map[index])).log2())
+    case.gaze.sum(|index| (TILES as f64 * f64::from(map[index])).log2())
 }
 
 /// `maps` are the cases' `forecast_tracker`.
-pub fn scores(cases: &[Case], maps: &[Map], bootstrap: &Bootstrap) -> Section {
+pub fn scores(cases: &[Case], maps: &[Map], intervals: &Intervals) -> Section {
     let mut section = Section::new(
         "forecast",
         "Forecast",
@@ -58,7 +56,7 @@ pub fn scores(cases: &[Case], maps: &[Map], bootstrap: &Bootstrap) -> Section {
          fewest tiles that hold that share of the forecast; a calibrated one holds that share of the gaze.",
     );
     let score = |(case, map): (&Case, &Map)| {
-        let (gaze, chances): (_, Vec<f64>) = (Counts::of(&case.gaze), map.iter().copied().map(f64::from).collect());
+        let (gaze, chances): (_, Vec<f64>) = (&case.gaze, map.iter().copied().map(f64::from).collect());
         let (standard, ranks, mut above, mut total) = (standardised(&chances), ranks(&chances), [0.0; TILES], 0.0);
         for index in descending(&chances) {
             (above[index], total) = (total, total + chances[index]);
@@ -69,12 +67,11 @@ pub fn scores(cases: &[Case], maps: &[Map], bootstrap: &Bootstrap) -> Section {
         ([bits(map, case), gaze.sum(|index| standard[index]), auc], regions)
     };
     let found: Vec<_> = cases.par_iter().zip(maps).map(score).collect();
-    for (index, (key, label)) in
-        [("bits", "information gain, bits"), ("nss", "NSS"), ("auc", "AUC")].into_iter().enumerate()
-    {
-        section.measure(key, label, bootstrap.pooled(found.iter().map(|(scores, _)| scores[index])));
-    }
-    let coverage = |tenths: usize| bootstrap.pooled(found.iter().map(|(_, regions)| regions[tenths]));
+    let pooled = |column: usize| intervals.pooled(found.iter().map(|(scores, _)| scores[column]));
+    section.measure("bits", "information gain, bits", pooled(0).within(f64::MIN, (TILES as f64).log2()));
+    section.measure("nss", "NSS", pooled(1));
+    section.measure("auc", "AUC", pooled(2).within(0.0, 1.0));
+    let coverage = |tenths: usize| intervals.share(found.iter().map(|(_, regions)| regions[tenths]));
     section.measure("coverage_50", "gaze in the 50% region", coverage(5));
     section.measure("coverage_80", "gaze in the 80% region", coverage(8));
     section.detail("samples", found.iter().map(|(scores, _)| scores[0][1]).sum::<f64>() as u64);

@@ -6,16 +6,23 @@ use crate::game::Tile;
 use crate::gaze::Sample;
 
 /// How many samples fell on each tile of the grid, as the tracker reported them.
+#[derive(Clone, Default)]
 pub struct Counts(pub Vec<(Tile, f64)>);
 
 impl Counts {
-    pub fn of(samples: &[Sample]) -> Self {
-        let mut counts = BTreeMap::new();
-        samples
-            .iter()
-            .filter_map(|sample| sample.at.tile().index())
-            .for_each(|index| *counts.entry(index).or_default() += 1.0);
-        Self(counts.into_iter().map(|(index, count)| (Tile::from_index(index), count)).collect())
+    pub fn of<'a>(samples: impl Iterator<Item = &'a Sample>) -> Self {
+        Self::added(samples.map(|sample| (sample.at.tile(), 1.0)))
+    }
+
+    /// Adds up the counts of each tile, and drops those off the grid.
+    pub fn added(counts: impl Iterator<Item = (Tile, f64)>) -> Self {
+        let mut sums = BTreeMap::new();
+        for (tile, count) in counts {
+            if let Some(index) = tile.index() {
+                *sums.entry(index).or_default() += count;
+            }
+        }
+        Self(sums.into_iter().map(|(index, sum)| (Tile::from_index(index), sum)).collect())
     }
 
     pub fn total(&self) -> f64 {

@@ -3,19 +3,24 @@
 mod calibration;
 mod forecasts;
 mod gaze;
+mod intervals;
 mod optimise;
 mod paper;
 mod results;
 mod rivals;
+mod split;
 mod stats;
 mod top_tiles;
 mod turns;
 
 pub use calibration::calibration;
 pub use forecasts::{fit_forecast, forecaster, scores};
+pub use gaze::Counts;
+pub use intervals::Intervals;
 pub use paper::{condensed, cross_correlation, rank_curve};
 pub use results::Section;
 pub use rivals::Rivals;
-pub use stats::{Bootstrap, median};
+pub use split::{Group, Split};
+pub use stats::median;
 pub use top_tiles::{Marks, top_tiles};
 pub use turns::turns;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::gaze::Counts;
 use super::stats::{descending, mean, spearman, standardised};
-use super::{Bootstrap, Section};
+use super::{Intervals, Section};
 use crate::attention::{Condensed, Situation};
 use crate::game::{State, Tile};
 use crate::predictor::Case;
@@ -45,7 +45,7 @@ pub(super) fn object_rollout(Situation { board, rollout, .. }: &Situation) -> (V
     shares.into_iter().map(|(tile, share): (_, f64)| (Tile::from(tile), share)).unzip()
 }
 
-pub fn rank_curve(cases: &[Case], bootstrap: &Bootstrap) -> Section {
+pub fn rank_curve(cases: &[Case], intervals: &Intervals) -> Section {
     let mut section = Section::new(
         "rank_curve",
         "Rank curve",
@@ -53,7 +53,7 @@ pub fn rank_curve(cases: &[Case], bootstrap: &Bootstrap) -> Section {
          the junction. Sorting by nearness to Pac-Man is the control: it needs no network, so the curve is a weak test.",
     );
     let distances = |case: &Case| {
-        let gaze = Counts::of(&case.gaze_before);
+        let gaze = &case.gaze_before;
         from_fn(|patch| gaze.distance_to(&tiles_of(patch)))
     };
     let distances: Vec<[f64; PATCHES]> = cases.par_iter().map(distances).collect();
@@ -69,14 +69,14 @@ pub fn rank_curve(cases: &[Case], bootstrap: &Bootstrap) -> Section {
         };
         let rows: Vec<[f64; PATCHES]> = cases.par_iter().zip(&distances).map(sort).collect();
         let seen = || rows.iter().filter(|row| !row[0].is_nan());
-        let overall = bootstrap.of_sums(rows.iter().copied(), |sums| spearman(&rising, &sums));
+        let overall = intervals.correlation_of_sums(rows.iter().copied(), |sums| spearman(&rising, &sums));
         section.measure(key, format!("{name}: Spearman"), overall);
         let mut each: Vec<f64> =
             rows.iter().map(|row| if row[0].is_nan() { f64::NAN } else { spearman(&rising, row) }).collect();
         section.measure(
             format!("{key}_by_junction"),
             format!("{name}: median by junction"),
-            bootstrap.median(each.clone()),
+            intervals.median_correlation(each.clone()),
         );
         let curve: Vec<f64> = (0..PATCHES).map(|rank| mean(seen().map(|row| row[rank]))).collect();
         curves = curves.series(name, Style::Line, rising.into_iter().zip(curve.clone()));
@@ -105,7 +105,7 @@ fn peak_correlation(first: &[f64], second: &[f64]) -> f64 {
     shifts().flat_map(|dx| shifts().map(move |dy| shifted(dx, dy))).fold(f64::NAN, f64::max)
 }
 
-pub fn cross_correlation(cases: &[Case], bootstrap: &Bootstrap) -> Section {
+pub fn cross_correlation(cases: &[Case], intervals: &Intervals) -> Section {
     let mut section = Section::new(
         "cross_correlation",
         "Cross-correlation",
@@ -114,7 +114,7 @@ pub fn cross_correlation(cases: &[Case], bootstrap: &Bootstrap) -> Section {
     );
     let peaks = |(index, case): (usize, &Case)| {
         let mut heat = [0.0; PATCHES];
-        Counts::of(&case.gaze_before).0.into_iter().for_each(|(tile, count)| heat[patch_of(tile)] += count);
+        case.gaze_before.0.iter().for_each(|&(tile, count)| heat[patch_of(tile)] += count);
         let (heat, map) = (standardised(&heat), standardised(&rollout(case)));
         let mut occupied: Vec<usize> = object_rollout(&case.situation).0.into_iter().map(patch_of).collect();
         occupied.sort_unstable();
@@ -131,17 +131,18 @@ pub fn cross_correlation(cases: &[Case], bootstrap: &Bootstrap) -> Section {
         [peak_correlation(&map, &heat), all, objects]
     };
     let peaks: Vec<[f64; 3]> = cases.par_iter().enumerate().map(peaks).collect();
-    section.measure("rollout", "rollout", bootstrap.mean(peaks.iter().map(|peaks| peaks[0])));
+    let mean_peak = |index: usize| intervals.mean(peaks.iter().map(|peaks| peaks[index])).within(-1.0, 1.0);
+    section.measure("rollout", "rollout", mean_peak(0));
     for (index, key, label) in [(1, "shuffled", "all patches"), (2, "shuffled_objects", "patches with objects")] {
-        section.measure(key, format!("shuffled over {label}"), bootstrap.mean(peaks.iter().map(|peaks| peaks[index])));
-        let lead = bootstrap.mean(peaks.iter().map(|peaks| peaks[0] - peaks[index]));
+        section.measure(key, format!("shuffled over {label}"), mean_peak(index));
+        let lead = intervals.mean(peaks.iter().map(|peaks| peaks[0] - peaks[index]));
         section.measure(format!("lead_over_{key}"), "  rollout's lead over that", lead);
     }
     section
 }
 
 /// `models` gives each case's condensed model.
-pub fn condensed(cases: &[Case], models: &[Option<&Condensed>], bootstrap: &Bootstrap) -> Section {
+pub fn condensed(cases: &[Case], models: &[Option<&Condensed>], intervals: &Intervals) -> Section {
     let mut section = Section::new(
         "condensed",
         "Condensed model",
@@ -156,7 +157,7 @@ pub fn condensed(cases: &[Case], models: &[Option<&Condensed>], bootstrap: &Boot
         };
         let live = if models.iter().flatten().all(|model| model.live() == form) { ", published" } else { "" };
         let each = cases.iter().zip(models).map(|pair| agreement(pair).unwrap_or(f64::NAN));
-        section.measure(key, format!("{key} form{live}: median"), bootstrap.median(each));
+        section.measure(key, format!("{key} form{live}: median"), intervals.median_correlation(each));
     }
     section
 }

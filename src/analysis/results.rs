@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::stats::Estimate;
+use super::intervals::Estimate;
 use crate::report::{Chart, Page, Table};
 
 pub struct Section {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::forecasts::{bits, fit_values, forecaster};
 use super::gaze::Counts;
-use super::{Bootstrap, Section};
+use super::{Intervals, Section};
 use crate::attention::{ForecastParameters, Forecaster, Map, Parameters, RecentGaze};
 use crate::game::{Point, Tile};
 use crate::gaze::DriftEstimate;
@@ -172,7 +172,7 @@ impl Rivals {
             done();
             (rival.key.into(), names.into_iter().map(String::from).zip(values).collect())
         };
-        let gaze = Counts::of(&cases[0].iter().flat_map(|case| &case.gaze).copied().collect::<Vec<_>>());
+        let gaze = Counts::added(cases[0].iter().flat_map(|case| &case.gaze.0).copied());
         let mut average = vec![1; PATCHES];
         for tile in Tile::all() {
             let apart = |index| (Tile::from_index(index).centre() - tile.centre()).length() / AVERAGE_SPREAD;
@@ -199,7 +199,7 @@ impl Rivals {
         cases: [&[Case]; 2],
         parameters: &Parameters,
         maps: &[Map],
-        bootstrap: &Bootstrap,
+        intervals: &Intervals,
     ) -> Result<[Section; 2]> {
         let mut scores = Section::new(
             "rivals",
@@ -216,9 +216,9 @@ impl Rivals {
             leads.measure(
                 key,
                 label,
-                bootstrap.pooled(own.iter().zip(&found).map(|(own, found)| [own[0] - found[0], own[1]])),
+                intervals.pooled(own.iter().zip(&found).map(|(own, found)| [own[0] - found[0], own[1]])),
             );
-            scores.measure(key, label, bootstrap.pooled(found));
+            scores.measure(key, label, intervals.pooled(found));
         };
         let average = Map::normalised(Tile::all().map(|tile| self.average[patch_of(tile)] as f32).collect());
         add("average", "where gaze falls on average", cases[0].iter().map(|case| bits(&average, case)).collect());

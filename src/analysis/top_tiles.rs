@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use rand::prelude::*;
 
-use super::gaze::Counts;
 use super::paper::object_rollout;
 use super::stats::{descending, mean};
-use super::{Bootstrap, Section};
+use super::{Intervals, Section};
 use crate::game::Tile;
 use crate::predictor::Case;
 
@@ -28,7 +27,7 @@ fn against_random(ranked: &[Tile], k: usize, seed: u64, measure: impl Fn(&[Tile]
 }
 
 /// With `marks`, only marked junctions count and each sets its own k. Otherwise k is `top`.
-pub fn top_tiles(cases: &[Case], marks: Option<&Marks>, top: usize, bootstrap: &Bootstrap) -> Section {
+pub fn top_tiles(cases: &[Case], marks: Option<&Marks>, top: usize, intervals: &Intervals) -> Section {
     let mut section = Section::new(
         "top_tiles",
         "Top tiles",
@@ -36,8 +35,7 @@ pub fn top_tiles(cases: &[Case], marks: Option<&Marks>, top: usize, bootstrap: &
          to the nearest of them. With marks, k is their number, and for the distance Pac-Man's tile counts as marked.",
     );
     let measure = |case: &Case| {
-        let (seq, pacman, gaze) =
-            (case.outcome.attention_seq, case.situation.board.pacman, Counts::of(&case.gaze_before));
+        let (seq, pacman, gaze) = (case.outcome.attention_seq, case.situation.board.pacman, &case.gaze_before);
         let (tiles, shares) = object_rollout(&case.situation);
         let mut ranked: Vec<Tile> = descending(&shares).into_iter().map(|index| tiles[index]).collect();
         let distances = |ranked: &[Tile], k| against_random(ranked, k, seq, |tiles| gaze.distance_to(tiles));
@@ -63,7 +61,9 @@ pub fn top_tiles(cases: &[Case], marks: Option<&Marks>, top: usize, bootstrap: &
         ("distance_marked", "distance, tiles: the marks"),
     ];
     for (index, (key, label)) in names.into_iter().enumerate() {
-        section.measure(key, label, bootstrap.mean(found.iter().map(|found| found.as_flattened()[index])));
+        let most = if key.starts_with("jaccard") { 1.0 } else { f64::MAX };
+        let estimate = intervals.mean(found.iter().map(|found| found.as_flattened()[index]));
+        section.measure(key, label, estimate.of_positive_values().within(0.0, most));
     }
     section
 }

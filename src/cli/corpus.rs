@@ -1,21 +1,40 @@
 //! Logs and recordings as cases, for the commands that analyse play.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::options::{LogMaze, playback};
+use super::options::{LogMaze, Playback, playback};
+use crate::analysis::Counts;
 use crate::attention::Parameters;
 use crate::files::config::Config;
+use crate::files::joined::{Conditions, Epochs, FrameKey};
+use crate::files::session::Step;
 use crate::game::State;
-use crate::predictor::{Case, Trace};
+use crate::predictor::{Case, Input, Trace};
 use crate::vit::{EngineKind, Inference, infer_all};
+use crate::wire::Message;
+use crate::wire::output::Output;
+
+/// How many excluded spans the predictor is told of at a time. It has room for 256, and they reach
+/// at least 12 s to either side of the newest frame.
+const FORESEEN_SPANS: usize = 256;
+
+/// When the predictor hears of an excluded span.
+#[derive(Clone, Copy, PartialEq)]
+enum Told {
+    /// When its event came.
+    AsLive,
+    Beforehand,
+}
 
 pub struct Corpus<'a> {
     config: &'a Config,
     files: &'a [PathBuf],
+    /// Of each file.
+    conditions: Vec<Conditions>,
 }
 
 /// What the network said at each case. No parameter changes that, so it is worked out once.
@@ -25,24 +44,47 @@ pub struct Network {
 }
 
 impl<'a> Corpus<'a> {
-    pub fn new(config: &'a Config, files: &'a [PathBuf]) -> Self {
-        Self { config, files }
+    pub fn read(config: &'a Config, files: &'a [PathBuf]) -> Result<Self> {
+        let conditions = files.par_iter().map(|path| Conditions::read(path)).collect::<Result<_>>()?;
+        Ok(Self { config, files, conditions })
     }
 
-    /// Plays each file through a predictor of its own. Choices and rollouts are left uniform.
-    pub fn without_network(&self, parameters: Option<&Parameters>) -> Result<Vec<Trace>> {
-        let trace = |path: &PathBuf| {
-            let mut playback = playback(&self.config_on_cpu(), path, LogMaze::FirstThatFits)?;
-            let predictor = &mut playback.predictor;
-            predictor.start_trace(parameters);
-            predictor.runner_mut().blank();
-            playback.steps.try_for_each(|step| step?.apply(predictor, false, &mut drop))?;
-            let mut trace = predictor.take_trace().expect("it was started");
-            ensure!(!trace.cases.is_empty(), "{} has no approach to a junction", path.display());
-            trace.cases.sort_by_key(|case| case.outcome.attention_seq);
-            Ok(trace)
-        };
-        self.files.par_iter().map(trace).collect()
+    /// Every junction, predicted from what the daemon knew at the time. Choices and rollouts are left uniform.
+    pub fn as_live(&self, parameters: Option<&Parameters>) -> Result<Vec<Trace>> {
+        self.traces(parameters, Told::AsLive)
+    }
+
+    /// The same for a fit: excluded spans teach the predictor nothing, and their junctions are left out.
+    pub fn without_excluded(&self, parameters: &Parameters) -> Result<Vec<Trace>> {
+        let mut traces = self.traces(Some(parameters), Told::Beforehand)?;
+        traces.iter_mut().for_each(Trace::leave_out_excluded);
+        Ok(traces)
+    }
+
+    /// Plays each file through a predictor of its own.
+    fn traces(&self, parameters: Option<&Parameters>, told: Told) -> Result<Vec<Trace>> {
+        let files = self.files.par_iter().zip(&self.conditions);
+        files.map(|(path, conditions)| self.trace(path, conditions, parameters, told)).collect()
+    }
+
+    fn trace(
+        &self,
+        path: &Path,
+        conditions: &Conditions,
+        parameters: Option<&Parameters>,
+        told: Told,
+    ) -> Result<Trace> {
+        let mut playback = playback(&self.config_on_cpu(), path, LogMaze::FirstThatFits)?;
+        playback.predictor.start_trace(parameters);
+        playback.predictor.runner_mut().blank();
+        let frames = play(&mut playback, conditions, told)?;
+        let mut trace = playback.predictor.take_trace().expect("it was started");
+        ensure!(!trace.cases.is_empty(), "{} has no approach to a junction", path.display());
+        trace.cases.sort_by_key(|case| case.outcome.attention_seq);
+        for case in &mut trace.cases {
+            annotate(case, &frames[&case.outcome.attention_seq], conditions);
+        }
+        Ok(trace)
     }
 
     /// The predictors' own engines never run, so a recorded one need not be present.
@@ -56,7 +98,7 @@ impl<'a> Corpus<'a> {
     pub fn network(&self, traces: &[Trace]) -> Result<Network> {
         let encode = |Case { maze, situation, .. }: &Case| State::encode(maze, &situation.board, &situation.earlier);
         let mut network = Network { engine: self.config.engine.unwrap_or(EngineKind::Auto), inferences: Vec::new() };
-        for trace in traces {
+        for trace in traces.iter().filter(|trace| !trace.cases.is_empty()) {
             let states: Vec<State> = trace.cases.iter().map(encode).collect();
             let (engine, inferences) =
                 infer_all(&trace.model, self.config.engine.unwrap_or(EngineKind::Auto), &states)?;
@@ -65,6 +107,60 @@ impl<'a> Corpus<'a> {
         }
         Ok(network)
     }
+}
+
+/// Gives the predictor every step, and returns the frame of each prediction, by its `seq`.
+fn play(playback: &mut Playback, conditions: &Conditions, told: Told) -> Result<HashMap<u64, FrameKey>> {
+    let predictor = &mut playback.predictor;
+    let mut epochs = Epochs::default();
+    let mut frames = HashMap::new();
+    for step in &mut playback.steps {
+        let step = step?;
+        if told == Told::Beforehand && matches!(step, Step::Input(_, Input::Message(Message::Event(_)))) {
+            continue;
+        }
+        epochs.follow(&step);
+        let restores = matches!(step, Step::Restore(_));
+        let moves_clock = restores || matches!(step, Step::Input(_, Input::Message(Message::Frame(_))));
+        let spans = conditions.spans(epochs.number());
+        let mut is_excluded = false;
+        step.apply(predictor, false, &mut |output| {
+            if let Output::Attention(attention) = output {
+                let frame = FrameKey::of(&attention, epochs.number());
+                is_excluded = spans.touch_junction(attention.frame_t, conditions.published(&frame).left_t);
+                frames.insert(attention.seq, frame);
+            }
+        })?;
+        if told == Told::Beforehand && moves_clock {
+            if restores {
+                predictor.unlearn(spans.all());
+            }
+            if is_excluded {
+                predictor.miss_turn();
+            }
+            predictor.foresee(spans.around(epochs.now().unwrap_or_default(), FORESEEN_SPANS));
+        }
+    }
+    Ok(frames)
+}
+
+/// Adds to a case what the recording says of its frame.
+fn annotate(case: &mut Case, frame: &FrameKey, conditions: &Conditions) {
+    let published = conditions.published(frame);
+    let spans = conditions.spans(frame.epoch);
+    case.stale = published.stale;
+    case.event_labels = published.event_labels;
+    case.excluded = spans.touch_junction(case.frame.t, case.outcome.left_t);
+    // A span that ended just before the frame spoils only the measures of gaze before the junction.
+    let [from, to] = Case::span_before(case.frame.t);
+    if !case.excluded && spans.touch(from, to) {
+        case.gaze_before = Counts::default();
+    }
+}
+
+/// A sentence, after a space, on what excluded spans cost. It is empty if they cost nothing.
+pub fn left_out_note(junctions: usize) -> String {
+    if junctions == 0 { String::new() } else { format!(" Left out: {junctions} junctions in excluded spans.") }
 }
 
 /// The traces' cases, with what the network said at each.

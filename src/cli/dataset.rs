@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rand::prelude::*;
 
-use super::corpus::{Corpus, games};
+use super::corpus::{Corpus, games, left_out_note};
 use super::options::Predicting;
 use super::say;
 use crate::files::dataset::{Dataset, Entry, Origin};
+use crate::files::output::Outputs;
 use crate::game::{Approaches, Maze, State, rearrange};
-use crate::predictor::Case;
+use crate::predictor::{Case, Trace};
 use crate::sim::Game;
 
 #[derive(clap::Args)]
@@ -34,9 +35,18 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let config = args.predicting.config()?;
-    let traces = Corpus::new(&config, &args.files).without_network(None)?;
+    let output = Outputs::new(args.files.iter().chain(&config.input_files())).claim(&args.out, "npz")?;
+    let mut traces = Corpus::read(&config, &args.files)?.as_live(None)?;
+    let maze = &Arc::clone(&traces[0].cases[0].maze);
+    traces.iter_mut().for_each(Trace::leave_out_excluded);
+    let excluded: usize = traces.iter().map(|trace| trace.left_out).sum();
+    ensure!(
+        traces.iter().any(|trace| !trace.cases.is_empty()),
+        "nothing is left: all {excluded} junctions are in excluded spans"
+    );
     let (mut dataset, games, mut played) = (Dataset::default(), games(&traces), Vec::new());
     for (file, trace) in traces.iter().enumerate() {
+        dataset.excluded.push(trace.left_out as i64);
         for Case { situation, maze, outcome, .. } in &trace.cases {
             let source = Some((file, games[played.len()]));
             let (state, junction, heading) =
@@ -45,7 +55,7 @@ pub fn run(args: Args) -> Result<()> {
             played.push((situation, source));
         }
     }
-    let (maze, seed) = (&traces[0].cases[0].maze, config.seed.unwrap_or(0));
+    let seed = config.seed.unwrap_or(0);
     let mut rng = rand_pcg::Pcg64::seed_from_u64(seed);
     for _ in 0..args.rearranged {
         let (situation, source) = played[rng.random_range(0..played.len())];
@@ -56,11 +66,12 @@ pub fn run(args: Args) -> Result<()> {
         }
     }
     simulate(maze, seed, args.simulated, &mut dataset);
-    dataset.write(&args.out)?;
+    output.write_with(|file| dataset.write(file))?;
     say(format_args!(
-        "{} approaches were played in {} games",
+        "{} approaches were played in {} games.{}",
         played.len(),
-        games.iter().max().map_or(0, |last| last + 1)
+        games.iter().max().map_or(0, |last| last + 1),
+        left_out_note(excluded)
     ))
 }
 

@@ -1,22 +1,25 @@
 //! `gazecast eval`.
 
+mod findings;
+mod scoring;
+
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
-use serde_json::json;
 
+use self::findings::{Findings, GroupScores};
+use self::scoring::Play;
 use super::corpus::{Corpus, cases, games};
 use super::options::Predicting;
 use super::say;
-use crate::analysis::{self, Bootstrap, Rivals, Section};
-use crate::attention::{Condensed, Map, Parameters, Shares};
+use crate::analysis::{Group, Rivals, Split};
+use crate::attention::{Condensed, Parameters};
+use crate::files::output::Outputs;
 use crate::files::{asc, marks, text};
-use crate::game::Direction;
-use crate::predictor::Case;
-use crate::report::{self, Page};
 
-const EXAMPLES: usize = 6;
+const INVALID: &str = "the parameters file is not valid";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,6 +32,9 @@ pub struct Args {
     /// Also write a report with plots and example junctions
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Also score groups of junctions apart: by event, tag, tag.KEY or excluded
+    #[arg(long, value_name = "WHAT")]
+    by: Option<Split>,
     /// A table of marked tiles, with the columns attention_seq, x and y
     #[arg(long, value_name = "FILE")]
     marks: Option<PathBuf>,
@@ -47,82 +53,60 @@ pub fn run(args: Args) -> Result<()> {
         "--marks numbers the predictions of one file; give only that one"
     );
     let config = args.predicting.config_with(args.asc)?;
+    let mut outputs = Outputs::new(args.files.iter().chain(&args.marks).chain(&config.input_files()));
+    let report = args.html.as_deref().map(|path| outputs.claim(path, "html")).transpose()?;
     let source = config.parameters.as_deref().map_or_else(|| Ok(Parameters::SHIPPED.into()), text::read)?;
-    let invalid = "the parameters file is not valid";
-    let (parameters, rivals) = (Parameters::parse(&source).context(invalid)?, Rivals::parse(&source).context(invalid)?);
+    let parameters = Parameters::parse(&source).context(INVALID)?;
+    let rivals = Rivals::parse(&source).context(INVALID)?;
 
-    let corpus = Corpus::new(&config, &args.files);
-    let traces = corpus.without_network(Some(&parameters))?;
-    let (network, bootstrap) = (corpus.network(&traces)?, Bootstrap::new(games(&traces)));
-    let models: Vec<_> =
-        traces.iter().map(|trace| Ok((Condensed::of(&trace.model)?, trace.cases.len()))).collect::<Result<_>>()?;
-    let condensed: Vec<_> = models.iter().flat_map(|(model, count)| vec![model.as_ref(); *count]).collect();
-    let file = |(path, trace): (&PathBuf, &crate::predictor::Trace)| json!({"name": path.display().to_string(), "model": trace.model.name(), "model_sha256": trace.model.sha256()});
-    let files: Vec<_> = args.files.iter().zip(&traces).map(file).collect();
+    let corpus = Corpus::read(&config, &args.files)?;
+    let traces = corpus.as_live(Some(&parameters))?;
+    let warnings: BTreeSet<String> = traces.iter().filter_map(|trace| parameters.model_warning(&trace.model)).collect();
+    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    let network = corpus.network(&traces)?;
+    let files = args.files.iter().cloned().zip(traces.iter().map(|trace| Arc::clone(&trace.model))).collect();
+    let models: Vec<_> = traces.iter().map(|trace| Condensed::of(&trace.model)).collect::<Result<_>>()?;
+    let condensed =
+        models.iter().zip(&traces).flat_map(|(model, trace)| vec![model.as_ref(); trace.cases.len()]).collect();
+    let games = games(&traces);
     let played = cases(traces, &network);
     let is_predicted = |seq| played.binary_search_by_key(&seq, |case| case.outcome.attention_seq).is_ok();
     let marks = args.marks.as_deref().map(|path| marks::read(path, is_predicted)).transpose()?;
+    let flat_cases = match rivals {
+        Some(_) => cases(corpus.as_live(Some(&parameters.without_warp()))?, &network),
+        None => Vec::new(),
+    };
+    let play = Play { cases: played, flat_cases, games, condensed, parameters, rivals, marks, top: args.top.get() };
 
-    let (maps, targets): (Vec<Map>, Vec<Shares>) = played.par_iter().map(|case| predict(case, &parameters)).unzip();
-    let mut sections = vec![analysis::turns(&played, &bootstrap), analysis::scores(&played, &maps, &bootstrap)];
-    if let Some(rivals) = rivals {
-        let flat = cases(corpus.without_network(Some(&parameters.without_warp()))?, &network);
-        sections.extend(rivals.compare([&played, &flat], &parameters, &maps, &bootstrap).context(invalid)?);
+    let scored = play.places(|case| !case.stale && !case.excluded);
+    let groups = args.by.as_ref().map(|split| score_groups(&play, split)).transpose()?;
+    let findings = Findings {
+        files,
+        engine: network.engine,
+        scores: play.score(&scored).context(INVALID)?,
+        has_gaze: scored.iter().any(|&place| play.cases[place].gaze.total() > 0.0),
+        stale: play.places(|case| case.stale).len(),
+        excluded: play.places(|case| case.excluded && !case.stale).len(),
+        split: args.by.zip(groups),
+    };
+    if let Some(report) = report {
+        report.write(findings.page(&play, &scored).html())?;
     }
-    sections.extend([
-        analysis::calibration(&played, &targets, &bootstrap),
-        analysis::rank_curve(&played, &bootstrap),
-        analysis::cross_correlation(&played, &bootstrap),
-        analysis::top_tiles(&played, marks.as_ref(), args.top.get(), &bootstrap),
-        analysis::condensed(&played, &condensed, &bootstrap),
-    ]);
-    sections.retain(Section::has_results);
-
-    let (junctions, games, engine) = (played.len(), bootstrap.games(), network.engine);
-    let names: Vec<String> =
-        args.files.iter().map(|path| path.file_name().unwrap_or_default().display().to_string()).collect();
-    let mut summary = format!("{}: {junctions} junctions in {games} games, on the {engine} engine.", names.join(", "));
-    if played.iter().all(|case| case.gaze.is_empty()) {
-        summary += " There is no gaze to score.";
-    }
-    if let Some(path) = &args.html {
-        page(&summary, &sections, &played, &maps).write(path)?;
-    }
-    if args.json {
-        let mut all = json!({"files": files, "engine": engine, "games": games, "junctions": junctions});
-        sections.iter().for_each(|section| all[section.key] = section.json());
-        return say(all);
-    }
-    say(summary)?;
-    sections.iter().try_for_each(|section| say(format_args!("\n{}", section.table())))
+    if args.json { say(findings.json()) } else { say(findings.text()) }
 }
 
-/// The case's `forecast_tracker` and `targets`.
-fn predict(case: &Case, parameters: &Parameters) -> (Map, Shares) {
-    let forecaster = analysis::forecaster(case, &case.situation, parameters);
-    let targets = case.situation.targets(case.maze.routes(case.situation.junction), parameters.targets);
-    (forecaster.on_tracker(), targets.shares(forecaster.on_display().iter().copied().map(f64::from).enumerate()))
-}
-
-fn page(summary: &str, sections: &[Section], cases: &[Case], maps: &[Map]) -> Page {
-    let mut page = Page::new("gazecast evaluation");
-    page.text(summary).text("Intervals come from a bootstrap over games.");
-    sections.iter().for_each(|section| section.add_to(&mut page));
-    page.heading("Example junctions").text(
-        "Evenly spaced through the play, not chosen. Red is the map, and crosses are gaze in the window. \
-         Pac-Man is yellow, fruit green, and a ghost pink, or blue when it can be eaten.",
-    );
-    let gap = cases.len().div_ceil(EXAMPLES);
-    for (case, map) in cases.iter().zip(maps).skip(gap / 2).step_by(gap) {
-        let (likeliest, seq) = (Direction::likeliest(&case.situation.choice), case.outcome.attention_seq);
-        let (chance, went) = (100.0 * case.situation.choice[likeliest as usize], case.outcome.direction);
-        let went = went.map_or("no exit".into(), |exit| format!("went {exit}"));
-        page.figure(&report::junction(
-            case,
-            &case.situation.rollout,
-            &format!("{seq}: rollout; {chance:.0}% {likeliest}, {went}"),
-        ));
-        page.figure(&report::junction(case, map, &format!("{seq}: forecast_tracker")));
+/// Groups keep their excluded junctions: a split is how stimulated play is compared with the rest.
+fn score_groups(play: &Play, split: &Split) -> Result<Vec<GroupScores>> {
+    let groups = split.groups(&play.cases);
+    if groups.iter().all(|group| group.value.is_none()) {
+        tracing::warn!("--by {split} splits nothing: no junction has any {split}");
     }
-    page
+    let mut found = Vec::new();
+    for Group { value, members } in groups {
+        let (stale, timely): (Vec<usize>, Vec<usize>) = members.iter().partition(|&&place| play.cases[place].stale);
+        let excluded = timely.iter().filter(|&&place| play.cases[place].excluded).count();
+        let scores = play.score(&timely).context(INVALID)?;
+        found.push(GroupScores { value, stale: stale.len(), excluded, scores });
+    }
+    Ok(found)
 }

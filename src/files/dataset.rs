@@ -1,6 +1,6 @@
 //! The training set: encoded approaches as an `.npz` archive. `docs/training.md` lists its arrays.
 
-use std::path::Path;
+use std::fs::File;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -32,6 +32,8 @@ pub struct Dataset {
     objects: Vec<u16>,
     ends: Vec<i64>,
     facts: Vec<[i32; 8]>,
+    /// For each input file, how many of its junctions were left out for being in excluded spans.
+    pub excluded: Vec<i64>,
 }
 
 impl Dataset {
@@ -47,13 +49,14 @@ impl Dataset {
         self.facts.push([maze as i32, x.into(), y.into(), entry.heading as i32, exit, entry.origin as i32, file, game]);
     }
 
-    pub fn write(&self, path: &Path) -> Result<()> {
-        let mut archive = Npz::create(path)?;
+    pub fn write(&self, file: File) -> Result<()> {
+        let mut archive = Npz::new(file);
         archive.add("objects", &[], &self.objects)?;
         archive.add("ends", &[], &self.ends)?;
         for (column, name) in ["maze", "x", "y", "heading", "exit", "origin", "file", "game"].into_iter().enumerate() {
             archive.add(name, &[], &self.facts.iter().map(|facts| facts[column]).collect::<Vec<_>>())?;
         }
+        archive.add("excluded", &[], &self.excluded)?;
         let mut empty = vec![0.0; self.mazes.len() * STATE_LEN];
         for (maze, tensor) in self.mazes.iter().zip(empty.chunks_mut(STATE_LEN)) {
             State::empty(maze).write_dense(tensor);

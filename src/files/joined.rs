@@ -2,11 +2,18 @@
 //!
 //! It reports what was published, and runs no predictor.
 
+mod conditions;
+mod epochs;
+
+use std::collections::HashMap;
+
 use anyhow::Result;
 
+pub use self::conditions::{Conditions, FrameKey};
+pub use self::epochs::Epochs;
 use super::session::Step;
-use crate::game::{Frame, GameTime, Label};
-use crate::gaze::{Arrival, Clocks, RESTART_S};
+use crate::game::{GameTime, Label};
+use crate::gaze::{Arrival, Clocks};
 use crate::predictor::Input;
 use crate::wire::output::{Attention, Focus, Outcome, Output};
 use crate::wire::{Event, Message};
@@ -18,7 +25,7 @@ pub struct Moment {
     /// Tracker time minus game time, where the two could be related.
     offset: Option<f64>,
     /// How often the game's clock had gone back. Game times compare only within one epoch.
-    epoch: u64,
+    epoch: usize,
 }
 
 impl Moment {
@@ -46,6 +53,8 @@ pub struct Happening {
     pub attention_seq: Option<u64>,
     /// How many predictions were recorded before it.
     after: usize,
+    /// The newest frame's time when it was recorded.
+    clock_t: Option<GameTime>,
 }
 
 #[derive(Default)]
@@ -53,39 +62,47 @@ pub struct Joined {
     pub junctions: Vec<Junction>,
     pub events: Vec<Happening>,
     pub focus: Vec<(Arrival, Focus)>,
+    epochs: Epochs,
+    /// By epoch, the excluded spans in saved states: those given before the recording began, or in a gap.
+    saved_spans: HashMap<usize, Vec<[GameTime; 2]>>,
 }
 
 impl Joined {
     pub fn read(steps: impl Iterator<Item = Result<Step>>) -> Result<Self> {
         let (mut joined, mut clocks, mut default_maze) = (Self::default(), Clocks::default(), String::new());
-        let (mut arrival, mut epoch, mut newest) = (Arrival::default(), 0, None::<Frame>);
+        let mut arrival = Arrival::default();
         for step in steps {
+            let step = step?;
+            joined.epochs.follow(&step);
+            let epoch = joined.epochs.number();
+            let newest = joined.epochs.frame();
             let moment = |arrival, t: GameTime| Moment {
                 arrival,
                 offset: clocks.to_tracker(t).map(|tracker| tracker.0 - t.0),
                 epoch,
             };
-            match step? {
-                Step::Restore(snapshot) => (clocks, default_maze) = (snapshot.clocks().clone(), snapshot.settings.maze),
+            match step {
+                Step::Restore(snapshot) => {
+                    joined.saved_spans.entry(epoch).or_default().extend(snapshot.excluded_spans());
+                    clocks = snapshot.clocks().clone();
+                    default_maze = snapshot.settings.maze;
+                }
                 Step::Input(now, Input::Message(Message::Event(event))) => {
                     arrival = now;
                     let (moment, after) = (moment(now, event.t), joined.junctions.len());
-                    joined.events.push(Happening { attention_seq: event.attention_seq, event, moment, after });
+                    let clock_t = joined.epochs.now();
+                    joined.events.push(Happening { attention_seq: event.attention_seq, event, moment, after, clock_t });
                 }
                 Step::Input(now, input) => {
                     arrival = now;
                     let Input::Message(message) = input else { continue };
                     message.set_clocks(&mut clocks, now);
-                    if let Message::Frame(frame) = message {
-                        epoch += u64::from(newest.as_ref().is_some_and(|last| last.t - frame.t > RESTART_S));
-                        newest = Some(frame);
-                    }
                 }
                 Step::Published(Output::Attention(attention)) => joined.junctions.push(Junction {
                     moment: moment(arrival, attention.frame_t),
                     attention: *attention,
-                    game: newest.as_ref().and_then(|frame| frame.game.clone()),
-                    maze: newest.as_ref().and_then(|frame| frame.maze.clone()).unwrap_or_else(|| default_maze.clone()),
+                    game: newest.and_then(|frame| frame.game.clone()),
+                    maze: newest.and_then(|frame| frame.maze.clone()).unwrap_or_else(|| default_maze.clone()),
                     outcome: None,
                     events: Vec::new(),
                 }),
@@ -108,8 +125,12 @@ impl Joined {
         Ok(joined)
     }
 
+    fn place_of(&self, seq: u64) -> Option<usize> {
+        self.junctions.binary_search_by_key(&seq, |junction| junction.attention.seq).ok()
+    }
+
     fn junction(&mut self, seq: u64) -> Option<&mut Junction> {
-        let index = self.junctions.binary_search_by_key(&seq, |junction| junction.attention.seq).ok()?;
+        let index = self.place_of(seq)?;
         Some(&mut self.junctions[index])
     }
 

@@ -1,13 +1,15 @@
 //! A prediction from when it is published until its outcome is known.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Predictor, Sink};
+use crate::analysis::Counts;
 use crate::attention::{Map, Shares, Situation, TargetMap, WINDOW_S};
-use crate::game::{ApproachEnd, Frame, GameTime, Label, Maze, TILES};
-use crate::gaze::{Arrival, DriftEstimate, History, Sample};
+use crate::game::{ApproachEnd, Frame, GameTime, Label, Maze, Point, TILES};
+use crate::gaze::{Arrival, DriftEstimate, History};
 use crate::wire::VERSION;
 use crate::wire::output::{Outcome, Output};
 
@@ -21,6 +23,8 @@ const SILENCE_S: f64 = 1.5;
 const MOST_WINDOWS: usize = 64;
 /// The time that Pac-Man takes to cross a tile.
 const TILE_S: f64 = 25.0 / 60.0;
+/// How many of a window's samples a case keeps, to draw.
+const MOST_GAZE_POINTS: usize = 16;
 
 /// What a prediction was made from.
 #[derive(Clone)]
@@ -38,15 +42,34 @@ pub struct Case {
     pub frame: Frame,
     pub outcome: Outcome,
     /// The gaze in its window, and over the three tiles before its junction.
-    pub gaze: Vec<Sample>,
-    pub gaze_before: Vec<Sample>,
+    pub gaze: Counts,
+    pub gaze_before: Counts,
+    /// A few of the window's samples, evenly spaced.
+    pub gaze_points: Vec<Point>,
+    /// These three take the whole recording to know, so its reader fills them in.
+    pub stale: bool,
+    pub excluded: bool,
+    pub event_labels: BTreeSet<String>,
 }
 
 impl Case {
-    /// The unit that splits and bootstraps keep whole: its game, or its trial where frames name no game.
+    /// The unit that splits and intervals keep whole: its game, or its trial where frames name no game.
     pub fn game(&self) -> &Label {
         self.frame.game.as_ref().unwrap_or(&self.frame.trial)
     }
+
+    /// The times between which `gaze_before` is taken, for a prediction made at `frame_t`.
+    pub fn span_before(frame_t: GameTime) -> [GameTime; 2] {
+        [frame_t + -2.0 * TILE_S, frame_t + TILE_S]
+    }
+}
+
+/// The gaze that a case keeps. Its size does not follow the tracker's rate.
+#[derive(Clone, Default)]
+struct Traced {
+    gaze: Counts,
+    gaze_before: Counts,
+    gaze_points: Vec<Point>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,7 +78,7 @@ struct Measured {
     valid_s: f64,
     bits: Option<f64>,
     #[serde(skip)]
-    samples: [Vec<Sample>; 2],
+    traced: Traced,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -98,18 +121,22 @@ impl Window {
 
     fn measure(&self, history: &History) -> Measured {
         let samples = || history.between(self.start, self.start + WINDOW_S);
-        let before = || history.between(self.start + -2.0 * TILE_S, self.start + TILE_S);
+        let traced = || {
+            let [from, to] = Case::span_before(self.start);
+            let spaced = samples().step_by(samples().len() / MOST_GAZE_POINTS + 1);
+            Traced {
+                gaze: Counts::of(samples()),
+                gaze_before: Counts::of(history.between(from, to)),
+                gaze_points: spaced.map(|sample| sample.at).collect(),
+            }
+        };
         Measured {
             looking: self.targets.shares(
                 samples().filter_map(|sample| Some((self.drift.remove(sample.at).tile().index()?, sample.seconds))),
             ),
             valid_s: samples().fold(0.0, |sum, sample| sum + sample.seconds).min(WINDOW_S),
             bits: self.forecast.bits(samples().map(|sample| sample.at.tile())),
-            samples: if self.basis.is_some() {
-                [samples().copied().collect(), before().copied().collect()]
-            } else {
-                Default::default()
-            },
+            traced: if self.basis.is_some() { traced() } else { Traced::default() },
         }
     }
 }
@@ -158,8 +185,20 @@ impl Predictor {
                     bits: measured.bits,
                 };
                 if let Some((trace, basis)) = self.trace.as_mut().zip(basis) {
-                    let (Basis { situation, maze, frame }, [gaze, gaze_before]) = (*basis, measured.samples);
-                    trace.cases.push(Case { situation, maze, frame, outcome: outcome.clone(), gaze, gaze_before });
+                    let Basis { situation, maze, frame } = *basis;
+                    let Traced { gaze, gaze_before, gaze_points } = measured.traced;
+                    trace.cases.push(Case {
+                        situation,
+                        maze,
+                        frame,
+                        outcome: outcome.clone(),
+                        gaze,
+                        gaze_before,
+                        gaze_points,
+                        stale: false,
+                        excluded: false,
+                        event_labels: BTreeSet::new(),
+                    });
                 }
                 sink(Output::Outcome(outcome));
             }

@@ -28,7 +28,7 @@ pub fn junction(case: &Case, map: &[f32], title: &str) -> String {
     let cross = |Point { x, y }| {
         format!(r##"<path d="M{x:.1} {y:.1}m-.6 0h1.2m-.6-.6v1.2" stroke="#2ff" stroke-width=".25"/>"##)
     };
-    parts.extend(case.gaze.iter().step_by(case.gaze.len() / 16 + 1).map(|sample| cross(sample.at)));
+    parts.extend(case.gaze_points.iter().copied().map(cross));
     format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="240" viewBox="-.5 -2.5 {WIDTH} {}"><text x="-.5" y="-1" font-size="1.4">{}</text><rect x="-.5" y="-.5" width="{WIDTH}" height="{HEIGHT}" fill="#0b0e1a"/><g shape-rendering="crispEdges">{}</g></svg>"##,
         HEIGHT + 2,

@@ -1,9 +1,5 @@
 //! An HTML page that needs no other file and runs no script.
 
-use std::path::Path;
-
-use anyhow::{Context, Result};
-
 use super::{Table, escape};
 
 const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#1c2330;max-width:68rem;margin:2rem auto;padding:0 1rem}\
@@ -46,8 +42,8 @@ impl Page {
         self
     }
 
-    pub fn write(&self, path: &Path) -> Result<()> {
-        std::fs::write(path, &self.0).with_context(|| format!("cannot write {}", path.display()))
+    pub fn html(&self) -> &str {
+        &self.0
     }
 }
 

@@ -1,6 +1,5 @@
 //! The parameters file, fitted to a player's logs: first the filter, then drift and the forecast, then the rivals.
 
-use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -10,13 +9,15 @@ use serde_json::json;
 use super::progress;
 use crate::analysis::{Rivals, fit_forecast};
 use crate::attention::{LinkParameters, Parameters, Target};
-use crate::cli::corpus::{Corpus, Network, cases};
+use crate::cli::corpus::{Corpus, Network, cases, left_out_note};
 use crate::cli::options::Predicting;
 use crate::cli::say;
 use crate::files::asc;
+use crate::files::output::Outputs;
 use crate::filter::fit::{Fixed, fit_filter};
 use crate::filter::{self, Link, Trial};
 use crate::gaze::DriftParameters;
+use crate::predictor::Trace;
 
 const LEAST_JUNCTIONS: usize = 50;
 const NEAR_STEPS: [u16; 3] = [3, 6, 10];
@@ -61,26 +62,28 @@ impl Args {
 pub fn run(args: Args, fixed: Fixed, json: bool) -> Result<()> {
     fixed.check()?;
     let (config, out) = (args.predicting.config_with(args.asc)?, args.out.context("give --out")?);
-    ensure!(!out.exists(), "{} exists already; remove it or choose another name", out.display());
-    let unwritable = || format!("cannot write {}", out.display());
-    // A folder that cannot be written to should show now, not after minutes of fitting.
-    File::create_new(&out).and_then(|_| std::fs::remove_file(&out)).with_context(unwritable)?;
-    let (corpus, mut parameters) = (Corpus::new(&config, &args.files), Parameters::START);
-    let traces = corpus.without_network(Some(&parameters))?;
+    let output = Outputs::new(args.files.iter().chain(&config.input_files())).claim_new(&out)?;
+    let corpus = Corpus::read(&config, &args.files)?;
+    let traces = corpus.without_excluded(&Parameters::START)?;
+    let models = traces.iter().filter(|trace| !trace.cases.is_empty()).map(|trace| &*trace.model);
+    let mut parameters = Parameters::START.fitted_with(models).context("choose one model with --model")?;
+    let excluded: usize = traces.iter().map(|trace| trace.left_out).sum();
+    let left_out = left_out_note(excluded);
     let seen = traces.iter().flat_map(|trace| &trace.cases).filter(|case| case.outcome.bits.is_some()).count();
     ensure!(
         seen >= LEAST_JUNCTIONS,
-        "too little data: {seen} junctions have gaze on the maze, and {LEAST_JUNCTIONS} are needed"
+        "too little data: {seen} junctions have gaze on the maze, and {LEAST_JUNCTIONS} are needed.{left_out}"
     );
 
     let network = corpus.network(&traces)?;
+    drop(traces);
     let bar = progress(2 * NEAR_STEPS.len() + DRIFTS.len() + 1 + Rivals::COUNT).with_message("the filter");
     let gain = fit_pacman_filter(&corpus, &mut parameters, fixed, &bar)?;
     bar.set_message("drift and the forecast");
     fit_drift_and_forecast(&corpus, &network, &mut parameters, &bar)?;
     parameters.check().context("the fit did not converge")?;
     bar.set_message("the rivals");
-    let [played, flat] = [parameters, parameters.without_warp()].map(|at| corpus.without_network(Some(&at)));
+    let [played, flat] = [parameters, parameters.without_warp()].map(|at| corpus.without_excluded(&at));
     let rivals = Rivals::fit([&cases(played?, &network), &cases(flat?, &network)], &parameters, || bar.inc(1));
     bar.finish_and_clear();
 
@@ -88,16 +91,16 @@ pub fn run(args: Args, fixed: Fixed, json: bool) -> Result<()> {
     table.insert("rivals".into(), toml::Value::try_from(rivals)?);
     table.iter_mut().for_each(|(_, value)| round(value));
     let names: Vec<_> = args.files.iter().map(|path| path.file_name().unwrap_or_default()).collect();
-    let text = format!("# Written by `gazecast fit` from {seen} junctions with gaze, in {names:?}.\n{table}");
-    std::fs::write(&out, text).with_context(unwritable)?;
+    let text = format!("# Written by `gazecast fit` from {seen} junctions with gaze, in {names:?}.{left_out}\n{table}");
+    output.write(text)?;
     let Parameters { filter, looking, targets, drift, .. } = parameters;
     if json {
         return say(
-            json!({"junctions": seen, "filter": filter, "gain_over_control": gain, "looking": looking, "targets": targets, "drift": drift}),
+            json!({"junctions": seen, "excluded": excluded, "filter": filter, "gain_over_control": gain, "looking": looking, "targets": targets, "drift": drift}),
         );
     }
     say(format_args!(
-        "Fitted to {seen} junctions, and written to {}.\n\
+        "Fitted to {seen} junctions, and written to {}.{left_out}\n\
          The filter has h {}, p_r {} and n {}, and beats the control that learns nothing by {gain:.1} nats.\n\
          Score it on other play with `gazecast eval --parameters`.",
         out.display(),
@@ -114,8 +117,7 @@ fn fit_pacman_filter(corpus: &Corpus, parameters: &mut Parameters, fixed: Fixed,
     for (near_steps, pacman_chosen) in NEAR_STEPS.into_iter().flat_map(|steps| [(steps, true), (steps, false)]) {
         let mut tried = *parameters;
         tried.targets = LinkParameters { near_steps, pacman_chosen };
-        let games: Vec<Vec<Trial>> =
-            corpus.without_network(Some(&tried))?.into_iter().flat_map(|trace| trace.games).collect();
+        let games: Vec<Vec<Trial>> = corpus.without_excluded(&tried)?.iter().flat_map(Trace::filter_games).collect();
         let best_link = |filter: filter::Parameters| {
             let links = MU.into_iter().flat_map(|mu| EPSILON.map(|epsilon| Link { mu, epsilon }));
             let scored = links.map(|link| (fit_filter(&games, Target::COUNT, &link, filter.into()).loglik, link));
@@ -140,7 +142,7 @@ fn fit_drift_and_forecast(
     bar: &ProgressBar,
 ) -> Result<()> {
     let fit = |parameters: &mut Parameters, steps| -> Result<f64> {
-        let played = cases(corpus.without_network(Some(parameters))?, network);
+        let played = cases(corpus.without_excluded(parameters)?, network);
         Ok(fit_forecast(&played, parameters, steps))
     };
     let mut best = fit(parameters, STEPS)?;

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::progress;
 use crate::analysis::median;
 use crate::cli::say;
+use crate::files::output::Outputs;
 use crate::files::trials::{self, Subject};
 use crate::filter::fit::{FilterFit, Fixed, RivalFit, fit_filter, fit_rival};
 use crate::filter::{Link, MOST_FEATURES, Parameters, agent};
@@ -55,6 +56,8 @@ pub fn run(args: Args, fixed: Fixed, json: bool) -> Result<()> {
     fixed.check()?;
     ensure!((2..=MOST_FEATURES).contains(&features), "--features must be from 2 to {MOST_FEATURES}");
     let (trials, looking) = args.trials.zip(args.looking).context("give both --trials and --looking")?;
+    let mut outputs = Outputs::new([&trials, &looking]);
+    let report = args.html.as_deref().map(|path| outputs.claim(path, "html")).transpose()?;
     let subjects = trials::read(&trials, &looking, features)?;
     let fit = |Subject { name, games }| Fits {
         subject: name,
@@ -63,8 +66,8 @@ pub fn run(args: Args, fixed: Fixed, json: bool) -> Result<()> {
         control: fit_filter(&games, features, &Link::PAPER, Parameters::CONTROL.into()),
     };
     let fits: Vec<Fits> = progress(subjects.len()).wrap_iter(subjects.into_iter()).map(fit).collect();
-    if let Some(path) = args.html {
-        page(&fits).write(&path)?;
+    if let Some(report) = report {
+        report.write(page(&fits).html())?;
     }
     match json {
         true => fits.iter().try_for_each(|fits| say(serde_json::to_string(fits)?)),

@@ -1,0 +1,171 @@
+//! What `eval` found, as text, as JSON and as a page.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::scoring::{Play, Scores};
+use crate::analysis::Split;
+use crate::game::Direction;
+use crate::report::{self, Page};
+use crate::vit::{EngineKind, Model};
+
+const EXAMPLES: usize = 6;
+const ONE_GAME: &str = " With one game, the intervals are of that game alone, and cannot show how games differ.";
+
+pub struct Findings {
+    pub files: Vec<(PathBuf, Arc<Model>)>,
+    pub engine: EngineKind,
+    /// Of the junctions that are neither stale nor excluded.
+    pub scores: Scores,
+    pub has_gaze: bool,
+    pub stale: usize,
+    /// Not counting those that are stale too.
+    pub excluded: usize,
+    pub split: Option<(Split, Vec<GroupScores>)>,
+}
+
+pub struct GroupScores {
+    pub value: Option<String>,
+    /// How many of its junctions were left out as stale.
+    pub stale: usize,
+    /// How many of those that were scored are in excluded spans.
+    pub excluded: usize,
+    pub scores: Scores,
+}
+
+impl GroupScores {
+    fn title(&self, split: &Split) -> String {
+        self.value.as_ref().map_or_else(|| format!("No {split}"), |value| format!("With {split} {value:?}"))
+    }
+
+    fn summary(&self) -> String {
+        let Scores { junctions, games, .. } = self.scores;
+        let mut summary = format!("{junctions} junctions in {games} games.");
+        if self.excluded > 0 {
+            summary += &format!(" {} of them are in excluded spans, and are scored here.", self.excluded);
+        }
+        if self.stale > 0 {
+            summary += &format!(" Left out: {} stale predictions.", self.stale);
+        }
+        if games == 1 {
+            summary += ONE_GAME;
+        }
+        summary
+    }
+}
+
+/// Adds the counts and the sections to an object.
+fn with_scores(mut object: Value, scores: &Scores) -> Value {
+    object["games"] = scores.games.into();
+    object["junctions"] = scores.junctions.into();
+    scores.sections.iter().for_each(|section| object[section.key] = section.json());
+    object
+}
+
+fn tables(scores: &Scores) -> String {
+    scores.sections.iter().map(|section| format!("\n\n{}", section.table())).collect()
+}
+
+impl Findings {
+    fn summary(&self) -> String {
+        let names: Vec<String> =
+            self.files.iter().map(|(path, _)| path.file_name().unwrap_or_default().display().to_string()).collect();
+        let Scores { junctions, games, .. } = self.scores;
+        let mut summary =
+            format!("{}: {junctions} junctions in {games} games, on the {} engine.", names.join(", "), self.engine);
+        if self.stale > 0 {
+            summary += &format!(" Left out: {} stale predictions.", self.stale);
+        }
+        summary += &crate::cli::corpus::left_out_note(self.excluded);
+        if self.excluded > 0 && self.split.is_none() {
+            summary += " `--by event` or `--by excluded` scores those apart.";
+        }
+        if junctions == 0 {
+            summary += " Nothing is left to score.";
+        } else if !self.has_gaze {
+            summary += " There is no gaze to score.";
+        }
+        if games == 1 {
+            summary += ONE_GAME;
+        }
+        summary
+    }
+
+    /// Each group with its title.
+    fn groups(&self) -> Vec<(String, &GroupScores)> {
+        let Some((split, groups)) = &self.split else { return Vec::new() };
+        groups.iter().map(|group| (group.title(split), group)).collect()
+    }
+
+    pub fn text(&self) -> String {
+        let mut text = self.summary() + &tables(&self.scores);
+        for (title, group) in self.groups() {
+            text += &format!("\n\n== {title}: {}{}", group.summary(), tables(&group.scores));
+        }
+        text
+    }
+
+    pub fn json(&self) -> Value {
+        let file = |(path, model): &(PathBuf, Arc<Model>)| {
+            let name = path.display().to_string();
+            json!({"name": name, "model": model.name(), "model_sha256": model.sha256()})
+        };
+        let group = |group: &GroupScores| {
+            with_scores(json!({"value": group.value, "stale": group.stale, "excluded": group.excluded}), &group.scores)
+        };
+        let head = json!({
+            "summary": self.summary(),
+            "files": Value::from_iter(self.files.iter().map(file)),
+            "engine": self.engine,
+            "stale": self.stale,
+            "excluded": self.excluded,
+        });
+        let mut all = with_scores(head, &self.scores);
+        if let Some((split, groups)) = &self.split {
+            all["by"] = split.to_string().into();
+            all["groups"] = groups.iter().map(group).collect();
+        }
+        all
+    }
+
+    /// Examples are drawn from the cases of `play` at the places `scored`.
+    pub fn page(&self, play: &Play, scored: &[usize]) -> Page {
+        let mut page = Page::new("gazecast evaluation");
+        page.text(&self.summary()).text(
+            "Intervals come from the jackknife with Student's t. Each is the widest of those over games, \
+             over stretches of play and over junctions.",
+        );
+        self.scores.sections.iter().for_each(|section| section.add_to(&mut page));
+        for (title, group) in self.groups() {
+            page.heading(&title).text(&group.summary());
+            for section in &group.scores.sections {
+                page.table(&section.table());
+            }
+        }
+        if !scored.is_empty() {
+            add_examples(&mut page, play, scored);
+        }
+        page
+    }
+}
+
+fn add_examples(page: &mut Page, play: &Play, scored: &[usize]) {
+    page.heading("Example junctions").text(
+        "Evenly spaced through the play, not chosen. Red is the map, and crosses are gaze in the window. \
+         Pac-Man is yellow, fruit green, and a ghost pink, or blue when it can be eaten.",
+    );
+    let gap = scored.len().div_ceil(EXAMPLES);
+    for &place in scored.iter().skip(gap / 2).step_by(gap) {
+        let case = &play.cases[place];
+        let seq = case.outcome.attention_seq;
+        let likeliest = Direction::likeliest(&case.situation.choice);
+        let chance = 100.0 * case.situation.choice[likeliest as usize];
+        let went = case.outcome.direction.map_or("no exit".into(), |exit| format!("went {exit}"));
+        let title = format!("{seq}: rollout; {chance:.0}% {likeliest}, {went}");
+        page.figure(&report::junction(case, &case.situation.rollout, &title));
+        let (forecast, _) = play.predict(case);
+        page.figure(&report::junction(case, &forecast, &format!("{seq}: forecast_tracker")));
+    }
+}
