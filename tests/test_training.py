@@ -10,7 +10,7 @@ import torch
 import simulated_log
 from gazecast_train import cli, condense, encoder, loop, onnx_file, teacher, training
 from harness import ROOT, refusal, replay, run
-from play import Rig, approach
+from play import Rig, approach, frames, stop
 
 ENGINES = ["native", "ort", "tract"]
 
@@ -117,3 +117,41 @@ def test_explain_draws_each_analysis(command, tmp_path):
     found = json.loads((tmp_path / "explain.json").read_text())
     assert found["removal_medians"]["only Pac-Man"] > found["removal_medians"]["Pac-Man at a random junction"]
     assert all(0.5 < head["variance_explained"] <= 1 for head in found["layer_1"])
+
+
+def test_excluded_spans_are_left_out_and_counted(command, tmp_path, serve, capsys):
+    recording = tmp_path / "day.mcap"
+    daemon = serve("--record", recording)
+    rig = Rig(daemon).play(frames(600))
+    rig.send("event", {"t": 0, "label": "stimulate", "exclude": [0, 50.1]})
+    count = sum(attention["frame_t"] < 50.1 for attention in rig.finish())
+    stop(daemon)
+    command("train", recording, "--out", tmp_path / "own.onnx", "--samples", 64, "--held-back", 0)
+    assert f"left out {count} junctions" in capsys.readouterr().err
+    card = (tmp_path / "own.md").read_text()
+    assert f"Another {count} junctions" in card and f"| 1 | {len(rig.of('attention')) - count} |" in card
+
+
+def test_no_command_writes_over_a_recording_or_an_input(command, log, tmp_path):
+    recording = b"\x89MCAP0\r\n and the rest"
+    model, maze = tmp_path / "start.onnx", tmp_path / "maze.txt"
+    files = {tmp_path / name: recording for name in ("day", "own.md", "sweep.md", "terms.png")}
+    files |= {model: (ROOT / "models/vit.onnx").read_bytes(), maze: (ROOT / "mazes/2019.txt").read_bytes()}
+    files |= {tmp_path / "rig.toml": b"maze = 'maze.txt'", tmp_path / "other.csv": log.read_bytes()}
+    for path, content in files.items():
+        path.write_bytes(content)
+    (tmp_path / "link.onnx").hardlink_to(model)
+    for name, out, *flags in (
+        ("condense", "day"),
+        ("condense", "other.csv"),
+        ("condense", "link.onnx", "--model", model),
+        ("condense", "maze.txt", "--config", tmp_path / "rig.toml"),
+        ("train", "own.onnx"),
+        ("sweep", "."),
+        ("explain", "."),
+    ):
+        with pytest.raises(SystemExit, match="is left as it is"):
+            command(name, log, "--out", tmp_path / out, *flags)
+    with pytest.raises(SystemExit, match="two outputs"):
+        command("train", log, "--out", tmp_path / "model.md")
+    assert {path: path.read_bytes() for path in files} == files

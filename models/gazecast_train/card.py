@@ -80,6 +80,7 @@ class Card:
                 f"from {_literal(plan.start.name) if plan.start else 'the built-in model'}, whose card also applies"
             )
         rearranged, simulated = (int((self.data.origin == kind).sum()) for kind in (REARRANGED, SIMULATED))
+        excluded = sum(self.data.excluded)
         parts = [
             f"# Model card: {_literal(name)}",
             f"A vision transformer that predicts a Pac-Man player's turn at the next junction: {shape.layers} layers,"
@@ -90,6 +91,7 @@ class Card:
             table(["file", "role", "games", "approaches", "SHA-256"], self._files()),
             f"{plan.held_back:.0%} of the player's games were held back. There were also {rearranged:,} states made by"
             f" mirroring real boards\nand moving things around them, and {simulated:,} from simulated play.",
+            f"Another {excluded:,} junctions were in excluded spans, and were left out." if excluded else "",
             "## Recipe",
             *recipe,
             f"No gaze was used. It saw {self.samples:,} samples, starting {origin}, with seed {plan.encoder.seed}.",

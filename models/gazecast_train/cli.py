@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from . import condense, encoder, onnx_file
+from . import condense, encoder, onnx_file, outputs
 from .card import SCORE_COLUMNS, table
 from .encoder import Encoder
 from .network import Shape
@@ -48,10 +48,23 @@ def _encoder(args: argparse.Namespace) -> Encoder:
     return Encoder(args.maze, args.config, args.seed)
 
 
+def _inputs(args: argparse.Namespace) -> list[Path]:
+    """Every file that the command reads."""
+    inputs = [*args.files, *getattr(args, "also", []), *getattr(args, "test", [])]
+    if args.maze:
+        inputs.append(Path(args.maze))
+    if args.config:
+        inputs += [args.config, *outputs.named_by_config(args.config)]
+    if getattr(args, "model", None):
+        inputs += [args.model, *outputs.named_by_model(args.model)]
+    return inputs
+
+
 def _train(args: argparse.Namespace) -> None:
     shape, fine_tune = Shape(args.layers, args.heads, args.width, args.mlp), args.fine_tune or args.model is not None
     if fine_tune and shape != Shape():
         raise ValueError("a model that is fine-tuned keeps its sizes")
+    outputs.check([args.out, args.out.with_suffix(".md")], _inputs(args))
     card = train(_plan(args, shape, fine_tune, args.model), args.out)
     print(table(SCORE_COLUMNS, (score.cells() for score in card.scores)))
     print(f"wrote {args.out} and its card, {args.out.with_suffix('.md')}")
@@ -60,8 +73,11 @@ def _train(args: argparse.Namespace) -> None:
 def _sweep(args: argparse.Namespace) -> None:
     shapes = [Shape(*sizes, args.mlp) for sizes in itertools.product(args.layers, args.heads, args.width)]
     lines = [table(["layers", "heads", "width", *SCORE_COLUMNS], [])]
-    for shape in shapes:
-        out = args.out / f"layers{shape.layers}-heads{shape.heads}-width{shape.width}.onnx"
+    models = {args.out / f"layers{shape.layers}-heads{shape.heads}-width{shape.width}.onnx": shape for shape in shapes}
+    untrained = [out for out in models if not out.exists()]
+    cards = [out.with_suffix(".md") for out in untrained]
+    outputs.check([*untrained, *cards, args.out / "sweep.md"], _inputs(args))
+    for out, shape in models.items():
         if not out.exists():
             train(_plan(args, shape), out)
         card = out.with_suffix(".md").read_text(encoding="utf-8").splitlines()
@@ -71,6 +87,8 @@ def _sweep(args: argparse.Namespace) -> None:
 
 
 def _condense(args: argparse.Namespace) -> None:
+    outputs.check([args.out], _inputs(args))
+    args.out.parent.mkdir(parents=True, exist_ok=True)
     network, metadata = encoder.load(args.model)
     data = _encoder(args).encode(args.files, made_up=args.states)
     condensed = condense.distil(network.to(args.device), data, torch.arange(len(data)), args.states)
@@ -80,8 +98,9 @@ def _condense(args: argparse.Namespace) -> None:
 
 def _explain(args: argparse.Namespace) -> None:
     # Matplotlib takes a second to import, which the other commands need not wait for.
-    from .explain import explain
+    from .explain import WRITTEN, explain
 
+    outputs.check([args.out / name for name in WRITTEN], _inputs(args))
     print(explain(encoder.load(args.model)[0], _encoder(args).encode(args.files, made_up=args.states), args.out))
 
 

@@ -64,6 +64,8 @@ class Approaches:
         with np.load(path) as archive:
             arrays = {name: archive[name] for name in archive.files}
         self._objects = arrays["objects"]
+        #: For each input file, how many junctions were left out for being in excluded spans.
+        self.excluded: list[int] = arrays["excluded"].tolist() if "excluded" in arrays else []
         self.cells = arrays["cells"]
         self.empty = torch.from_numpy(arrays["empty"])
         self._ends = torch.from_numpy(arrays["ends"])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ def _gazecast(*arguments: str | Path) -> None:
     run = subprocess.run([program, *arguments], capture_output=True, text=True, check=False)
     if run.returncode:
         raise ValueError(run.stderr.strip().removeprefix("gazecast: "))
+    # Its warnings are about the play that is being learned from.
+    sys.stderr.write(run.stderr)
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,11 @@ class Encoder:
             path = Path(folder, "approaches.npz")
             given = [f"--{name}={value}" for name, value in flags.items() if value is not None]
             _gazecast("dataset", "--out", path, *given, "--", *own, *others)
-            return Approaches(path, len(own))
+            data = Approaches(path, len(own))
+        for file, count in zip([*own, *others], data.excluded, strict=False):
+            if count:
+                print(f"{file}: left out {count} junctions in excluded spans", file=sys.stderr)
+        return data
 
 
 def load(model: Path | None) -> tuple[Network, dict[str, str]]:

@@ -23,6 +23,8 @@ JUICE |= {"ghost1 scared": 8, "ghost2 scared": 8}
 MAPPED = ["pellet", "energizer", "melon", "ghost1 normal", "ghost1 scared"]
 #: The most states that the split of layer 1 is fitted to.
 SPLIT_STATES = 4000
+#: The files that `explain` writes.
+WRITTEN = ("terms.png", "layer-1.png", "removal.png", "objects.png", "explain.json")
 
 
 def _panels(rows: int, columns: int, title: str) -> tuple[Figure, list[Axes]]:
