@@ -115,9 +115,10 @@ fn play(playback: &mut Playback, conditions: &Conditions, told: Told) -> Result<
     let mut epochs = Epochs::default();
     let mut frames = HashMap::new();
     for step in &mut playback.steps {
-        let step = step?;
-        if told == Told::Beforehand && matches!(step, Step::Input(_, Input::Message(Message::Event(_)))) {
-            continue;
+        let mut step = step?;
+        if let (Told::Beforehand, Step::Input(_, Input::Message(Message::Event(event)))) = (told, &mut step) {
+            // Its span is known already, and when the event came must make no difference.
+            event.exclude = None;
         }
         epochs.follow(&step);
         let restores = matches!(step, Step::Restore(_));
