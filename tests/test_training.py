@@ -122,7 +122,7 @@ def test_explain_draws_each_analysis(command, tmp_path):
 def test_excluded_spans_are_left_out_and_counted(command, tmp_path, serve, capsys):
     recording = tmp_path / "day.mcap"
     daemon = serve("--record", recording)
-    rig = Rig(daemon).play(frames(600))
+    rig = Rig(daemon).play(frames(1000))
     rig.send("event", {"t": 0, "label": "stimulate", "exclude": [0, 50.1]})
     count = sum(attention["frame_t"] < 50.1 for attention in rig.finish())
     stop(daemon)
