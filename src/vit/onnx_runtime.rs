@@ -1,5 +1,7 @@
 //! The ONNX Runtime engines, on the CPU and on CUDA. The library is loaded at run time.
 
+mod cuda;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
@@ -7,11 +9,11 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, anyhow, ensure};
 use ort::environment::Environment;
 use ort::ep::{CUDA, ExecutionProviderDispatch};
-use ort::memory::{AllocationDevice, Allocator, AllocatorType, MemoryInfo, MemoryType};
+use ort::session::Session;
 use ort::session::builder::SessionBuilder;
-use ort::session::{IoBinding, Session};
-use ort::value::{Tensor, TensorRef};
+use ort::value::TensorRef;
 
+pub use self::cuda::Cuda;
 use super::{Engine, Inference, Model, PATCHES};
 use crate::game::{CHANNELS, HEIGHT, STATE_LEN, State, WIDTH};
 
@@ -53,7 +55,7 @@ fn builder(environment: &Environment) -> ort::Result<SessionBuilder> {
 }
 
 /// TF32 would lose parity with the other engines, and a missing GPU would otherwise mean the CPU.
-fn cuda(graph: bool) -> ExecutionProviderDispatch {
+fn cuda_provider(graph: bool) -> ExecutionProviderDispatch {
     CUDA::default().with_tf32(false).with_cuda_graph(graph).build().error_on_failure()
 }
 
@@ -65,7 +67,7 @@ pub fn infer_batches(model: &Model, on_gpu: bool, states: &[State]) -> Result<Ve
         () => 8,
     };
     let load = || -> Result<Session> {
-        let providers = Vec::from_iter(on_gpu.then(|| cuda(false)));
+        let providers = Vec::from_iter(on_gpu.then(|| cuda_provider(false)));
         Ok(Session::builder(&environment()?)?
             .with_execution_providers(providers)
             .map_err(<ort::Error>::from)?
@@ -105,84 +107,5 @@ impl Engine for Cpu {
         state.write_dense(&mut self.input);
         let outputs = self.session.run(ort::inputs!["state" => TensorRef::from_array_view((SHAPE, &*self.input))?])?;
         Inference::from_slices(outputs["logits"].try_extract_tensor()?.1, outputs["rollout"].try_extract_tensor()?.1)
-    }
-}
-
-/// A CUDA graph replays fixed addresses, so the device tensors are bound once and only their
-/// contents change. Fields drop in order: the tensors before their allocator, and that before its session.
-pub struct Cuda {
-    binding: IoBinding,
-    host_state: Tensor<f32>,
-    device_state: Tensor<f32>,
-    host_outputs: [Tensor<f32>; 2],
-    _allocator: Allocator,
-    session: Session,
-}
-
-impl Cuda {
-    const OUTPUTS: [(&str, usize); 2] = [("logits", 4), ("rollout", PATCHES)];
-
-    pub fn load(model: &Model) -> Result<Self> {
-        let load = |environment: Environment| -> ort::Result<Self> {
-            let mut builder = builder(&environment)?.with_execution_providers([cuda(true)])?;
-            Self::bind(builder.commit_from_memory(model.bytes())?, AllocationDevice::CUDA)
-        };
-        environment().and_then(|environment| Ok(load(environment)?)).context(CUDA_ADVICE)
-    }
-
-    fn bind(session: Session, device: AllocationDevice<'static>) -> ort::Result<Self> {
-        let memory = MemoryInfo::new(device, 0, AllocatorType::Device, MemoryType::Default)?;
-        let allocator = Allocator::new(&session, memory)?;
-        let device_state = Tensor::<f32>::new(&allocator, SHAPE)?;
-        let mut binding = session.create_binding()?;
-        binding.bind_input("state", &device_state)?;
-        for (name, size) in Self::OUTPUTS {
-            binding.bind_output(name, Tensor::<f32>::new(&allocator, [1, size])?)?;
-        }
-        let [logits, rollout] = Self::OUTPUTS.map(|(_, size)| Tensor::from_array(([1, size], vec![0.0; size])));
-        let host_state = Tensor::from_array((SHAPE, vec![0.0; STATE_LEN]))?;
-        Ok(Self {
-            binding,
-            host_state,
-            device_state,
-            host_outputs: [logits?, rollout?],
-            _allocator: allocator,
-            session,
-        })
-    }
-}
-
-impl Engine for Cuda {
-    fn infer(&mut self, state: &State) -> Result<Inference> {
-        state.write_dense(self.host_state.extract_tensor_mut().1);
-        self.host_state.copy_into(&mut self.device_state)?;
-        let mut outputs = self.session.run_binding(&self.binding)?;
-        for ((name, _), host) in Self::OUTPUTS.into_iter().zip(&mut self.host_outputs) {
-            let device: Tensor<f32> = outputs.remove(name).context("an output is not bound")?.downcast()?;
-            device.copy_into(host)?;
-        }
-        Inference::from_slices(self.host_outputs[0].extract_tensor().1, self.host_outputs[1].extract_tensor().1)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::Arc;
-
-    use super::*;
-    use crate::game::{Board, Tile};
-
-    /// All of the CUDA engine but its provider runs here, with its bound tensors in ordinary memory.
-    #[test]
-    fn bound_tensors_carry_each_new_state() {
-        let Ok(environment) = environment() else { return eprintln!("skipped: ONNX Runtime is not installed") };
-        let session = builder(&environment).unwrap().commit_from_memory(Model::shipped().bytes()).unwrap();
-        let mut bound = Cuda::bind(session, AllocationDevice::CPU).unwrap();
-        let mut plain = Cpu::load(&Model::shipped()).unwrap();
-        for x in [1, 9, 20] {
-            let board = Board { pacman: Tile::new(x, 6), ..Board::default() };
-            let state = State::encode(&Arc::default(), &board, &board);
-            assert_eq!(bound.infer(&state).unwrap(), plain.infer(&state).unwrap());
-        }
     }
 }
