@@ -11,6 +11,7 @@ mod attention;
 mod bench;
 mod cli;
 mod daemon;
+mod diagnosis;
 mod files;
 mod filter;
 #[cfg(any(test, fuzzing))]

@@ -232,7 +232,7 @@ def test_drift_is_set_and_anchored_and_outlasts_a_restart(serve, join):
     assert rig.fixate([1010, 515], at_px=[960, 540])["offset_tiles"] == pytest.approx([2, -1], abs=0.1)
     drift = rig.set_drift(mode="frozen", limit_tiles=4, offset_tiles=[1.5, -0.5])
     assert (drift["mode"], drift["limit_tiles"], drift["offset_tiles"]) == ("frozen", 4, pytest.approx([1.5, -0.5]))
-    assert rig.read("status")["drift"] == drift
+    assert rig.set_drift() == drift
     rig.send_approach()
     rig.do("finish")
     (outcome,) = until(rig.outcomes)

@@ -1,10 +1,14 @@
 """The usual set-up mistakes are named, in `status` and in the log."""
 
 import itertools
+import json
+import subprocess
 import time
 
-from harness import ROOT, until
-from play import CORRIDORS, Rig, approach, frame, pixel
+import pytest
+
+from harness import GAZECAST, ROOT, run, until
+from play import CORRIDORS, Rig, approach, frame, frames, pixel, stop, watched
 
 
 def warned(daemon, words, meanwhile=lambda: None):
@@ -47,3 +51,24 @@ def test_tiles_that_do_not_fit_the_maze(serve):
     rigs = {words: Rig(serve()).play([frame(0, tiles[0], pellets=tiles)]) for words, tiles in cases.items()}
     for words, rig in rigs.items():
         warned(rig.daemon, words)
+
+
+def test_the_daemon_and_every_offline_command_give_one_diagnosis(serve, tmp_path):
+    path, words = tmp_path / "day.mcap", "screen.origin_px = [8"
+    rig = Rig(serve("--record", path))
+    rig.play(watched(frames(280), drift=(8, 0))).finish()
+    warned(rig.daemon, words)
+    stop(rig.daemon)
+    commands = [["replay"], ["eval"], ["export"], ["inspect"], ["dataset", "--out", tmp_path / "set.npz"]]
+    for command in [*commands, ["fit", "--out", tmp_path / "fit.toml"], ["send", "--speed=1000", *serve().flags]]:
+        done = subprocess.run([GAZECAST, *command, path], capture_output=True, text=True)
+        assert done.stderr.count(words) == 1, (command, done.stderr)
+    for command in ("eval", "inspect"):
+        assert any(words in text for text in json.loads(run(command, "--json", path))["warnings"])
+    (tmp_path / "mended.toml").write_text("[screen]\norigin_px = [810, 140]\n")
+    assert json.loads(run("eval", "--json", path, "--config", tmp_path / "mended.toml"))["warnings"] == []
+
+
+@pytest.mark.parametrize("name", ["omega-2019-train", "omega-2019-validation", "patamon-2018"])
+def test_real_play_raises_no_warning(data, name):
+    assert json.loads(run("inspect", "--json", data / f"pacman/{name}.csv.gz"))["warnings"] == []

@@ -152,5 +152,5 @@ def test_a_shifted_tracker_costs_little_and_leaves_the_forecast_on_the_same_obje
             losses.extend(np.log2(plain / shifted))
             overlaps.append(np.minimum(pair[0]["forecast"], pair[1]["forecast"]).sum())
     print(f"loss {np.mean(losses):.3f} bits, overlap {np.mean(overlaps):.3f}")
-    assert len(losses) > 1000 and np.mean(losses) <= 0.1
+    assert len(losses) > 1000 and np.mean(losses) < 0.05
     assert np.mean(overlaps) > 0.95

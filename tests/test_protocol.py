@@ -71,7 +71,13 @@ def test_the_daemon_takes_the_golden_inputs_and_its_outputs_fit_the_schemas(serv
         numbers = [body["seq"] for body in rig.of(topic)]
         assert numbers == list(range(numbers[0], numbers[-1] + 1))
 
-    for command, keys in [("ping", {}), ("status", {}), ("describe", {}), ("record", {"action": "stop"})]:
+    for command, keys in [
+        ("ping", {}),
+        ("status", {}),
+        ("describe", {}),
+        ("drift", {}),
+        ("record", {"action": "stop"}),
+    ]:
         validator(f"reply.json#/$defs/{command}").validate(daemon.ask(command, **keys))
     for command in ("reset", "unknown"):
         validator("reply.json").validate(daemon.ask(command))

@@ -283,8 +283,10 @@ def test_a_cut_recording_loads_up_to_the_cut_and_other_files_are_refused(recorde
         with pytest.warns(UserWarning, match="ends early"):
             day = gazecast.load_recording(broken)
         assert (day.is_cut, len(day.frames), len(day.junctions()), len(day.events)) == (True, 2, 1, 0)
-    damaged = whole[: event - 1] + b"\xc1" + whole[event:]
-    for content, words in [(b"", "not a gazecast"), (b"t,x,y\n1,2,3\n", "not a gazecast"), (damaged, "is damaged")]:
+    broken.write_bytes(whole[: event - 1] + b"\xc1" + whole[event:])
+    with pytest.warns(UserWarning, match="is damaged"):
+        assert len(gazecast.load_recording(broken).frames) > 2
+    for content, words in [(b"", "not a gazecast"), (b"t,x,y\n1,2,3\n", "not a gazecast")]:
         broken.write_bytes(content)
         with pytest.raises(gazecast.GazecastError, match=words):
             gazecast.load_recording(broken)

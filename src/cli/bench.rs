@@ -79,9 +79,9 @@ impl Args {
 
     /// Every file that is read, here or by the daemon that is timed.
     fn inputs(&self, config: &Config) -> Vec<PathBuf> {
-        let named = [&self.file, &self.config, &config.model, &config.parameters];
+        let named = [&self.file, &self.config];
         let mut inputs: Vec<PathBuf> = named.into_iter().flatten().cloned().collect();
-        inputs.extend(config.maze.iter().map(|maze| config.folder.join(maze)));
+        inputs.extend(config.input_files());
         for word in &self.serve {
             inputs.push(word.into());
             inputs.extend(word.to_str().and_then(|flag| flag.split_once('=')).map(|(_, value)| value.into()));

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
+use super::diagnose;
 use super::options::{LogMaze, Playback, playback};
 use crate::analysis::Counts;
 use crate::attention::Parameters;
+use crate::files::asc;
 use crate::files::config::Config;
 use crate::files::joined::{Conditions, Epochs, FrameKey};
-use crate::files::session::Step;
+use crate::files::session::{Step, warn_once};
 use crate::game::State;
 use crate::predictor::{Case, Input, Trace};
 use crate::vit::{EngineKind, Inference, infer_all};
@@ -35,6 +37,8 @@ pub struct Corpus<'a> {
     files: &'a [PathBuf],
     /// Of each file.
     conditions: Vec<Conditions>,
+    /// What is wrong with each file's input. It has been logged.
+    pub warnings: Vec<Vec<String>>,
 }
 
 /// What the network said at each case. No parameter changes that, so it is worked out once.
@@ -45,8 +49,10 @@ pub struct Network {
 
 impl<'a> Corpus<'a> {
     pub fn read(config: &'a Config, files: &'a [PathBuf]) -> Result<Self> {
+        files.iter().try_for_each(|path| asc::check_pair(path, &config.asc))?;
         let conditions = files.par_iter().map(|path| Conditions::read(path)).collect::<Result<_>>()?;
-        Ok(Self { config, files, conditions })
+        let warnings = files.par_iter().map(|path| diagnose::file(config, path)).collect::<Result<_>>()?;
+        Ok(Self { config, files, conditions, warnings })
     }
 
     /// Every junction, predicted from what the daemon knew at the time. Choices and rollouts are left uniform.
@@ -64,7 +70,15 @@ impl<'a> Corpus<'a> {
     /// Plays each file through a predictor of its own.
     fn traces(&self, parameters: Option<&Parameters>, told: Told) -> Result<Vec<Trace>> {
         let files = self.files.par_iter().zip(&self.conditions);
-        files.map(|(path, conditions)| self.trace(path, conditions, parameters, told)).collect()
+        let traces = files.map(|(path, conditions)| self.trace(path, conditions, parameters, told));
+        let traces: Vec<Trace> = traces.collect::<Result<_>>()?;
+        let has_cases = traces.iter().any(|trace| !trace.cases.is_empty());
+        for (path, _) in self.files.iter().zip(&traces).filter(|(_, trace)| trace.cases.is_empty()) {
+            let problem = format!("{} has no approach to a junction", path.display());
+            ensure!(has_cases, problem);
+            warn_once(problem);
+        }
+        Ok(traces)
     }
 
     fn trace(
@@ -79,7 +93,6 @@ impl<'a> Corpus<'a> {
         playback.predictor.runner_mut().blank();
         let frames = play(&mut playback, conditions, told)?;
         let mut trace = playback.predictor.take_trace().expect("it was started");
-        ensure!(!trace.cases.is_empty(), "{} has no approach to a junction", path.display());
         trace.cases.sort_by_key(|case| case.outcome.attention_seq);
         for case in &mut trace.cases {
             annotate(case, &frames[&case.outcome.attention_seq], conditions);

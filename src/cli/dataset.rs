@@ -37,7 +37,8 @@ pub fn run(args: Args) -> Result<()> {
     let config = args.predicting.config()?;
     let output = Outputs::new(args.files.iter().chain(&config.input_files())).claim(&args.out, "npz")?;
     let mut traces = Corpus::read(&config, &args.files)?.as_live(None)?;
-    let maze = &Arc::clone(&traces[0].cases[0].maze);
+    let first = traces.iter().find_map(|trace| trace.cases.first()).expect("some file has a junction");
+    let maze = &Arc::clone(&first.maze);
     traces.iter_mut().for_each(Trace::leave_out_excluded);
     let excluded: usize = traces.iter().map(|trace| trace.left_out).sum();
     ensure!(

@@ -87,6 +87,7 @@ pub fn run(args: Args) -> Result<()> {
         has_gaze: scored.iter().any(|&place| play.cases[place].gaze.total() > 0.0),
         stale: play.places(|case| case.stale).len(),
         excluded: play.places(|case| case.excluded && !case.stale).len(),
+        warnings: corpus.warnings.concat().into_iter().chain(warnings).collect(),
         split: args.by.zip(groups),
     };
     if let Some(report) = report {

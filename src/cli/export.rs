@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
+use super::diagnose::FileDiagnosis;
 use crate::attention::{Shares, Target};
 use crate::files::columns::{Builder, Columns};
 use crate::files::joined::{Happening, Joined, Junction};
@@ -61,7 +62,10 @@ pub fn run(args: Args) -> Result<()> {
         "{} is not a recording; to export a lab log, `gazecast send` it to `gazecast serve --record`",
         args.file.display()
     );
-    let joined = Joined::read(Recorded::open(&args.file)?)?;
+    let recorded = Recorded::open(&args.file)?;
+    let mut diagnosis = FileDiagnosis::new(recorded.settings())?;
+    let joined = Joined::read(recorded.inspect(|step| step.iter().for_each(|step| diagnosis.observe(step))))?;
+    diagnosis.report(&args.file);
     let columns = match args.rows {
         Rows::Junctions => junctions(&joined),
         Rows::Events => events(&joined),
@@ -145,6 +149,8 @@ fn junctions(joined: &Joined) -> Columns {
     table.number("event_tracker_t", |row| first(row).and_then(|first| first.moment.tracker_t(first.event.t)));
     table.text("event_data", |row| first(row)?.event.data.as_ref().map(plain));
     table.text("event_list", |row| Some(serde_json::Value::from_iter(row.events.iter().map(entry))));
+
+    shares(&mut table, "looking_raw", |row| row.outcome.as_ref()?.looking_raw);
 
     table.map("rollout", [PATCH_ROWS, PATCH_COLUMNS], |row| Some(&row.attention.rollout));
     table.map("condensed", [HEIGHT, WIDTH], |row| row.attention.condensed.as_ref());

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::say;
+use super::{diagnose, say};
 use crate::files::asc::{Summary, is_asc};
+use crate::files::config::Config;
 use crate::files::lablog::Row;
 use crate::files::recording::Reader;
 use crate::files::{session, text};
@@ -24,11 +25,18 @@ pub struct Args {
 
 pub fn run(Args { file, json }: Args) -> Result<()> {
     let report = match () {
-        () if session::is_recording(&file)? => recording(&file)?,
+        () if session::is_recording(&file)? => with_warnings(recording(&file)?, &file),
         () if is_asc(&file)? => asc(&file)?,
-        () => lab_log(&file)?,
+        () => with_warnings(lab_log(&file)?, &file),
     };
     if json { say(report) } else { print(&report, 0) }
+}
+
+/// A file that cannot be played, such as a log of an unknown maze, is still described.
+fn with_warnings(mut report: Value, path: &Path) -> Value {
+    let warnings = diagnose::file(&Config::default(), path);
+    report["warnings"] = json!(warnings.unwrap_or_else(|error| vec![format!("{error:#}")]));
+    report
 }
 
 fn recording(path: &Path) -> Result<Value> {

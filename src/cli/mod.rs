@@ -4,6 +4,7 @@ mod bench;
 mod corpus;
 mod dataset;
 mod demo;
+mod diagnose;
 mod eval;
 mod export;
 mod fit;

@@ -108,13 +108,23 @@ pub fn playback(config: &Config, path: &Path, maze: LogMaze) -> Result<Playback>
         })?;
         return Ok(Playback { predictor: Predictor::new(settings, runner)?, steps: Box::new(recorded), follow_engine });
     }
+    let (settings, steps) = steps(config, path, maze)?;
+    Ok(Playback { predictor: predictor_with(config, settings)?, steps, follow_engine: false })
+}
+
+/// A file's settings and steps, with no model loaded.
+pub fn steps(config: &Config, path: &Path, maze: LogMaze) -> Result<(Settings, Steps)> {
+    if session::is_recording(path)? {
+        let recorded = Recorded::open(path)?;
+        return Ok((config.apply(recorded.settings())?, Box::new(recorded)));
+    }
     let mut settings = config.apply(Settings::default())?;
     if maze == LogMaze::FirstThatFits && config.maze.is_none() {
         settings.maze = session::fitting_maze(path, &settings)?;
     }
     session::check_log(path, &settings)?;
     let steps = asc::log_steps(path, settings.screen, &config.asc)?;
-    Ok(Playback { predictor: predictor_with(config, settings)?, steps, follow_engine: false })
+    Ok((settings, steps))
 }
 
 /// An endpoint that starts with `>` is one that the daemon connects to instead of binding.

@@ -7,10 +7,11 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
+use super::diagnose::FileDiagnosis;
 use super::options::{self, LogMaze, Playback, Predicting};
 use super::say;
 use crate::files::asc;
-use crate::files::session::{self, Step};
+use crate::files::session::{self, Recorded, Step};
 use crate::wire::encode_body;
 use crate::wire::output::Output;
 
@@ -40,14 +41,29 @@ pub fn run(args: Args) -> Result<()> {
         "--verify needs a recording, and {} is not one",
         args.file.display()
     );
-    let mut playback = options::playback(&args.predicting.config_with(args.asc)?, &args.file, LogMaze::Default)?;
+    let playback = options::playback(&args.predicting.config_with(args.asc)?, &args.file, LogMaze::Default)?;
     tracing::info!("replaying on the {} engine", playback.predictor.runner().kind());
-    if args.verify {
-        return verify(playback);
+    if let Some(warning) = playback.predictor.settings().parameters.model_warning(playback.predictor.runner().model()) {
+        tracing::warn!("{warning}");
     }
+    let mut diagnosis = FileDiagnosis::new(playback.predictor.settings().clone())?;
+    let result = if args.verify { verify(playback, &mut diagnosis) } else { print(playback, &mut diagnosis) };
+    diagnosis.report(&args.file);
+    match result {
+        Err(error) if args.verify => match Recorded::open(&args.file)?.other_release() {
+            Some(release) => Err(error.context(format!("gazecast {release} made it, so verify it with that release"))),
+            None => Err(error),
+        },
+        result => result,
+    }
+}
+
+fn print(mut playback: Playback, diagnosis: &mut FileDiagnosis) -> Result<()> {
     let (mut stdout, mut outputs) = (BufWriter::new(std::io::stdout().lock()), Vec::new());
     for step in playback.steps.by_ref() {
-        step?.apply(&mut playback.predictor, playback.follow_engine, &mut |output| outputs.push(output))?;
+        let step = step?;
+        diagnosis.observe(&step);
+        step.apply(&mut playback.predictor, playback.follow_engine, &mut |output| outputs.push(output))?;
         for mut output in outputs.drain(..) {
             output.set_run("replay");
             writeln!(stdout, "{}", serde_json::to_string(&Line { topic: output.topic(), output: &output })?)?;
@@ -66,10 +82,12 @@ fn comparable(mut output: Output) -> Result<Vec<(rmpv::Value, rmpv::Value)>> {
     Ok(rmp_serde::from_slice::<rmpv::Value>(&encode_body(&output))?.as_map().cloned().unwrap_or_default())
 }
 
-fn verify(Playback { mut predictor, steps, follow_engine }: Playback) -> Result<()> {
+fn verify(Playback { mut predictor, steps, follow_engine }: Playback, diagnosis: &mut FileDiagnosis) -> Result<()> {
     let (mut replayed, mut verified) = (VecDeque::new(), 0);
     for step in steps {
-        match step? {
+        let step = step?;
+        diagnosis.observe(&step);
+        match step {
             Step::Published(recorded) => {
                 let (topic, again): (_, Option<Output>) = (recorded.topic(), replayed.pop_front());
                 let Some(again) = again.filter(|again| again.topic() == topic) else {

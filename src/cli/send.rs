@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use super::diagnose::FileDiagnosis;
 use super::options::Endpoints;
 use super::{positive, say};
 use crate::daemon::check_far_end;
@@ -150,8 +151,14 @@ pub fn run(args: Args) -> Result<()> {
         names.insert(name.clone(), sent);
     }
     let (start, mut first, mut clocks, mut sent) = (Instant::now(), None, Clocks::default(), 0);
+    let mut diagnosis = FileDiagnosis::new(settings.clone())?;
     for step in steps {
-        match step? {
+        let step = step?;
+        // Gaze alone is for a game that runs elsewhere, so only the daemon can judge it.
+        if !is_gaze_alone {
+            diagnosis.observe(&step);
+        }
+        match step {
             Step::Input(arrival, Input::Message(message)) => {
                 // With no game of ours to place it by, gaze keeps the tracker's clock.
                 let message = if is_gaze_alone { Some(message) } else { in_game_time(message, arrival, &mut clocks) };
@@ -169,6 +176,7 @@ pub fn run(args: Args) -> Result<()> {
                 names.remove(&name);
                 sender.command(&Command::Maze { name, rows: maze })?;
             }
+            Step::Input(_, Input::Drift(change)) => sender.command(&Command::Drift(change))?,
             Step::Input(_, Input::Reset) => sender.command(&Command::Reset)?,
             Step::Input(_, Input::Finish) => sender.command(&Command::Finish)?,
             Step::Restore(snapshot) => {
@@ -181,5 +189,6 @@ pub fn run(args: Args) -> Result<()> {
         }
     }
     sender.command(&Command::Finish)?;
+    diagnosis.report(&args.file);
     say(format_args!("sent {sent} messages in {:.1} s", start.elapsed().as_secs_f64()))
 }

@@ -48,6 +48,9 @@ pub fn run(args: Args) -> Result<()> {
     let predictor = options::predictor(&config)?;
     let summary = format!("{} on the {} engine", predictor.runner().model().name(), predictor.runner().kind());
     if args.check {
+        if let Some(warning) = predictor.settings().parameters.model_warning(predictor.runner().model()) {
+            tracing::warn!("{warning}");
+        }
         check_endpoints(&config.sockets)?;
         if let Some(path) = args.record.as_deref().filter(|path| !path.is_dir()) {
             Outputs::new(&config.model).claim_new(path)?;

@@ -46,6 +46,7 @@ impl Daemon {
         let command = Command::decode(&request);
         let is_stop = matches!(command, Ok(Command::Record { action: RecordAction::Stop, .. }));
         let is_shutdown = matches!(command, Ok(Command::Shutdown));
+        let is_drift = matches!(command, Ok(Command::Drift(_)));
         let record = self.record_of(topic::CONTROL, request[..request.len().min(MOST_BYTES + 1)].to_vec());
         let result = match command.clone().ok().and_then(command_input) {
             Some(input) => self.feed(input, record).map(|()| json!({})).map_err(|error| anyhow!(error)),
@@ -57,6 +58,9 @@ impl Daemon {
         let is_ok = result.is_ok();
         let mut reply = result.unwrap_or_else(|error| json!({ "error": format!("{error:#}") }));
         reply["ok"] = is_ok.into();
+        if is_drift {
+            reply["drift"] = json!(self.predictor.drift_status());
+        }
         if is_ok && is_stop {
             self.held_reply = Some(HeldReply { envelope: frames, reply, since: Instant::now() });
         } else if is_shutdown {
@@ -108,7 +112,10 @@ impl Daemon {
                     json!({ "v": VERSION, "run": self.run, "taken": { "game": game, "gaze": self.gaze.status(0).received } }),
                 );
             }
-            Command::Status => return Ok(serde_json::to_value(self.status())?),
+            Command::Status => {
+                self.review_warnings();
+                return Ok(serde_json::to_value(self.status())?);
+            }
             Command::Describe => return Ok(self.describe()),
             Command::Record { action: RecordAction::Start, name } => return self.record_to(name),
             Command::Record { action: RecordAction::Stop, .. } => {
@@ -118,7 +125,7 @@ impl Daemon {
                 self.closing.push(recorder);
                 return Ok(reply);
             }
-            Command::Shutdown | Command::Maze { .. } | Command::Reset | Command::Finish => {}
+            Command::Shutdown | Command::Maze { .. } | Command::Drift(_) | Command::Reset | Command::Finish => {}
         }
         Ok(json!({}))
     }
@@ -162,6 +169,7 @@ impl Daemon {
                 "seed": settings.seed,
                 "screen": settings.screen,
                 "gaze": settings.gaze,
+                "drift": settings.drift,
                 "task": settings.task,
                 "parameters": settings.parameters,
                 "sockets": config.sockets,

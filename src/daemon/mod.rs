@@ -26,7 +26,7 @@ use hdrhistogram::Histogram;
 
 use self::closing::Closing;
 use self::control::HeldReply;
-use self::diagnosis::Diagnosis;
+use self::diagnosis::Warnings;
 use self::inbox::{Inbox, Letter};
 use self::recorder::Recorder;
 use self::reports::Schedule;
@@ -101,7 +101,7 @@ pub struct Daemon {
     held_reply: Option<HeldReply>,
     tally: Tally,
     schedule: Schedule,
-    diagnosis: Diagnosis,
+    warnings: Warnings,
     /// Whom to tell, at the very end, that the `shutdown` command has been carried out.
     stopping: Option<Vec<zmq::Message>>,
 }
@@ -129,7 +129,7 @@ impl Daemon {
             held_reply: None,
             tally: Tally { predictions: Predictions::default(), latency: histogram(), bits: (0.0, 0.0) },
             schedule: Schedule::new(start),
-            diagnosis: Diagnosis::default(),
+            warnings: Warnings::default(),
             stopping: None,
             config,
         };
@@ -232,10 +232,7 @@ impl Daemon {
         let mut records = Vec::new();
         let result = message.and_then(|message| {
             let (topic, stale) = (message.topic(), self.is_stale(&message, received, taken));
-            let input = Input::Message(message);
-            let result = self.handle(taken, &input, received, stale, &mut records);
-            self.diagnosis.observe(input, received);
-            result.map(|()| topic)
+            self.handle(taken, &Input::Message(message), received, stale, &mut records).map(|()| topic)
         });
         if self.recorder.is_some() {
             let (topic, body) = match &result {

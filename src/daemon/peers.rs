@@ -8,7 +8,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use zmq::SocketEvent::{CONNECT_DELAYED, CONNECT_RETRIED, CONNECTED, DISCONNECTED};
+use zmq::SocketEvent::{CONNECT_DELAYED, CONNECT_RETRIED, CONNECTED, DISCONNECTED, MONITOR_STOPPED};
 
 use super::diagnosis::Throttle;
 use super::door;
@@ -25,7 +25,6 @@ struct Shared {
     disconnects: [AtomicU64; 4],
     abandoned: [AtomicBool; 4],
     refused: AtomicU64,
-    stopping: AtomicBool,
 }
 
 /// The receiver's channel closes when the thread has ended.
@@ -35,7 +34,6 @@ impl Drop for Peers {
     /// The thread holds ZeroMQ's context open, and only closing that waits for what the sockets still have to
     /// send: the reply to `shutdown` and the last outcomes.
     fn drop(&mut self) {
-        self.0.stopping.store(true, Relaxed);
         self.1.recv_timeout(LAST_WORDS_WAIT).ok();
     }
 }
@@ -50,7 +48,7 @@ impl Peers {
             let (address, monitor) = (format!("inproc://monitor-{index}"), context.socket(zmq::PAIR)?);
             socket.monitor(
                 &address,
-                [CONNECTED, CONNECT_DELAYED, CONNECT_RETRIED, DISCONNECTED]
+                [CONNECTED, CONNECT_DELAYED, CONNECT_RETRIED, DISCONNECTED, MONITOR_STOPPED]
                     .map(|event| i32::from(event.to_raw()))
                     .iter()
                     .sum(),
@@ -67,10 +65,12 @@ impl Peers {
             down: [None; 4],
             log: Throttle::default(),
             turned_away: 0,
+            open_sockets: sockets.len(),
         };
         let (running, ended) = mpsc::channel();
         std::thread::Builder::new().name("peers".into()).spawn(move || {
-            while !watcher.shared.stopping.load(Relaxed) {
+            // ZeroMQ's own thread blocks on an event that nobody reads, so each is read until its socket has gone.
+            while watcher.open_sockets > 0 {
                 if let Err(error) =
                     watcher.step().or_else(|error| if error == zmq::Error::EINTR { Ok(()) } else { Err(error) })
                 {
@@ -104,6 +104,7 @@ struct Watcher {
     log: Throttle,
     /// How many peers had been turned away for lack of room when that was last logged.
     turned_away: u64,
+    open_sockets: usize,
 }
 
 impl Watcher {
@@ -114,7 +115,10 @@ impl Watcher {
         let ready: Vec<bool> = items.iter().map(zmq::PollItem::is_readable).collect();
         for (index, monitor) in self.monitors.iter().enumerate() {
             if ready[index] {
-                let is_down = monitor.recv_multipart(0)?[0].starts_with(&DISCONNECTED.to_raw().to_ne_bytes());
+                let event = monitor.recv_multipart(0)?.swap_remove(0);
+                let is = |kind: zmq::SocketEvent| event.starts_with(&kind.to_raw().to_ne_bytes());
+                self.open_sockets -= usize::from(is(MONITOR_STOPPED));
+                let is_down = is(DISCONNECTED);
                 self.shared.disconnects[index].fetch_add(is_down.into(), Relaxed);
                 self.down[index] = is_down.then(Instant::now);
             }

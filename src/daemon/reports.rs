@@ -7,6 +7,7 @@ use hdrhistogram::Histogram;
 use serde::Serialize;
 
 use super::{Daemon, TICK};
+use crate::diagnosis::Sockets;
 use crate::files::recording::{EngineChange, topic};
 use crate::game::GameTime;
 use crate::gaze::Pixel;
@@ -82,13 +83,23 @@ impl Daemon {
         }
         if is_due(&mut self.schedule.status, now, STATUS) {
             self.wires.revive(&self.config.sockets)?;
-            self.diagnosis.review(&self.predictor, [self.game.last_heard(), self.gaze.last_heard()], self.clock.start);
+            self.review_warnings();
             self.schedule.status_seq += 1;
             let bytes = self.publish("status", &self.status());
             self.schedule.latency = (self.tally.latency.len(), self.latency());
             self.record(self.record_of("status", bytes), Vec::new());
         }
         Ok(())
+    }
+
+    pub(super) fn review_warnings(&mut self) {
+        let silence_s = |heard: Option<Instant>| heard.map(|heard| heard.elapsed().as_secs_f64());
+        let sockets = Sockets {
+            uptime_s: self.clock.start.elapsed().as_secs_f64(),
+            game_silence_s: silence_s(self.game.last_heard()),
+            gaze_silence_s: silence_s(self.gaze.last_heard()),
+        };
+        self.warnings.update(self.predictor.warnings(self.clock.now(), Some(sockets)));
     }
 
     fn tend_recordings(&mut self) {
@@ -162,10 +173,11 @@ impl Daemon {
             predictions: Predictions { ahead: runner.reused(), ..self.tally.predictions },
             inputs: Inputs { game: self.game.status(game), gaze: self.gaze.status(gaze) },
             clock: if self.predictor.clocks().is_synced() { "sync" } else { "arrival" },
+            drift: self.predictor.drift_status(),
             disconnects: subscribers,
             overflows: self.wires.overflows.get(),
             refused_peers: self.wires.peers.refused(),
-            warnings: self.diagnosis.warnings().to_vec(),
+            warnings: self.warnings.texts(),
         }
     }
 }

@@ -14,7 +14,7 @@ use super::{asc, text};
 use crate::attention::{Condensed, Parameters};
 use crate::game::{Label, Maze};
 use crate::gaze::Screen;
-use crate::predictor::{GazeSettings, Settings, TaskSettings};
+use crate::predictor::{DriftSettings, GazeSettings, Settings, TaskSettings};
 use crate::vit::{EngineKind, Model};
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -30,6 +30,7 @@ pub struct Config {
     mazes: BTreeMap<String, PathBuf>,
     screen: Option<Screen>,
     gaze: Option<GazeSettings>,
+    drift: Option<DriftSettings>,
     task: Option<TaskSettings>,
     pub sockets: Sockets,
     pub recording: Recording,
@@ -161,6 +162,7 @@ impl Config {
         settings.seed = self.seed.unwrap_or(settings.seed);
         settings.screen = self.overlay("screen", self.screen, settings.screen)?;
         settings.gaze = self.overlay("gaze", self.gaze, settings.gaze)?;
+        settings.drift = self.overlay("drift", self.drift.clone(), settings.drift)?;
         settings.task = self.overlay("task", self.task, settings.task)?;
         settings.check()?;
         Ok(settings)

@@ -3,9 +3,8 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::iter::repeat;
-use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bytemuck::NoUninit;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
@@ -22,11 +21,6 @@ elements!(bool => "|b1", u8 => "|u1", u16 => "<u2", i32 => "<i4", i64 => "<i8", 
 pub struct Npz(ZipWriter<BufWriter<File>>);
 
 impl Npz {
-    pub fn create(path: &Path) -> Result<Self> {
-        let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
-        Ok(Self::new(file))
-    }
-
     pub fn new(file: File) -> Self {
         Self(ZipWriter::new(BufWriter::new(file)))
     }

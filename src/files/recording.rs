@@ -95,6 +95,8 @@ impl Writer {
         if model.bytes().len() < LONGEST_RECORD / 2 {
             let (name, media_type) = (model.name().into(), MODEL_TYPE.into());
             mcap.attach(&Attachment { log_time: 0, create_time: 0, name, media_type, data: model.bytes().into() })?;
+        } else {
+            tracing::warn!("{} is too large for the recording to hold: keep it, for replay's --model", model.name());
         }
         Ok(Self { mcap, channels: HashMap::new() })
     }

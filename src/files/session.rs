@@ -127,7 +127,7 @@ pub struct Recorded {
 }
 
 /// Commands such as `fit` read a file many times, and need say only once what is wrong with it.
-fn warn_once(warning: String) {
+pub fn warn_once(warning: String) {
     static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     if SAID.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
         tracing::warn!("{warning}");
@@ -206,6 +206,11 @@ impl Recorded {
 
     pub fn settings(&self) -> Settings {
         self.settings.clone()
+    }
+
+    /// The release that made the recording, if it is not this one.
+    pub fn other_release(&self) -> Option<&str> {
+        self.reader.facts.get("version").map(String::as_str).filter(|version| *version != env!("CARGO_PKG_VERSION"))
     }
 
     pub fn engine(&self) -> Option<EngineKind> {
@@ -302,6 +307,7 @@ pub fn is_decodable(record: &Record) -> bool {
 pub fn command_input(command: Command) -> Option<Input> {
     match command {
         Command::Maze { name, rows } => Some(Input::Maze { name, maze: rows }),
+        Command::Drift(change) => Some(Input::Drift(change)),
         Command::Reset => Some(Input::Reset),
         Command::Finish => Some(Input::Finish),
         _ => None,

@@ -184,6 +184,16 @@ impl Clocks {
         if let (Some(first), Some(last)) = (self.pairs.front(), self.pairs.back()) {
             return Some(last.at(stamp, first.skew_to(*last)));
         }
+        self.offset_by_arrival(stamp)
+    }
+
+    /// The offset that the pairs give less the one that arrivals give. It changes only if a clock has moved.
+    pub fn sync_less_arrival(&self) -> Option<f64> {
+        let stamp = self.tracker.newest;
+        Some(self.offset(stamp)? - self.offset_by_arrival(stamp)?)
+    }
+
+    fn offset_by_arrival(&self, stamp: f64) -> Option<f64> {
         let to_daemon = self.tracker.offset(stamp)?;
         let roughly = stamp + to_daemon - self.game.offset(self.game.newest)?;
         Some(to_daemon - self.game.offset(roughly)?)

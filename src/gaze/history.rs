@@ -19,6 +19,8 @@ const BLINK_TAIL_S: f64 = 0.05;
 /// No sample stands for longer than this.
 const LONGEST_PERIOD_S: f64 = 0.5;
 const GLIMPSE_S: f64 = 0.0995;
+/// A batch may share one stamp. Beyond this many samples the clock has stopped, and they have no time at all.
+pub const MOST_REPEATS: u32 = 512;
 const EXCLUSIONS: usize = 256;
 
 /// A valid sample, as the tracker reported it.
@@ -49,6 +51,9 @@ pub struct History {
     period: Option<f64>,
     lost_at: Option<GameTime>,
     glimpse: Option<Glimpse>,
+    /// How many samples have repeated the newest stamp.
+    #[serde(default)]
+    repeats: u32,
 }
 
 impl History {
@@ -64,6 +69,10 @@ impl History {
             *self = Self::default();
         }
         let t = self.newest.filter(|&newest| newest > t).unwrap_or(t);
+        self.repeats = if self.newest == Some(t) { self.repeats.saturating_add(1) } else { 0 };
+        if self.repeats > MOST_REPEATS {
+            return None;
+        }
         let (seconds, follows) = self.time_for(t);
         let is_fast = self.period.is_some_and(|period| period < FAST_PERIOD_S);
         let Some(at) = at else {
@@ -102,8 +111,15 @@ impl History {
     }
 
     fn speed(&self, t: GameTime, at: Point) -> f64 {
-        let earlier = self.samples.iter().rev().find(|sample| t - sample.t >= SPEED_SPAN_S);
+        let old_enough = self.samples.partition_point(|sample| t - sample.t >= SPEED_SPAN_S);
+        let earlier = old_enough.checked_sub(1).map(|index| self.samples[index]);
         earlier.map_or(0.0, |earlier| (at - earlier.at).length() / (t - earlier.t))
+    }
+
+    /// The time of the first valid sample at or after `t`.
+    pub fn first_from(&self, t: GameTime) -> Option<GameTime> {
+        let index = self.samples.partition_point(|sample| sample.t < t);
+        self.samples.get(index).map(|sample| sample.t)
     }
 
     /// The valid samples after `start`, up to and including `end`.
@@ -121,6 +137,10 @@ impl Exclusions {
     pub fn add(&mut self, span: [GameTime; 2]) {
         self.0.truncate(EXCLUSIONS - 1);
         self.0.push_front(span);
+    }
+
+    pub fn spans(&self) -> impl Iterator<Item = [GameTime; 2]> {
+        self.0.iter().copied()
     }
 
     pub fn touch(&self, start: GameTime, end: GameTime) -> bool {

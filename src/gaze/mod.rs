@@ -7,6 +7,6 @@ mod screen;
 mod warp;
 
 pub use clocks::{Arrival, Clocks, RESTART_S, TrackerTime};
-pub use drift::{Drift, DriftEstimate, DriftParameters};
-pub use history::{Exclusions, Glimpse, History, Sample};
+pub use drift::{Drift, DriftEstimate, DriftMode, DriftParameters, Object, View};
+pub use history::{Exclusions, Glimpse, History, MOST_REPEATS, Sample};
 pub use screen::{Pixel, Screen};

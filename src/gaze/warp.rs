@@ -57,6 +57,18 @@ impl Warp {
         self.shape
     }
 
+    /// Keeps the shape as a first guess, as uncertain as before any gaze.
+    pub fn doubt_shape(&mut self) {
+        self.covariance = None;
+    }
+
+    /// Makes the height unknown again.
+    pub fn doubt_height(&mut self) {
+        if let Some(covariance) = &mut self.covariance {
+            covariance[0][0] += HEIGHT_VARIANCE;
+        }
+    }
+
     /// `prior` is the standard deviation of each of the shape's coefficients.
     pub fn learn(&mut self, lesson: &Lesson, prior: f64) {
         let variance = |term| if term == 0 { HEIGHT_VARIANCE } else { prior * prior };

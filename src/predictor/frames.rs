@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Predictor, Sink};
 use crate::game::{ApproachEnd, Approaches, Direction, Frame, GameTime, Phase, Tile};
-use crate::gaze::{Arrival, RESTART_S};
+use crate::gaze::{Arrival, Exclusions, History, RESTART_S};
 
 /// A frame that steps back after this long a pause comes from a game that has restarted.
 const RESTART_PAUSE_S: f64 = 0.25;
@@ -47,6 +47,10 @@ impl Play {
     /// The newest frame's time, and when it came.
     pub fn newest(&self) -> Option<(GameTime, Arrival)> {
         self.last.as_ref().map(|(frame, arrival)| (frame.t, *arrival))
+    }
+
+    pub fn last_t(&self) -> Option<GameTime> {
+        self.last_t
     }
 
     pub fn is_under_way(&self) -> bool {
@@ -98,6 +102,10 @@ impl Predictor {
         frame.board.check_pacman(&maze).map_err(|error| format!("{error} of maze {name:?}"))?;
         let continuity = self.memory.play.continuity(frame, now)?;
 
+        // The gaze before this frame was on the last one, so it is learned from first.
+        if continuity != Continuity::NewClock {
+            self.learn_up_to(frame.t);
+        }
         let new_game = self.frame().is_none_or(|last| last.game != frame.game);
         match (continuity, self.frame()) {
             (Continuity::SameTrial, Some(last)) => {
@@ -105,10 +113,7 @@ impl Predictor {
                 let drops = counted.unwrap_or_else(|| frame.board.juice_since(&last.board));
                 self.memory.learner.reward(drops);
             }
-            (Continuity::NewClock, _) => {
-                self.finish(sink);
-                (self.memory.history, self.memory.exclusions, self.memory.last_gaze) = Default::default();
-            }
+            (Continuity::NewClock, _) => self.restart_clock(frame.t, sink),
             _ => self.end_trial(),
         }
         if new_game {
@@ -128,6 +133,23 @@ impl Predictor {
         self.memory.play.remember(frame, now);
         self.guessed = 0;
         Ok(())
+    }
+
+    /// Forgets every time on the game's old clock. `t` is the first on the new one.
+    fn restart_clock(&mut self, t: GameTime, sink: Sink) {
+        self.finish(sink);
+        let memory = &mut self.memory;
+        // Gaze on the new clock may have overtaken this frame.
+        let times = memory.history.newest().zip(memory.play.last_t);
+        let gaze_has_restarted = times.is_some_and(|(gaze_t, old_t)| (gaze_t - t).abs() < (gaze_t - old_t).abs());
+        if !gaze_has_restarted {
+            memory.history = History::default();
+            memory.held.clear();
+            memory.last_gaze = None;
+        }
+        memory.exclusions = Exclusions::default();
+        memory.learner.forget_times();
+        self.apply_anchor(if gaze_has_restarted { t } else { GameTime(f64::INFINITY) });
     }
 
     pub(super) fn end_trial(&mut self) {

@@ -31,6 +31,7 @@ impl Predictor {
         let (Approach { junction, heading, earlier }, board) = (approach, &frame.board);
         // With every engine down there is nothing true to say. The runner keeps the reason.
         let Ok(inference) = self.runner.infer(&State::encode(maze, board, &earlier)) else { return };
+        let drift = self.drift();
         let (memory, parameters, routes) = (&mut self.memory, &self.settings.parameters, maze.routes(junction));
         let situation = Situation {
             board: board.clone(),
@@ -40,8 +41,8 @@ impl Predictor {
             choice: inference.choice(maze, junction),
             rollout: Map::normalised(inference.rollout.to_vec()),
             belief: memory.learner.filter.belief().to_vec(),
-            recent: memory.learner.recent_gaze(frame.t),
-            drift: memory.learner.drift.estimate(),
+            recent: memory.learner.recent_gaze(frame.t, &drift),
+            drift,
         };
         let forecaster = Forecaster::new(&situation, routes, parameters.targets, &parameters.forecast);
         let (forecast, forecast_tracker) = (forecaster.on_display(), forecaster.on_tracker());

@@ -5,15 +5,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Predictor;
+use super::{Predictor, Settings};
 use crate::attention::{RecentGaze, Target, TargetMap};
 use crate::filter::{Choice, Features, Filter, Trial};
-use crate::game::{ApproachEnd, GameTime, Point};
-use crate::gaze::{Drift, Glimpse};
+use crate::game::{ApproachEnd, Board, GameTime, Point};
+use crate::gaze::{Drift, DriftEstimate, DriftMode, Glimpse, Object, View};
 
 /// A glimpse older than this says nothing about the next window.
 const RECENT_S: f64 = 0.6;
 const MOST_LOOKS: usize = 512;
+/// How strongly an energizer or a fruit explains gaze, where Pac-Man and a ghost have 1.
+const PRIZE_WEIGHT: f64 = 0.3;
+/// A bound on the objects that one glimpse is compared with.
+const MOST_PRIZES: usize = 8;
 
 #[derive(Clone, Serialize, Deserialize)]
 struct OpenTrial {
@@ -36,8 +40,13 @@ pub struct Learner {
 }
 
 impl Learner {
-    pub fn new(seed: u64) -> Self {
-        Self { filter: Filter::new(Target::COUNT, seed), drift: Drift::default(), open: None, last: None }
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            filter: Filter::new(Target::COUNT, settings.seed),
+            drift: settings.drift.start(),
+            open: None,
+            last: None,
+        }
     }
 
     pub fn is_whole(&self) -> bool {
@@ -49,8 +58,14 @@ impl Learner {
         self.filter = Filter::new(Target::COUNT, seed);
     }
 
-    pub fn forget_drift(&mut self) {
-        (self.drift, self.last) = (Drift::default(), None);
+    pub fn forget_drift(&mut self, settings: &Settings) {
+        self.drift = settings.drift.start();
+        self.last = None;
+    }
+
+    pub fn forget_times(&mut self) {
+        self.drift.forget_times();
+        self.last = None;
     }
 
     pub fn open_trial(&mut self, approach: u64, options: [Features; 4]) {
@@ -69,10 +84,29 @@ impl Learner {
         }
     }
 
-    pub fn recent_gaze(&self, t: GameTime) -> Option<RecentGaze> {
-        let (glimpse, pacman) = self.last.filter(|(glimpse, _)| (t - glimpse.end).abs() <= RECENT_S)?;
-        Some(RecentGaze { at: self.drift.estimate().remove(glimpse.at), pacman })
+    pub fn recent_gaze(&self, t: GameTime, drift: &DriftEstimate) -> Option<RecentGaze> {
+        let (glimpse, pacman) = self.last.filter(|(glimpse, _)| (0.0..=RECENT_S).contains(&(t - glimpse.end)))?;
+        Some(RecentGaze { at: drift.remove(glimpse.at), pacman })
     }
+}
+
+/// Everything but Pac-Man that gaze may be on. `gaze` is less drift.
+fn other_objects(board: &Board, gaze: Point) -> Vec<Object> {
+    let mut objects = Vec::new();
+    for ghost in board.ghosts.iter().flatten() {
+        objects.push(Object { at: ghost.tile.centre(), log_weight: 0.0 });
+    }
+    let prizes = board.fruit.iter().map(|fruit| &fruit.tile).chain(&board.energizers);
+    for tile in prizes.take(MOST_PRIZES) {
+        objects.push(Object { at: tile.centre(), log_weight: PRIZE_WEIGHT.ln() });
+    }
+    // The pellets share one prize's weight. In a full maze one is near any place, and that explains little.
+    let distance = |pellet: &Point| (*pellet - gaze).length_squared();
+    let nearest = board.pellets.iter().map(|tile| tile.centre()).min_by(|a, b| distance(a).total_cmp(&distance(b)));
+    if let Some(at) = nearest {
+        objects.push(Object { at, log_weight: (PRIZE_WEIGHT / board.pellets.len() as f64).ln() });
+    }
+    objects
 }
 
 impl Predictor {
@@ -87,20 +121,34 @@ impl Predictor {
         let expected = tile.centre() + ahead * parameters.drift.lead;
         let targets = TargetMap::new(&frame.board, expected.tile(), maze.routes(tile), parameters.targets);
 
+        let gaze = self.drift().remove(glimpse.at);
+        let view = View::new(expected, ahead, other_objects(&frame.board, gaze));
+        let is_following = self.drift_mode() == DriftMode::Follow;
+
+        self.diagnosis.observe_look(glimpse.at, &view);
         let learner = &mut self.memory.learner;
-        learner.drift.learn(glimpse, expected, &parameters.drift);
+        if is_following {
+            learner.drift.observe(glimpse, view, &parameters.drift);
+        }
         learner.last = Some((glimpse, expected));
-        let target = targets.owner(learner.drift.estimate().remove(glimpse.at).tile());
+        let target = targets.owner(gaze.tile());
         if let Some((open, target)) = learner.open.as_mut().filter(|open| open.looks.len() < MOST_LOOKS).zip(target) {
             open.looks.push((glimpse, target));
         }
     }
 
+    /// To be called once an input's outputs have left.
+    pub(super) fn revise_drift(&mut self) {
+        self.memory.learner.drift.revise(&self.settings.parameters.drift);
+    }
+
     /// Gaze in the span teaches nothing from now on, and what it has taught is taken back where it can be.
     pub(super) fn exclude(&mut self, span: [GameTime; 2]) {
-        let (memory, drift) = (&mut self.memory, &self.settings.parameters.drift);
+        if self.drift_mode() == DriftMode::Follow {
+            self.memory.learner.drift.exclude(span, &self.settings.parameters.drift);
+        }
+        let memory = &mut self.memory;
         memory.exclusions.add(span);
-        memory.learner.drift.exclude(span, drift);
         memory.learner.last.take_if(|(glimpse, _)| memory.exclusions.touch(glimpse.start, glimpse.end));
         if let Some(open) = &mut memory.learner.open {
             open.looks.retain(|(glimpse, _)| !memory.exclusions.touch(glimpse.start, glimpse.end));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::DriftSettings;
 use crate::attention::Parameters;
 use crate::filter::{self, MOST_FEATURES};
 use crate::game::Maze;
@@ -19,6 +20,8 @@ pub struct Settings {
     pub mazes: BTreeMap<String, Arc<Maze>>,
     pub screen: Screen,
     pub gaze: GazeSettings,
+    #[serde(default)]
+    pub drift: DriftSettings,
     pub task: TaskSettings,
     pub parameters: Parameters,
 }
@@ -48,6 +51,7 @@ impl Default for Settings {
             mazes: Maze::built_in().map(|(name, maze)| (name.into(), Arc::new(maze))).collect(),
             screen: Screen::default(),
             gaze: GazeSettings::default(),
+            drift: DriftSettings::default(),
             task: TaskSettings::default(),
             parameters: Parameters::shipped(),
         }
@@ -81,6 +85,7 @@ impl Settings {
         ensure!(self.gaze.saccade_tiles_per_s > 0.0, "gaze.saccade_tiles_per_s must be positive");
         ensure!((2..=MOST_FEATURES).contains(&self.task.features), "task.features must be from 2 to {MOST_FEATURES}");
         ensure!(self.mazes.contains_key(&self.maze), "there is no maze named {:?}", self.maze);
+        self.drift.check()?;
         self.task.parameters().check().context("in [task]")?;
         self.parameters.check()
     }

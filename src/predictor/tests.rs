@@ -1,5 +1,7 @@
 //! Made-up play in virtual time.
 
+mod causality;
+
 use proptest::prelude::*;
 
 use super::*;

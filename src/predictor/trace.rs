@@ -3,9 +3,6 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-
 use super::{Case, Predictor, Snapshot};
 use crate::filter::Trial;
 use crate::game::{Frame, GameTime};
@@ -75,7 +72,7 @@ impl Predictor {
 /// What a recording's saved state says of the play before it.
 impl Snapshot {
     pub fn excluded_spans(&self) -> Vec<[GameTime; 2]> {
-        as_recorded(&self.memory.exclusions)
+        self.memory.exclusions.spans().collect()
     }
 
     /// The newest frame and when it came, unless play has been finished since.
@@ -86,16 +83,6 @@ impl Snapshot {
 
     /// The newest frame's time, even if play has been finished since.
     pub fn last_frame_t(&self) -> Option<GameTime> {
-        #[derive(Deserialize)]
-        struct Play {
-            last_t: Option<GameTime>,
-        }
-        as_recorded::<Play>(&self.memory.play).last_t
+        self.memory.play.last_t()
     }
-}
-
-/// Reads a part of the state through the form that recordings keep it in, which does not change.
-fn as_recorded<T: DeserializeOwned>(part: &impl Serialize) -> T {
-    let bytes = rmp_serde::to_vec_named(part).expect("the state can be recorded");
-    rmp_serde::from_slice(&bytes).expect("the state's fields are a file format")
 }

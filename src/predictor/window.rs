@@ -9,7 +9,7 @@ use super::{Predictor, Sink};
 use crate::analysis::Counts;
 use crate::attention::{Map, Shares, Situation, TargetMap, WINDOW_S};
 use crate::game::{ApproachEnd, Frame, GameTime, Label, Maze, Point, TILES};
-use crate::gaze::{Arrival, DriftEstimate, History};
+use crate::gaze::{Arrival, DriftEstimate, History, Sample};
 use crate::wire::VERSION;
 use crate::wire::output::{Outcome, Output};
 
@@ -75,6 +75,8 @@ struct Traced {
 #[derive(Clone, Serialize, Deserialize)]
 struct Measured {
     looking: Shares,
+    #[serde(default)]
+    looking_raw: Option<Shares>,
     valid_s: f64,
     bits: Option<f64>,
     #[serde(skip)]
@@ -130,10 +132,13 @@ impl Window {
                 gaze_points: spaced.map(|sample| sample.at).collect(),
             }
         };
+        let looking = |drift: DriftEstimate| {
+            let on_grid = |sample: &Sample| Some((drift.remove(sample.at).tile().index()?, sample.seconds));
+            self.targets.shares(samples().filter_map(on_grid))
+        };
         Measured {
-            looking: self.targets.shares(
-                samples().filter_map(|sample| Some((self.drift.remove(sample.at).tile().index()?, sample.seconds))),
-            ),
+            looking: looking(self.drift),
+            looking_raw: Some(looking(DriftEstimate::fixed(Point::default()))),
             valid_s: samples().fold(0.0, |sum, sample| sum + sample.seconds).min(WINDOW_S),
             bits: self.forecast.bits(samples().map(|sample| sample.at.tile())),
             traced: if self.basis.is_some() { traced() } else { Traced::default() },
@@ -181,6 +186,7 @@ impl Predictor {
                     entered_t: end.entered,
                     left_t: end.left,
                     looking: measured.looking,
+                    looking_raw: measured.looking_raw,
                     gaze_valid_s: measured.valid_s,
                     bits: measured.bits,
                 };

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use super::fields::{Field, Result, parse};
 use crate::filter::MOST_FEATURES;
 use crate::game::{Board, Frame, Fruit, GameTime, Ghost, Label, Maze, TILES};
-use crate::gaze::{Arrival, Clocks, Pixel, TrackerTime};
+use crate::gaze::{Arrival, Clocks, DriftMode, Pixel, TrackerTime};
 
 const LARGEST_TAG: usize = 1 << 10;
 const LARGEST_EVENT_DATA: usize = 1 << 16;
@@ -310,6 +310,7 @@ pub enum Command {
     Status,
     Describe,
     Maze { name: String, rows: Maze },
+    Drift(DriftChange),
     Reset,
     Finish,
     Record { action: RecordAction, name: Option<String> },
@@ -321,6 +322,46 @@ pub enum Command {
 pub enum RecordAction {
     Start,
     Stop,
+}
+
+/// The `drift` command. What it leaves out stays as it is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct DriftChange {
+    pub mode: Option<DriftMode>,
+    pub limit_tiles: Option<f64>,
+    pub offset_tiles: Option<[f64; 2]>,
+    pub anchor: Option<Fixation>,
+}
+
+/// A span in which the player is known to have looked at one place.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, serde::Deserialize)]
+pub struct Fixation {
+    pub at_px: Pixel,
+    pub start: GameTime,
+    pub end: GameTime,
+}
+
+fn fixation(map: Field) -> Result<Fixation> {
+    let [x, y] = map.required("at_px", |pixel| pixel.numbers("[x, y]"))?;
+    let start = map.required("start", time)?;
+    let end = map.required("end", time)?;
+    if end <= start {
+        return Err("end must be after start".into());
+    }
+    Ok(Fixation { at_px: Pixel(x, y), start, end })
+}
+
+fn drift_change(map: Field) -> Result<DriftChange> {
+    let change = DriftChange {
+        mode: map.optional("mode", Field::variant)?,
+        limit_tiles: map.optional("limit_tiles", Field::number)?,
+        offset_tiles: map.optional("offset_tiles", |offset| offset.numbers("[x, y]"))?,
+        anchor: map.optional("anchor", fixation)?,
+    };
+    if change.offset_tiles.is_some() && change.anchor.is_some() {
+        return Err("give offset_tiles or anchor, not both".into());
+    }
+    Ok(change)
 }
 
 impl Command {
@@ -340,6 +381,7 @@ impl Command {
             "maze" => {
                 Self::Maze { name: map.required("name", Field::label)?.to_string(), rows: map.required("rows", rows)? }
             }
+            "drift" => Self::Drift(drift_change(map)?),
             "reset" => Self::Reset,
             "finish" => Self::Finish,
             "record" => Self::Record {
@@ -349,7 +391,7 @@ impl Command {
             "shutdown" => Self::Shutdown,
             other => {
                 return Err(format!(
-                    "unknown command {other:?}; the commands are ping, status, describe, maze, reset, finish, record and shutdown"
+                    "unknown command {other:?}; the commands are ping, status, describe, maze, drift, reset, finish, record and shutdown"
                 ));
             }
         })

@@ -9,7 +9,11 @@ mod tokens;
 
 use serde::Serialize;
 
-pub use input::{Command, Event, Gaze, GazeSample, Looking, Message, RecordAction, Socket, TaskTrial};
+#[cfg(test)]
+pub use input::SyncPair;
+pub use input::{
+    Command, DriftChange, Event, Fixation, Gaze, GazeSample, Looking, Message, RecordAction, Socket, TaskTrial,
+};
 
 pub const VERSION: u32 = 1;
 /// The largest message that is taken.

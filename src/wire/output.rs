@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::attention::{Map, Shares};
 use crate::game::{Direction, Ending, Frame, GameTime, Label, Tile};
-use crate::gaze::Pixel;
+use crate::gaze::{DriftMode, Pixel};
 
 /// The prediction for one approach to a junction.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +66,9 @@ pub struct Outcome {
     pub entered_t: Option<GameTime>,
     pub left_t: Option<GameTime>,
     pub looking: Shares,
+    /// The same with no correction for drift. Release 0.1 does not give it.
+    #[serde(default)]
+    pub looking_raw: Option<Shares>,
     pub gaze_valid_s: f64,
     pub bits: Option<f64>,
 }
@@ -161,11 +164,21 @@ pub struct Status<'a> {
     pub inputs: Inputs,
     /// `"sync"` or `"arrival"`: what maps the tracker's clock to the game's.
     pub clock: &'static str,
+    pub drift: DriftStatus,
     /// Subscribers that have gone, times that one's queue filled, and peers that the allow-list turned away.
     pub disconnects: u64,
     pub overflows: u64,
     pub refused_peers: u64,
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct DriftStatus {
+    pub mode: DriftMode,
+    pub limit_tiles: Option<f64>,
+    /// The correction at the maze's centre.
+    pub offset_tiles: [f64; 2],
+    pub ok: bool,
 }
 
 #[derive(Serialize)]

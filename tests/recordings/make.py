@@ -31,6 +31,7 @@ def record(daemon, messages):
         while daemon.ask("status")["predictions"]["published"] < predictions:
             rig.send(*next(messages))
 
+    daemon.ask("drift", limit_tiles=6)
     play_until(3)
     rig.play(next(messages) for _ in range(30))
     daemon.ask("record", action="start", name="kept")
@@ -40,6 +41,7 @@ def record(daemon, messages):
     rig.play([("sync", {"game_t": t, "tracker_t": t + TRACKER_AHEAD_S}), ("trial", trial | {"id": 2})])
     rig.send("frame", frame(0, [0, 0]))
     daemon.ask("maze", name="another", rows=MAZE)
+    daemon.ask("drift", mode="frozen", anchor={"at_px": [960, 540], "start": t - 0.1, "end": t})
     play_until(7)
     daemon.ask("reset")
     rig.next("status")

@@ -182,17 +182,16 @@ classdef Client < handle
 
         function found = outcomes(self, varargin)
             %OUTCOMES  A struct array of those that have come since the last call, oldest first.
-            %   A restarted daemon numbers its predictions afresh. So outcomes from before a restart are left out,
-            %   with a warning, unless the option 'earlierRuns' is true.
-            given = gazecast.internal.options(struct('earlierRuns', false), varargin);
+            %   A restarted daemon numbers its predictions afresh, so match them by run as well as attention_seq.
+            %   With the option 'earlierRuns' false, those from before a restart are left out, with a warning.
+            given = gazecast.internal.options(struct('earlierRuns', true), varargin);
             self.settle();
             found = cellfun(@unpackOutcome, self.outcomeBodies, 'UniformOutput', false);
             self.outcomeBodies = {};
             run = self.health.run;
             isKept = cellfun(@(outcome) given.earlierRuns || strcmp(outcome.run, run), found);
             if ~all(isKept)
-                gazecast.internal.tell( ...
-                    'gazecast: left out %d outcomes from before the restart; earlierRuns keeps them', sum(~isKept));
+                gazecast.internal.tell('gazecast: left out %d outcomes from before the restart', sum(~isKept));
             end
             found = [found{logical(isKept)}];
         end

@@ -266,16 +266,16 @@ class Client:
         self._wait(lambda: frame <= newest() <= self._frame_seq, timeout)
         return self._hand_over() if newest() == frame else None
 
-    def outcomes(self, *, earlier_runs: bool = False) -> list[Outcome]:
+    def outcomes(self, *, earlier_runs: bool = True) -> list[Outcome]:
         """Those that have come since the last call, oldest first.
 
-        A restarted daemon numbers its predictions afresh. So outcomes from before a restart are left out, with a
-        warning, unless `earlier_runs` asks for them.
+        A restarted daemon numbers its predictions afresh, so match them by `run` as well as `attention_seq`.
+        With `earlier_runs=False`, those from before a restart are left out, with a warning.
         """
         self._settle()
         kept = [outcome for outcome in self._outcomes if earlier_runs or outcome.run == self._health.run]
         if left_out := len(self._outcomes) - len(kept):
-            log.warning("gazecast: left out %d outcomes from before the restart; earlier_runs keeps them", left_out)
+            log.warning("gazecast: left out %d outcomes from before the restart", left_out)
         self._outcomes.clear()
         return kept
 

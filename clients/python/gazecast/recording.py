@@ -253,6 +253,7 @@ def _row(topic: str, body: dict[str, Any], items: _Items) -> dict[str, Any]:
         row |= _spread("belief", zip(focus["features"], focus["belief"], strict=True))
     elif topic == "outcome":
         row |= _spread("looking", row.pop("looking").items())
+        row |= _spread("looking_raw", (row.pop("looking_raw", None) or {}).items())
     for key in sorted(PAIRS & row.keys()) if topic in ("frame", "attention") else ():
         row |= _spread(key, zip("xy", row.pop(key), strict=True))
     return row

@@ -23,6 +23,8 @@ pub struct Findings {
     pub stale: usize,
     /// Not counting those that are stale too.
     pub excluded: usize,
+    /// What is wrong with the input, or with the parameters.
+    pub warnings: Vec<String>,
     pub split: Option<(Split, Vec<GroupScores>)>,
 }
 
@@ -119,6 +121,7 @@ impl Findings {
             "summary": self.summary(),
             "files": Value::from_iter(self.files.iter().map(file)),
             "engine": self.engine,
+            "warnings": self.warnings,
             "stale": self.stale,
             "excluded": self.excluded,
         });
@@ -137,6 +140,9 @@ impl Findings {
             "Intervals come from the jackknife with Student's t. Each is the widest of those over games, \
              over stretches of play and over junctions.",
         );
+        for warning in &self.warnings {
+            page.text(&format!("Warning: {warning}."));
+        }
         self.scores.sections.iter().for_each(|section| section.add_to(&mut page));
         for (title, group) in self.groups() {
             page.heading(&title).text(&group.summary());

@@ -24,12 +24,12 @@ const NEAR_STEPS: [u16; 3] = [3, 6, 10];
 const MU: [f64; 7] = [0.25, 0.5, 0.75, 1.0, 1.5, 2.5, 4.0];
 const EPSILON: [f64; 7] = [0.1, 0.15, 0.2, 0.25, 0.35, 0.6, 1.1];
 /// The changes to drift that are tried in turn, each kept if the forecast gains by it.
-const DRIFTS: [fn(&mut DriftParameters); 8] = [
+/// No memory is longer than the starting 20 s, or a small recalibration would be followed too slowly.
+const DRIFTS: [fn(&mut DriftParameters); 7] = [
     |drift| drift.lead = 0.0,
     |drift| drift.lead = 0.4,
     |drift| drift.lead = 1.2,
     |drift| drift.memory_s = 10.0,
-    |drift| drift.memory_s = 40.0,
     |drift| drift.warp = 0.0,
     |drift| drift.warp = 0.15,
     |drift| drift.warp = 0.6,
