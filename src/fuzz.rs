@@ -4,58 +4,60 @@ use std::cell::RefCell;
 use std::io::{Cursor, Write};
 use std::sync::Arc;
 
-use crate::files::asc;
-use crate::files::joined::Joined;
-use crate::files::lablog::LabLog;
-use crate::files::session::{Recorded, command_input};
-use crate::gaze::Arrival;
-use crate::predictor::{Input, Predictor, Settings, Sink, Snapshot};
-use crate::vit::{EngineKind, Model, Runner};
-use crate::wire::output::Output;
-use crate::wire::{self, Command, Message};
+use files::asc;
+use files::config::default_settings;
+use files::joined::Joined;
+use files::lablog::LabLog;
+use files::pipeline::Pipeline;
+use files::session::{Recorded, command_input};
+use predictor::{Input, Snapshot};
+use units::Arrival;
+use vit::{EngineKind, Model};
+use wire::output::Output;
+use wire::{Command, Message};
 
 /// What sets apart the messages of one input: the one marker that MessagePack never uses.
 const SEPARATOR: u8 = 0xc1;
 
 thread_local! {
     /// Making a predictor is slow, so one is put back to its first state for each input.
-    static PREDICTOR: RefCell<(Snapshot, Predictor)> = {
-        let runner = Runner::new(Arc::new(Model::shipped()), EngineKind::Native).unwrap();
-        let predictor = Predictor::new(Settings::default(), runner).unwrap();
-        RefCell::new((predictor.snapshot(), predictor))
+    static PIPELINE: RefCell<(Snapshot, Pipeline)> = {
+        let pipeline = Pipeline::new(default_settings(), Arc::new(Model::shipped()), EngineKind::Native).unwrap();
+        RefCell::new((pipeline.predictor.snapshot(), pipeline))
     };
 }
 
-fn with_predictor(run: impl FnOnce(&mut Predictor)) {
-    PREDICTOR.with_borrow_mut(|(start, predictor)| {
-        predictor.restore(start.clone()).unwrap();
-        run(predictor);
+fn with_pipeline(run: impl FnOnce(&mut Pipeline)) {
+    PIPELINE.with_borrow_mut(|(start, pipeline)| {
+        pipeline.predictor.restore(start.clone()).unwrap();
+        run(pipeline);
     });
 }
 
-fn give(predictor: &mut Predictor, now: Arrival, input: &Input) {
+fn give(pipeline: &mut Pipeline, now: Arrival, input: &Input) {
     let is_whole = |total: f64| assert!((total - 1.0).abs() < 1e-3, "probabilities sum to {total}");
-    let sink: Sink = &mut |output| match output {
+    let sink = &mut |output| match output {
         Output::Attention(attention) => {
             is_whole(attention.forecast_tracker.iter().sum::<f32>().into());
             is_whole(attention.focus.belief.iter().sum());
         }
         Output::Focus(focus) => is_whole(focus.belief.iter().sum()),
         Output::Outcome(outcome) => assert!(outcome.bits.is_none_or(f64::is_finite)),
+        other => panic!("nothing checks a {}", other.topic()),
     };
-    predictor.handle(now, input, sink).ok();
+    pipeline.handle(now, input, sink).ok();
 }
 
 /// Decodes messages and commands, and gives the predictor those that are well formed.
 pub fn messages(bytes: &[u8]) {
-    with_predictor(|predictor| {
+    with_pipeline(|pipeline| {
         for (step, bytes) in (0..).zip(bytes.split(|&byte| byte == SEPARATOR)) {
             let message = wire::split(bytes, None).and_then(|(topic, body)| Message::decode(topic, body));
             let command = || Command::decode(bytes).ok().and_then(command_input);
-            let input = message.ok().map(Input::Message).or_else(command).unwrap_or(Input::Tick);
-            give(predictor, Arrival::from_seconds(0.1 * f64::from(step)), &input);
+            let input = message.ok().map(Input::from).or_else(command).unwrap_or(Input::Tick);
+            give(pipeline, Arrival::from_seconds(0.1 * f64::from(step)), &input);
         }
-        give(predictor, Arrival::default(), &Input::Finish);
+        give(pipeline, Arrival::default(), &Input::Finish);
     });
 }
 
@@ -83,5 +85,34 @@ pub fn recording(bytes: &[u8]) {
     let open = || Recorded::read("fuzzed.mcap".as_ref(), file.try_clone().unwrap());
     let (Ok(exported), Ok(mut replayed)) = (open(), open()) else { return };
     Joined::read(exported).ok();
-    with_predictor(|predictor| drop(replayed.try_for_each(|step| step?.apply(predictor, false, &mut drop))));
+    with_pipeline(|pipeline| drop(replayed.try_for_each(|step| step?.apply(pipeline, false, &mut drop))));
+}
+
+#[cfg(test)]
+mod tests {
+    use predictor::simulation::Rig;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// The first messages of simulated play, joined as the fuzz target takes them.
+    fn simulated_messages() -> Vec<u8> {
+        let rig = Rig::new(Arc::default(), Default::default(), 1, 250.0, 4);
+        let encoded: Vec<Vec<u8>> = rig.take(6).map(|(_, input)| Message::try_from(input).unwrap().encode()).collect();
+        encoded.join(&SEPARATOR)
+    }
+
+    proptest! {
+        /// `messages` asserts that every probability is sound.
+        #[test]
+        fn garbled_messages_leave_the_predictor_sound(
+            changes in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..8),
+        ) {
+            let mut bytes = simulated_messages();
+            for (place, byte) in changes {
+                *place.get_mut(&mut bytes) = byte;
+            }
+            messages(&bytes);
+        }
+    }
 }

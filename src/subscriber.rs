@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use tokio::time::timeout;
+use wire::output::Output;
 use zeromq::{Endpoint, Socket, SocketRecv, SubSocket, ZmqError};
-
-use crate::wire::{self, output::Output};
 
 /// A daemon publishes `status` every second, so one that is silent for this long has gone.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -133,11 +132,10 @@ async fn patiently<T>(future: impl Future<Output = T>) -> Option<T> {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    use std::sync::atomic::AtomicBool;
+    use std::sync::atomic::Ordering::Relaxed;
 
     use super::*;
-    use crate::game::Label;
-    use crate::wire::output::Focus;
 
     /// A stand-in daemon, which repeats its messages until `test` is over.
     async fn publishing(endpoint: &str, messages: Vec<Vec<u8>>, test: impl Future<Output = ()>) {
@@ -158,18 +156,10 @@ mod tests {
     }
 
     fn focus(run: &str) -> Output {
-        let (game, features, belief) = (Label::Number(1), vec![1, 2], vec![0.25, 0.75]);
-        Output::Focus(Focus {
-            v: 1,
-            seq: 1,
-            run: run.into(),
-            game,
-            id: None,
-            looking: None,
-            features,
-            belief,
-            particle: 2,
-        })
+        let body = serde_json::json!({
+            "v": 1, "seq": 1, "run": run, "game": 1, "features": [1, 2], "belief": [0.25, 0.75], "particle": 2,
+        });
+        Output::Focus(serde_json::from_value(body).unwrap())
     }
 
     #[tokio::test]

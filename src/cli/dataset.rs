@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use analysis::corpus::{Corpus, games, left_out_note};
 use anyhow::{Result, ensure};
+use files::dataset::{Dataset, Entry, Origin};
+use files::output::Outputs;
+use pacman::simulator::Game;
+use pacman::{Approaches, Maze, State, rearrange};
+use predictor::{Case, Trace};
 use rand::prelude::*;
 
-use super::corpus::{Corpus, games, left_out_note};
 use super::options::Predicting;
 use super::say;
-use crate::files::dataset::{Dataset, Entry, Origin};
-use crate::files::output::Outputs;
-use crate::game::{Approaches, Maze, State, rearrange};
-use crate::predictor::{Case, Trace};
-use crate::sim::Game;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,21 +2,22 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use files::config::Sockets;
+use predictor::simulation::Rig;
+use wire::Command;
+use wire::output::Output;
 
-use super::options::{self, Predicting};
+use super::options::Predicting;
 use super::{positive, say, stop_signal};
 use crate::daemon::Daemon;
 use crate::daemon::client::{Link, meet};
-use crate::files::config::Sockets;
-use crate::sim::Rig;
 use crate::watch::{Live, Score, Server, Source, Verdict};
-use crate::wire::output::Output;
-use crate::wire::{self, Command};
 
 const GAZE_RATE: f64 = 1000.0;
 const GAZE_BATCH: u64 = 4;
@@ -40,11 +41,11 @@ pub fn run(args: Args) -> Result<()> {
     let stop = stop_signal()?;
     let mut config = args.predicting.config()?;
     config.sockets = Sockets::at(|_| "tcp://127.0.0.1:*".into());
-    let predictor = options::predictor(&config)?;
-    let (settings, engine) = (predictor.settings(), predictor.runner().kind());
+    let pipeline = files::playback::pipeline(&config)?;
+    let (settings, engine) = (pipeline.predictor.settings(), pipeline.runner.kind());
     let rig =
         Rig::new(Arc::clone(&settings.mazes[&settings.maze]), settings.screen, settings.seed, GAZE_RATE, GAZE_BATCH);
-    let daemon = Daemon::new(predictor, config, args.record.as_deref())?;
+    let daemon = Daemon::new(pipeline, config, args.record.as_deref())?;
     let endpoints = daemon.endpoints().clone();
     let page = Server::bind(args.port, Source::Live(Live::new(endpoints.clone(), true)?.into()))?;
     say("gazecast demo: the game, the player and the 1 kHz gaze are all SIMULATED.")?;
@@ -74,9 +75,9 @@ fn play(rig: Rig, endpoints: &Sockets, seconds: f64, stop: &AtomicBool) -> Resul
     subscriber.recv_msg(0).context("the daemon published no status")?;
 
     let (start, mut score) = (Instant::now(), Score::default());
-    for (t, message) in rig.take_while(|(t, _)| *t < seconds && !stop.load(Relaxed)) {
+    for (t, input) in rig.take_while(|(t, _)| *t < seconds && !stop.load(Relaxed)) {
         thread::sleep(Duration::from_secs_f64(t).saturating_sub(start.elapsed()));
-        link.send(&message)?;
+        link.send_input(input)?;
         report(&subscriber, &mut score, 0)?;
     }
     link.control.ask(&Command::Finish)?;

@@ -5,19 +5,17 @@ mod scoring;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 
+use analysis::corpus::{Corpus, cases, games};
+use analysis::{Group, Rivals, Split};
 use anyhow::{Context, Result, ensure};
+use files::output::Outputs;
+use files::{asc, marks, text};
 
 use self::findings::{Findings, GroupScores};
 use self::scoring::Play;
-use super::corpus::{Corpus, cases, games};
 use super::options::Predicting;
 use super::say;
-use crate::analysis::{Group, Rivals, Split};
-use crate::attention::{Condensed, Parameters};
-use crate::files::output::Outputs;
-use crate::files::{asc, marks, text};
 
 const INVALID: &str = "the parameters file is not valid";
 
@@ -55,17 +53,18 @@ pub fn run(args: Args) -> Result<()> {
     let config = args.predicting.config_with(args.asc)?;
     let mut outputs = Outputs::new(args.files.iter().chain(&args.marks).chain(&config.input_files()));
     let report = args.html.as_deref().map(|path| outputs.claim(path, "html")).transpose()?;
-    let source = config.parameters.as_deref().map_or_else(|| Ok(Parameters::SHIPPED.into()), text::read)?;
-    let parameters = Parameters::parse(&source).context(INVALID)?;
+    let source = config.parameters.as_deref().map_or_else(|| Ok(files::parameters::SHIPPED.into()), text::read)?;
+    let parameters = files::parameters::parse(&source).context(INVALID)?;
     let rivals = Rivals::parse(&source).context(INVALID)?;
 
     let corpus = Corpus::read(&config, &args.files)?;
     let traces = corpus.as_live(Some(&parameters))?;
-    let warnings: BTreeSet<String> = traces.iter().filter_map(|trace| parameters.model_warning(&trace.model)).collect();
+    let warnings: BTreeSet<String> =
+        corpus.models.iter().filter_map(|model| parameters.model_warning(model.name(), model.sha256())).collect();
     warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let network = corpus.network(&traces)?;
-    let files = args.files.iter().cloned().zip(traces.iter().map(|trace| Arc::clone(&trace.model))).collect();
-    let models: Vec<_> = traces.iter().map(|trace| Condensed::of(&trace.model)).collect::<Result<_>>()?;
+    let files = args.files.iter().cloned().zip(corpus.models.iter().cloned()).collect();
+    let models: Vec<_> = corpus.models.iter().map(|model| files::condensed::of(model)).collect::<Result<_>>()?;
     let condensed =
         models.iter().zip(&traces).flat_map(|(model, trace)| vec![model.as_ref(); trace.cases.len()]).collect();
     let games = games(&traces);

@@ -5,17 +5,16 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use files::columns::{Builder, Columns};
+use files::diagnose::FileDiagnosis;
+use files::joined::{Happening, Joined, Junction};
+use files::output::{Output, Outputs};
+use files::session::{self, Recorded};
+use files::text::has_extension;
+use pacman::{Direction, HEIGHT, PATCH_COLUMNS, PATCH_ROWS, WIDTH};
+use predictor::attention::{Shares, Target};
 use serde_json::json;
-
-use super::diagnose::FileDiagnosis;
-use crate::attention::{Shares, Target};
-use crate::files::columns::{Builder, Columns};
-use crate::files::joined::{Happening, Joined, Junction};
-use crate::files::output::{Output, Outputs};
-use crate::files::session::{self, Recorded};
-use crate::files::text::has_extension;
-use crate::game::{Direction, GameTime, HEIGHT, WIDTH};
-use crate::vit::{PATCH_COLUMNS, PATCH_ROWS};
+use units::GameTime;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -140,14 +139,14 @@ fn junctions(joined: &Joined) -> Columns {
     let first = |row: &Junction| row.events.first().map(|&index| &joined.events[index]);
     let entry = |&index: &usize| {
         let Happening { event, moment, .. } = &joined.events[index];
-        let (tracker_t, data) = (moment.tracker_t(event.t), &event.data);
+        let (tracker_t, data) = (moment.tracker_t(event.t), event.data.as_ref().map(wire::Tag::of));
         json!({ "label": event.label, "t": event.t, "tracker_t": tracker_t, "data": data, "exclude": event.exclude })
     };
     table.count("event_count", |row| row.events.len() as i64);
     table.text("event_label", |row| Some(&first(row)?.event.label));
     table.number("event_t", |row| Some(first(row)?.event.t.0));
     table.number("event_tracker_t", |row| first(row).and_then(|first| first.moment.tracker_t(first.event.t)));
-    table.text("event_data", |row| first(row)?.event.data.as_ref().map(plain));
+    table.text("event_data", |row| first(row)?.event.data.as_ref().map(|data| plain(&wire::Tag::of(data).0)));
     table.text("event_list", |row| Some(serde_json::Value::from_iter(row.events.iter().map(entry))));
 
     shares(&mut table, "looking_raw", |row| row.outcome.as_ref()?.looking_raw);
@@ -166,7 +165,7 @@ fn events(joined: &Joined) -> Columns {
     table.number("tracker_t", |row| row.moment.tracker_t(row.event.t));
     table.number("unix_t", |row| row.moment.arrival.seconds());
     table.number("attention_seq", |row| row.attention_seq.map(|seq| seq as f64));
-    table.text("data", |row| row.event.data.as_ref().map(plain));
+    table.text("data", |row| row.event.data.as_ref().map(|data| plain(&wire::Tag::of(data).0)));
     table.number("exclude_from_t", |row| Some(row.event.exclude?[0].0));
     table.number("exclude_to_t", |row| Some(row.event.exclude?[1].0));
     table.finish()

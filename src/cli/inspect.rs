@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use files::asc::{Summary, is_asc};
+use files::config::Config;
+use files::lablog::Row;
+use files::recording::Reader;
+use files::{diagnose, session, text};
+use pacman::Maze;
 use serde_json::{Value, json};
 
-use super::{diagnose, say};
-use crate::files::asc::{Summary, is_asc};
-use crate::files::config::Config;
-use crate::files::lablog::Row;
-use crate::files::recording::Reader;
-use crate::files::{session, text};
-use crate::game::Maze;
+use super::say;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,10 +1,8 @@
 //! The command line: one file for each command.
 
-mod bench;
-mod corpus;
+pub mod bench;
 mod dataset;
 mod demo;
-mod diagnose;
 mod eval;
 mod export;
 mod fit;
@@ -50,7 +48,7 @@ enum Command {
     Bench(bench::Args),
     /// The bare echo that `bench` times
     #[command(hide = true)]
-    BenchFloor(crate::bench::floor::Args),
+    BenchFloor(bench::floor::Args),
     /// Score the predictions on recordings or lab logs, with the papers' analyses
     Eval(eval::Args),
     /// Fit the filter to the feature-learning task, or the filter and the forecast to Pac-Man play
@@ -83,7 +81,7 @@ pub fn run() -> ExitCode {
         Command::Inspect(args) => inspect::run(args),
         Command::Export(args) => export::run(args),
         Command::Bench(args) => bench::run(args),
-        Command::BenchFloor(args) => crate::bench::floor::run(args),
+        Command::BenchFloor(args) => bench::floor::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Fit(args) => fit::run(args),
         Command::Dataset(args) => dataset::run(args),

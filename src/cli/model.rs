@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-
-use crate::files::output::Outputs;
-use crate::vit::Model;
+use files::output::Outputs;
+use vit::Model;
 
 #[derive(clap::Args)]
 pub struct Args {

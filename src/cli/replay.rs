@@ -5,15 +5,16 @@ use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
+use files::asc;
+use files::diagnose::FileDiagnosis;
+use files::playback::{LogMaze, Playback, playback};
+use files::session::{self, Recorded, Step};
 use serde::Serialize;
+use wire::encode_body;
+use wire::output::Output;
 
-use super::diagnose::FileDiagnosis;
-use super::options::{self, LogMaze, Playback, Predicting};
+use super::options::Predicting;
 use super::say;
-use crate::files::asc;
-use crate::files::session::{self, Recorded, Step};
-use crate::wire::encode_body;
-use crate::wire::output::Output;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,12 +42,12 @@ pub fn run(args: Args) -> Result<()> {
         "--verify needs a recording, and {} is not one",
         args.file.display()
     );
-    let playback = options::playback(&args.predicting.config_with(args.asc)?, &args.file, LogMaze::Default)?;
-    tracing::info!("replaying on the {} engine", playback.predictor.runner().kind());
-    if let Some(warning) = playback.predictor.settings().parameters.model_warning(playback.predictor.runner().model()) {
+    let playback = playback(&args.predicting.config_with(args.asc)?, &args.file, LogMaze::Default)?;
+    tracing::info!("replaying on the {} engine", playback.pipeline.runner.kind());
+    if let Some(warning) = playback.pipeline.model_warning() {
         tracing::warn!("{warning}");
     }
-    let mut diagnosis = FileDiagnosis::new(playback.predictor.settings().clone())?;
+    let mut diagnosis = FileDiagnosis::new(playback.pipeline.predictor.settings().clone())?;
     let result = if args.verify { verify(playback, &mut diagnosis) } else { print(playback, &mut diagnosis) };
     diagnosis.report(&args.file);
     match result {
@@ -63,7 +64,7 @@ fn print(mut playback: Playback, diagnosis: &mut FileDiagnosis) -> Result<()> {
     for step in playback.steps.by_ref() {
         let step = step?;
         diagnosis.observe(&step);
-        step.apply(&mut playback.predictor, playback.follow_engine, &mut |output| outputs.push(output))?;
+        step.apply(&mut playback.pipeline, playback.follow_engine, &mut |output| outputs.push(output))?;
         for mut output in outputs.drain(..) {
             output.set_run("replay");
             writeln!(stdout, "{}", serde_json::to_string(&Line { topic: output.topic(), output: &output })?)?;
@@ -82,7 +83,7 @@ fn comparable(mut output: Output) -> Result<Vec<(rmpv::Value, rmpv::Value)>> {
     Ok(rmp_serde::from_slice::<rmpv::Value>(&encode_body(&output))?.as_map().cloned().unwrap_or_default())
 }
 
-fn verify(Playback { mut predictor, steps, follow_engine }: Playback, diagnosis: &mut FileDiagnosis) -> Result<()> {
+fn verify(Playback { mut pipeline, steps, follow_engine }: Playback, diagnosis: &mut FileDiagnosis) -> Result<()> {
     let (mut replayed, mut verified) = (VecDeque::new(), 0);
     for step in steps {
         let step = step?;
@@ -110,7 +111,7 @@ fn verify(Playback { mut predictor, steps, follow_engine }: Playback, diagnosis:
                 if let Some(extra) = replayed.front() {
                     bail!("after {verified} identical messages, replay has an extra {}", extra.topic());
                 }
-                step.apply(&mut predictor, follow_engine, &mut |output| replayed.push_back(output))?;
+                step.apply(&mut pipeline, follow_engine, &mut |output| replayed.push_back(output))?;
             }
         }
     }

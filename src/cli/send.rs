@@ -5,19 +5,20 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use files::asc;
+use files::config::{Config, choose_maze};
+use files::diagnose::FileDiagnosis;
+use files::session::{self, Recorded, Step, Steps};
+use gaze::Clocks;
+use predictor::{Input, Settings};
 use serde_json::Value;
+use units::{Arrival, TrackerTime};
+use wire::{Command, Message, Socket};
 
-use super::diagnose::FileDiagnosis;
 use super::options::Endpoints;
 use super::{positive, say};
 use crate::daemon::check_far_end;
 use crate::daemon::client::{Link, PATIENCE_MS};
-use crate::files::asc;
-use crate::files::config::{Config, choose_maze};
-use crate::files::session::{self, Recorded, Step, Steps};
-use crate::gaze::{Arrival, Clocks, TrackerTime};
-use crate::predictor::{Input, Settings};
-use crate::wire::{Command, Message, Socket};
 
 /// How many messages may be on their way at once.
 const IN_FLIGHT: u64 = 200;
@@ -100,20 +101,25 @@ fn described(link: &Link) -> Result<Settings> {
     let reply = link.control.ask(&Command::Describe)?;
     let (mazes, screen) =
         (serde_json::from_value(reply["mazes"].clone())?, serde_json::from_value(reply["config"]["screen"].clone())?);
-    Ok(Settings { maze: serde_json::from_value(reply["maze"].clone())?, mazes, screen, ..Settings::default() })
+    Ok(Settings {
+        maze: serde_json::from_value(reply["maze"].clone())?,
+        mazes,
+        screen,
+        ..files::config::default_settings()
+    })
 }
 
 /// Keeps the recorded clocks, so that gaze goes out in game time and speed changes no window.
-fn in_game_time(mut message: Message, arrival: Arrival, clocks: &mut Clocks) -> Option<Message> {
-    message.set_clocks(clocks, arrival);
-    if let Message::Gaze(gaze) = &mut message
+fn in_game_time(mut input: Input, arrival: Arrival, clocks: &mut Clocks) -> Option<Input> {
+    input.set_clocks(clocks, arrival);
+    if let Input::Gaze(gaze) = &mut input
         && !std::mem::replace(&mut gaze.in_game_time, true)
     {
         for sample in &mut gaze.samples {
             sample.t = clocks.to_game(TrackerTime(sample.t))?.0;
         }
     }
-    Some(message)
+    Some(input)
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -159,10 +165,18 @@ pub fn run(args: Args) -> Result<()> {
             diagnosis.observe(&step);
         }
         match step {
-            Step::Input(arrival, Input::Message(message)) => {
+            Step::Input(_, Input::Maze { name, maze }) => {
+                names.remove(&name);
+                sender.command(&Command::Maze { name, rows: maze })?;
+            }
+            Step::Input(_, Input::Drift(change)) => sender.command(&Command::Drift(change))?,
+            Step::Input(_, Input::Reset) => sender.command(&Command::Reset)?,
+            Step::Input(_, Input::Finish) => sender.command(&Command::Finish)?,
+            Step::Input(arrival, input) => {
                 // With no game of ours to place it by, gaze keeps the tracker's clock.
-                let message = if is_gaze_alone { Some(message) } else { in_game_time(message, arrival, &mut clocks) };
-                let Some(mut message) = message else { continue };
+                let input = if is_gaze_alone { Some(input) } else { in_game_time(input, arrival, &mut clocks) };
+                // A tick is no message: the daemon makes its own.
+                let Some(Ok(mut message)) = input.map(Message::try_from) else { continue };
                 if let Message::Frame(frame) = &mut message {
                     let name = frame.maze.as_ref().unwrap_or(&settings.maze);
                     frame.maze = Some(names.get(name).unwrap_or(name).clone()).filter(|name| *name != daemon.maze);
@@ -172,13 +186,6 @@ pub fn run(args: Args) -> Result<()> {
                 sender.send(&message)?;
                 sent += 1;
             }
-            Step::Input(_, Input::Maze { name, maze }) => {
-                names.remove(&name);
-                sender.command(&Command::Maze { name, rows: maze })?;
-            }
-            Step::Input(_, Input::Drift(change)) => sender.command(&Command::Drift(change))?,
-            Step::Input(_, Input::Reset) => sender.command(&Command::Reset)?,
-            Step::Input(_, Input::Finish) => sender.command(&Command::Finish)?,
             Step::Restore(snapshot) => {
                 clocks = snapshot.clocks().clone();
                 for (name, maze) in snapshot.commanded_mazes() {

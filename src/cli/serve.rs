@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use files::config::{Peers, Realtime, Sockets};
+use files::output::Outputs;
 
-use super::options::{self, Endpoints, Predicting};
+use super::options::{Endpoints, Predicting};
 use super::{say, stop_signal};
 use crate::daemon::{Daemon, check_endpoints};
-use crate::files::config::{Peers, Realtime, Sockets};
-use crate::files::output::Outputs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,10 +45,10 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(folder) = &config.recording.folder {
         ensure!(folder.is_dir(), "recording.folder {} is not a folder", folder.display());
     }
-    let predictor = options::predictor(&config)?;
-    let summary = format!("{} on the {} engine", predictor.runner().model().name(), predictor.runner().kind());
+    let pipeline = files::playback::pipeline(&config)?;
+    let summary = format!("{} on the {} engine", pipeline.runner.model().name(), pipeline.runner.kind());
     if args.check {
-        if let Some(warning) = predictor.settings().parameters.model_warning(predictor.runner().model()) {
+        if let Some(warning) = pipeline.model_warning() {
             tracing::warn!("{warning}");
         }
         check_endpoints(&config.sockets)?;
@@ -57,7 +57,7 @@ pub fn run(args: Args) -> Result<()> {
         }
         return say(format_args!("the config is valid: {summary}"));
     }
-    let daemon = Daemon::new(predictor, config, args.record.as_deref())?;
+    let daemon = Daemon::new(pipeline, config, args.record.as_deref())?;
     let Sockets { game, gaze, publish, control, .. } = daemon.endpoints();
     tracing::info!("serving {summary}: game={game} gaze={gaze} publish={publish} control={control}");
     daemon.serve(&stop)?;

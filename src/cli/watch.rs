@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use files::config::{Config, Sockets};
+use files::session;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::say;
-use crate::files::config::{Config, Sockets};
-use crate::files::session;
 use crate::watch::{Live, Server, Source, Tape};
 
 #[derive(clap::Args)]

@@ -1,10 +1,10 @@
 //! The rig's side of the sockets, for the commands that drive a daemon.
 
 use anyhow::{Context, Result, bail};
+use files::config::Sockets;
+use predictor::Input;
 use serde_json::Value;
-
-use crate::files::config::Sockets;
-use crate::wire::{self, Command, Message};
+use wire::{Command, Message};
 
 /// How long a daemon is given to answer.
 pub const PATIENCE_MS: i32 = 10_000;
@@ -69,6 +69,11 @@ impl Link {
         let control = Control::connect(context, &endpoints.control)?;
         control.ask(&Command::Ping)?;
         Ok(Self { control, inputs: [publisher(context, &endpoints.game)?, publisher(context, &endpoints.gaze)?] })
+    }
+
+    /// Sends what a simulated rig gives, which is never a command.
+    pub fn send_input(&self, input: Input) -> Result<()> {
+        self.send(&Message::try_from(input).expect("a rig gives only messages"))
     }
 
     pub fn send(&self, message: &Message) -> Result<()> {

@@ -1,9 +1,9 @@
 //! Recordings that have been stopped, and how they ended.
 
 use anyhow::{Result, anyhow, ensure};
+use wire::output::RecordingStatus;
 
 use super::recorder::Recorder;
-use crate::wire::output::RecordingStatus;
 
 #[derive(Default)]
 pub struct Closing {

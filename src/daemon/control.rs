@@ -4,15 +4,15 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use files::recording::topic;
+use files::session::command_input;
+use pacman::{HEIGHT, WIDTH};
+use predictor::attention::{Target, WINDOW_S};
 use serde_json::{Value, json};
+use wire::{Command, MOST_BYTES, RecordAction, VERSION};
 
 use super::Daemon;
 use super::sockets::receive;
-use crate::attention::{Target, WINDOW_S};
-use crate::files::recording::topic;
-use crate::files::session::command_input;
-use crate::game::{HEIGHT, WIDTH};
-use crate::wire::{self, Command, MOST_BYTES, RecordAction, VERSION};
 
 /// A request has a peer's identity, an empty frame and its body. Proxies add a few more.
 const MOST_FRAMES: usize = 8;
@@ -163,8 +163,8 @@ impl Daemon {
             },
             "features": Target::NAMES,
             "config": {
-                "model": self.predictor.runner().model().name(),
-                "engine": self.predictor.runner().kind(),
+                "model": self.engines.runner.model().name(),
+                "engine": self.engines.runner.kind(),
                 "maze": settings.maze,
                 "seed": settings.seed,
                 "screen": settings.screen,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use crate::diagnosis::{Fault, Warning};
+use predictor::diagnosis::{Fault, Warning};
 
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 /// A warning that still stands is logged again after this long. A silent input is logged only once.

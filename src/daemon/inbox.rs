@@ -3,14 +3,14 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use files::recording::Rejected;
 use serde_bytes::ByteBuf;
+use units::Label;
+use wire::output::InputStatus;
+use wire::{MOST_BYTES, Message, Socket};
 
 use super::diagnosis::Throttle;
 use super::sockets::receive;
-use crate::files::recording::Rejected;
-use crate::game::Label;
-use crate::wire::output::InputStatus;
-use crate::wire::{self, MOST_BYTES, Message, Socket};
 
 /// Each socket takes this many messages a second, and twice as many in one burst.
 const MOST_RATE: f64 = 50_000.0;

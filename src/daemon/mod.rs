@@ -9,6 +9,7 @@ mod closing;
 mod control;
 mod diagnosis;
 mod door;
+mod engines;
 mod inbox;
 mod peers;
 mod realtime;
@@ -22,23 +23,25 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
+use files::config::{Config, Sockets};
+use files::pipeline::Pipeline;
+use files::recording::{EngineChange, Record, topic};
 use hdrhistogram::Histogram;
+use predictor::{Input, Predictor};
+use units::Arrival;
+use wire::output::{Output, Predictions};
+use wire::{Message, Socket};
 
 use self::closing::Closing;
 use self::control::HeldReply;
 use self::diagnosis::Warnings;
+use self::engines::Engines;
 use self::inbox::{Inbox, Letter};
 use self::recorder::Recorder;
 use self::reports::Schedule;
 pub use self::reports::{histogram, percentiles};
 use self::sockets::Wires;
 pub use self::sockets::{check as check_endpoints, check_far_end};
-use crate::files::config::{Config, Sockets};
-use crate::files::recording::{EngineChange, Record, topic};
-use crate::gaze::Arrival;
-use crate::predictor::{Input, Predictor};
-use crate::wire::output::{Output, Predictions};
-use crate::wire::{self, Message, Socket};
 
 /// A prediction is stale when its frame is this many seconds late.
 const STALE_S: f64 = 0.1;
@@ -84,6 +87,7 @@ struct Tally {
 
 pub struct Daemon {
     predictor: Predictor,
+    engines: Engines,
     config: Config,
     run: String,
     clock: Clock,
@@ -108,14 +112,14 @@ pub struct Daemon {
 
 impl Daemon {
     /// Opens the sockets, and takes the calling thread as the daemon's.
-    pub fn new(mut predictor: Predictor, mut config: Config, record: Option<&Path>) -> Result<Self> {
-        predictor.runner_mut().allow_fallback();
+    pub fn new(pipeline: Pipeline, mut config: Config, record: Option<&Path>) -> Result<Self> {
         // ZeroMQ's threads carry every frame, so they inherit the priority. They do not share the core.
         realtime::raise(config.realtime)?;
         let wires = Wires::open(&mut config.sockets)?;
         let (start, epoch) = (Instant::now(), SystemTime::UNIX_EPOCH.elapsed()?);
         let mut daemon = Self {
-            predictor,
+            predictor: pipeline.predictor,
+            engines: Engines::new(pipeline.runner),
             run: format!("{}-{:x}", epoch.as_millis(), std::process::id()),
             clock: Clock { start, epoch },
             wires,
@@ -176,12 +180,20 @@ impl Daemon {
             let has_time = !self.config.realtime.no_work_ahead && (!has_guessed || last_frame.elapsed() < AHEAD_SPAN);
             if has_time && !is_busy {
                 // One more round first, in case another frame is waiting.
-                is_busy = had_frames || self.predictor.work_ahead();
+                is_busy = had_frames || self.work_ahead(!has_guessed);
                 has_guessed = !had_frames;
             }
         }
         self.feed(Input::Finish, self.record_of(topic::CONTROL, wire::encode_body(&wire::Command::Finish))).ok();
         self.close_down()
+    }
+
+    /// Runs the network on one more guess at the next junction, and says whether there was one.
+    fn work_ahead(&mut self, is_first_since_frame: bool) -> bool {
+        if is_first_since_frame {
+            self.engines.runner.expect(self.predictor.likely_network_inputs());
+        }
+        self.engines.runner.work_ahead()
     }
 
     fn rest(&self) -> Result<()> {
@@ -232,7 +244,7 @@ impl Daemon {
         let mut records = Vec::new();
         let result = message.and_then(|message| {
             let (topic, stale) = (message.topic(), self.is_stale(&message, received, taken));
-            self.handle(taken, &Input::Message(message), received, stale, &mut records).map(|()| topic)
+            self.handle(taken, &Input::from(message), received, stale, &mut records).map(|()| topic)
         });
         if self.recorder.is_some() {
             let (topic, body) = match &result {
@@ -273,8 +285,11 @@ impl Daemon {
         stale: bool,
         records: &mut Vec<Record>,
     ) -> Result<(), String> {
-        let (engine, tally) = (self.predictor.runner().kind(), &mut self.tally);
-        let result = self.predictor.handle(taken, input, &mut |mut output| {
+        let engine = self.engines.runner.kind();
+        let inference = self.predictor.network_input(taken, input).and_then(|state| self.engines.infer(&state));
+        let tally = &mut self.tally;
+        let result = self.predictor.handle(taken, input, inference.as_ref(), &mut |output| {
+            let mut output = Output::of(output);
             output.set_run(&self.run);
             if let Output::Attention(attention) = &mut output {
                 (attention.stale, attention.latency_us) = (stale, received.elapsed().as_nanos() as f64 / 1e3);
@@ -290,7 +305,7 @@ impl Daemon {
                 Output::Outcome(outcome) => {
                     tally.bits = outcome.bits.map_or(tally.bits, |bits| (tally.bits.0 + bits, tally.bits.1 + 1.0))
                 }
-                Output::Focus(_) => {}
+                _ => {}
             }
             if self.recorder.is_some() {
                 records.push(Record {
@@ -301,14 +316,20 @@ impl Daemon {
                 });
             }
         });
-        let runner = self.predictor.runner();
+        let runner = &self.engines.runner;
         if runner.kind() != engine {
-            tracing::error!("{}; carrying on with {}", runner.failure().unwrap_or_default(), runner.kind());
+            tracing::error!("{}; carrying on with {}", self.engines.last_failure().unwrap_or_default(), runner.kind());
             // The input was answered by the new engine, so the change goes before it.
             let body = wire::encode_body(&EngineChange { engine: runner.kind() });
             self.record(Record { topic: topic::ENGINE.into(), received: taken, taken, body }, Vec::new());
         }
-        result
+        result.map_err(|refusal| refusal.to_string())?;
+        if let Input::Maze { name, .. } = input
+            && let Some(maze) = self.predictor.maze(name)
+        {
+            self.engines.runner.prepare(maze);
+        }
+        Ok(())
     }
 
     fn record_of(&self, topic: &'static str, body: Vec<u8>) -> Record {
@@ -329,7 +350,7 @@ impl Daemon {
     }
 
     fn start_recording(&mut self, path: PathBuf) -> Result<()> {
-        let (runner, settings) = (self.predictor.runner(), self.predictor.settings());
+        let (runner, settings) = (&self.engines.runner, self.predictor.settings());
         let facts = [
             ("run", self.run.clone()),
             ("engine", runner.kind().to_string()),

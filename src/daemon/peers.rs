@@ -1,18 +1,17 @@
 //! A thread that watches peers: it counts disconnects, and answers ZeroMQ's allow-list queries.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use files::config;
 use zmq::SocketEvent::{CONNECT_DELAYED, CONNECT_RETRIED, CONNECTED, DISCONNECTED, MONITOR_STOPPED};
 
 use super::diagnosis::Throttle;
 use super::door;
-use crate::files::config;
 
 /// A connecting socket that has not tried again after this long never will.
 const RETRY_WAIT: Duration = Duration::from_millis(500);

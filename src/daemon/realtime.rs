@@ -1,8 +1,7 @@
 //! Asks the system for a core, a real-time priority and locked memory.
 
 use anyhow::{Context, Result, ensure};
-
-use crate::files::config::Realtime;
+use files::config::Realtime;
 
 /// Sets the calling thread's priority, which threads started later inherit, and locks memory.
 pub fn raise(wanted: Realtime) -> Result<()> {

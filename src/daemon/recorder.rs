@@ -15,14 +15,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bounded};
+use files::recording::{Gap, Record, Writer, state, topic};
+use predictor::Snapshot;
+use units::Arrival;
+use vit::Model;
+use wire::encode_body;
+use wire::output::RecordingStatus;
 
 use super::realtime;
-use crate::files::recording::{Gap, Record, Writer, topic};
-use crate::gaze::Arrival;
-use crate::predictor::Snapshot;
-use crate::vit::Model;
-use crate::wire::encode_body;
-use crate::wire::output::RecordingStatus;
 
 const QUEUE: usize = 1 << 16;
 const QUEUE_BYTES: usize = 32 << 20;
@@ -201,7 +201,7 @@ fn write(
                         topic: topic::STATE.into(),
                         received: *now,
                         taken: *now,
-                        body: encode_body(snapshot),
+                        body: state::encode(Snapshot::clone(snapshot)),
                     })?;
                 }
                 Err(TryRecvError::Empty) => {}
@@ -230,10 +230,10 @@ fn write(
 mod tests {
     use std::io::Write;
 
+    use files::recording::Reader;
+    use predictor::Predictor;
+
     use super::*;
-    use crate::files::recording::Reader;
-    use crate::predictor::{Predictor, Settings};
-    use crate::vit::{EngineKind, Runner};
 
     fn record(topic: &'static str) -> Record {
         static CLOCK: AtomicU64 = AtomicU64::new(1);
@@ -254,8 +254,8 @@ mod tests {
     /// A recording whose disk fell behind twice, and had caught up only the first time.
     fn with_gaps() -> Vec<u8> {
         let (folder, model) = (tempfile::tempdir().unwrap(), Arc::new(Model::shipped()));
-        let runner = Runner::new(model.clone(), EngineKind::Native).unwrap();
-        let (path, state) = (folder.path().join("a.mcap"), Predictor::new(Settings::default(), runner).unwrap());
+        let (path, state) =
+            (folder.path().join("a.mcap"), Predictor::new(files::config::default_settings(), None).unwrap());
         let mut recorder = Recorder::start(path.clone(), model, BTreeMap::new(), Arrival(0), state.snapshot()).unwrap();
         let fall_behind = |recorder: &mut Recorder| {
             recorder.shared.queued_bytes.fetch_add(QUEUE_BYTES, Relaxed);

@@ -3,17 +3,16 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use files::recording::{EngineChange, topic};
 use hdrhistogram::Histogram;
+use predictor::Input;
+use predictor::diagnosis::{Fault, Sockets, Warning};
 use serde::Serialize;
+use units::{GameTime, Pixel};
+use wire::output::{Inputs, Latency, ModelStatus, Predictions, Scene, SceneGaze, Status};
+use wire::{FrameBody, VERSION};
 
 use super::{Daemon, TICK};
-use crate::diagnosis::Sockets;
-use crate::files::recording::{EngineChange, topic};
-use crate::game::GameTime;
-use crate::gaze::Pixel;
-use crate::predictor::Input;
-use crate::wire::output::{Inputs, Latency, ModelStatus, Predictions, Scene, SceneGaze, Status};
-use crate::wire::{self, VERSION};
 
 const SCENE: Duration = Duration::from_millis(34);
 const STATUS: Duration = Duration::from_secs(1);
@@ -73,7 +72,7 @@ impl Daemon {
     pub(super) fn keep_schedule(&mut self, now: Instant) -> Result<()> {
         // While frames wait in a backlog, a silence is the daemon's own.
         if self.backlog.is_empty() && is_due(&mut self.schedule.tick, now, TICK / 2) {
-            if self.predictor.is_waiting() {
+            if self.predictor.next_deadline().is_some_and(|deadline| deadline <= self.clock.now()) {
                 self.feed(Input::Tick, self.record_of(topic::TICK, TICK_BODY.into())).ok();
             }
             self.tend_recordings();
@@ -99,15 +98,20 @@ impl Daemon {
             game_silence_s: silence_s(self.game.last_heard()),
             gaze_silence_s: silence_s(self.gaze.last_heard()),
         };
-        self.warnings.update(self.predictor.warnings(self.clock.now(), Some(sockets)));
+        let mut standing = self.predictor.warnings(self.clock.now(), Some(sockets));
+        let model = self.engines.runner.model();
+        if let Some(text) = self.predictor.settings().parameters.model_warning(model.name(), model.sha256()) {
+            standing.push(Warning { fault: Fault::Parameters, text });
+        }
+        self.warnings.update(standing);
     }
 
     fn tend_recordings(&mut self) {
         self.closing.collect(false);
         self.release_reply(false);
         if self.recorder.as_ref().is_some_and(|recorder| recorder.can_resume()) {
-            let engine = self
-                .record_of(topic::ENGINE, wire::encode_body(&EngineChange { engine: self.predictor.runner().kind() }));
+            let engine =
+                self.record_of(topic::ENGINE, wire::encode_body(&EngineChange { engine: self.engines.runner.kind() }));
             if let Some(recorder) = &mut self.recorder {
                 recorder.resume(engine, self.predictor.snapshot());
             }
@@ -141,7 +145,7 @@ impl Daemon {
             v: VERSION,
             seq: self.schedule.scene_seq,
             run: &self.run,
-            frame,
+            frame: frame.map(FrameBody::from),
             maze: self.predictor.maze_name(),
             gaze,
         };
@@ -157,7 +161,7 @@ impl Daemon {
     }
 
     pub(super) fn status(&self) -> Status<'_> {
-        let (runner, [game, gaze, subscribers, _]) = (self.predictor.runner(), self.wires.peers.disconnects());
+        let (runner, [game, gaze, subscribers, _]) = (&self.engines.runner, self.wires.peers.disconnects());
         let (bits, scored) = self.tally.bits;
         Status {
             v: VERSION,
@@ -165,7 +169,7 @@ impl Daemon {
             run: &self.run,
             version: env!("CARGO_PKG_VERSION"),
             engine: runner.kind().to_string(),
-            engine_error: runner.failure(),
+            engine_error: self.engines.last_failure(),
             model: ModelStatus { name: runner.model().name(), sha256: runner.model().sha256() },
             recording: self.recorder.as_ref().map(|recorder| recorder.status()).or_else(|| self.closing.last_failure()),
             latency_us: self.latency(),

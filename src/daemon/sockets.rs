@@ -9,11 +9,11 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use files::config::Sockets;
+use wire::MOST_BYTES;
 
 use super::door;
 use super::peers::Peers;
-use crate::files::config::Sockets;
-use crate::wire::MOST_BYTES;
 
 /// ZeroMQ drops in silence a peer that sends more than this, so it is set above the limit that gets a message.
 const TRANSPORT_BYTES: usize = 4 * MOST_BYTES;

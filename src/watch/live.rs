@@ -4,15 +4,14 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use files::config::Sockets;
 use serde_json::{Value, json};
+use units::Label;
+use wire::Command;
 
 use super::view::{Stage, View};
 use crate::daemon::client::Control;
-use crate::files::config::Sockets;
-use crate::game::Label;
-use crate::predictor::Settings;
 use crate::subscriber::{SubscribeError, Subscriber};
-use crate::wire::Command;
 
 /// The least time between attempts to connect, and between questions to the daemon.
 const PAUSE: Duration = Duration::from_millis(500);
@@ -49,7 +48,7 @@ impl Live {
         }
         let state = State {
             view: View::default(),
-            stage: Settings::default().into(),
+            stage: files::config::default_settings().into(),
             is_connected: false,
             problems: [None, None],
         };

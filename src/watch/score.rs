@@ -2,11 +2,10 @@
 
 use std::collections::VecDeque;
 
+use pacman::{Direction, Tile};
 use serde::Serialize;
-
-use crate::game::{Direction, GameTime, Tile};
-use crate::gaze::Pixel;
-use crate::wire::output::Output;
+use units::{GameTime, Pixel};
+use wire::output::Output;
 
 /// Predictions whose outcome was missed are forgotten after this many more.
 const MOST_OPEN: usize = 64;
@@ -69,7 +68,7 @@ impl Score {
                     ..open
                 })
             }
-            Output::Focus(_) => None,
+            _ => None,
         }
     }
 }

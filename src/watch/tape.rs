@@ -5,15 +5,14 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use files::recording::{Reader, Record, topic};
+use files::{session, text};
 use serde_json::{Value, json};
+use wire::Command;
+use wire::output::Output;
 
 use super::view::{RECENT, Stage, TRAIL_S, View};
 use super::{Score, Verdict};
-use crate::files::recording::{Reader, Record, topic};
-use crate::files::{session, text};
-use crate::predictor::{Settings, Snapshot};
-use crate::wire::Command;
-use crate::wire::output::Output;
 
 /// A view has the latest message of each of these, and enough scenes for a gaze trail.
 const SHOWN: [&str; 4] = ["scene", "attention", "focus", "status"];
@@ -66,7 +65,7 @@ impl Tape {
             seconds: 0.0,
             messages: Default::default(),
             verdicts: Vec::new(),
-            stages: vec![(0.0, Settings::default().into())],
+            stages: vec![(0.0, files::config::default_settings().into())],
             problems: Vec::new(),
         };
         let (mut start, mut score, mut damaged) = (None, Score::default(), None);
@@ -104,7 +103,7 @@ impl Tape {
         let t = self.seconds;
         self.verdicts.extend(Output::decode(topic, body)?.and_then(|output| Some((t, score.take(&output)?))));
         if topic == topic::STATE {
-            let snapshot: Snapshot = rmp_serde::from_slice(body)?;
+            let snapshot = files::recording::state::decode(body)?;
             let mut stage = Stage::from(snapshot.settings.clone());
             stage.mazes.extend(snapshot.commanded_mazes().clone());
             self.stages.push((t, stage));

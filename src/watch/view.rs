@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use gaze::Screen;
+use pacman::Maze;
+use pacman::simulator::TRIAL_SUFFIX;
+use predictor::Settings;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use wire::FrameBody;
+use wire::output::{Attention, Output};
 
 use super::{Score, Verdict};
-use crate::game::{Frame, Maze};
-use crate::gaze::Screen;
-use crate::predictor::Settings;
-use crate::sim::TRIAL_SUFFIX;
-use crate::wire::output::{Attention, Belief, Output};
 
 /// The gaze trail covers this many seconds, with at least this long between its points.
 pub const TRAIL_S: f64 = 1.5;
@@ -36,7 +37,7 @@ impl From<Settings> for Stage {
 #[derive(Deserialize)]
 struct Scene {
     run: String,
-    frame: Option<Frame>,
+    frame: Option<FrameBody>,
     maze: String,
     gaze: SceneGaze,
 }
@@ -48,10 +49,18 @@ struct SceneGaze {
     y: Vec<f64>,
 }
 
+/// The filter's state, in either experiment.
+#[derive(Serialize)]
+struct Belief {
+    features: Vec<String>,
+    belief: Vec<f64>,
+    particle: usize,
+}
+
 #[derive(Default, Serialize)]
 pub struct View {
     pub run: String,
-    pub frame: Option<Frame>,
+    pub frame: Option<FrameBody>,
     pub maze: Option<String>,
     /// Game time and screen pixels.
     trail: VecDeque<[f64; 3]>,
@@ -89,7 +98,7 @@ impl View {
     fn take_scene(&mut self, Scene { run, frame, maze, gaze }: Scene) {
         self.enter(&run);
         // A tag is any MessagePack value, which JSON may not be able to hold.
-        self.frame = frame.map(|frame| Frame { tag: None, ..frame }).or(self.frame.take());
+        self.frame = frame.map(|frame| FrameBody { tag: None, ..frame }).or(self.frame.take());
         self.maze = Some(maze);
         for ((&t, x), y) in gaze.t.iter().zip(gaze.x).zip(gaze.y) {
             if self.trail.back().is_none_or(|[last, ..]| (t - last).abs() >= TRAIL_STEP_S) {
@@ -100,23 +109,21 @@ impl View {
     }
 
     fn take_output(&mut self, output: Output) {
-        self.enter(match &output {
-            Output::Attention(attention) => &attention.run,
-            Output::Outcome(outcome) => &outcome.run,
-            Output::Focus(focus) => &focus.run,
-        });
+        self.enter(output.run());
         self.recent.extend(self.score.take(&output));
         self.recent.drain(..self.recent.len().saturating_sub(RECENT));
         match output {
             Output::Attention(mut attention) => {
                 attention.tag = None;
-                (self.belief, self.attention) = (Some(attention.focus.clone()), Some(attention));
+                let focus = attention.focus.clone();
+                self.belief = Some(Belief { features: focus.features, belief: focus.belief, particle: focus.particle });
+                self.attention = Some(attention);
             }
             Output::Focus(focus) => {
                 let features = focus.features.iter().map(|feature| format!("feature {feature}")).collect();
                 self.belief = Some(Belief { features, belief: focus.belief, particle: focus.particle });
             }
-            Output::Outcome(_) => {}
+            _ => {}
         }
     }
 
@@ -137,8 +144,9 @@ impl View {
 
 #[cfg(test)]
 mod tests {
+    use wire::encode_body;
+
     use super::*;
-    use crate::wire::encode_body;
 
     fn scene(run: &str, times: impl Iterator<Item = f64>) -> Vec<u8> {
         let t: Vec<f64> = times.collect();

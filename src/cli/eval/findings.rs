@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use analysis::Split;
+use analysis::report::{self, Page};
+use pacman::Direction;
 use serde_json::{Value, json};
+use vit::{EngineKind, Model};
 
 use super::scoring::{Play, Scores};
-use crate::analysis::Split;
-use crate::game::Direction;
-use crate::report::{self, Page};
-use crate::vit::{EngineKind, Model};
 
 const EXAMPLES: usize = 6;
 const ONE_GAME: &str = " With one game, the intervals are of that game alone, and cannot show how games differ.";
@@ -80,7 +80,7 @@ impl Findings {
         if self.stale > 0 {
             summary += &format!(" Left out: {} stale predictions.", self.stale);
         }
-        summary += &crate::cli::corpus::left_out_note(self.excluded);
+        summary += &analysis::corpus::left_out_note(self.excluded);
         if self.excluded > 0 && self.split.is_none() {
             summary += " `--by event` or `--by excluded` scores those apart.";
         }

@@ -1,11 +1,11 @@
 //! Scores any selection of the junctions that were played.
 
+use analysis::{Intervals, Rivals, Section};
 use anyhow::Result;
+use files::marks::Marks;
+use predictor::Case;
+use predictor::attention::{Condensed, Map, Parameters, Shares};
 use rayon::prelude::*;
-
-use crate::analysis::{self, Intervals, Marks, Rivals, Section};
-use crate::attention::{Condensed, Map, Parameters, Shares};
-use crate::predictor::Case;
 
 /// Every list has an entry for each junction.
 pub struct Play<'a> {

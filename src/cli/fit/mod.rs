@@ -4,9 +4,8 @@ mod play;
 mod task;
 
 use anyhow::Result;
+use filter::fit::Fixed;
 use indicatif::{ProgressBar, ProgressStyle};
-
-use crate::filter::fit::Fixed;
 
 #[derive(clap::Args)]
 pub struct Args {

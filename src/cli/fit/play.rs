@@ -2,41 +2,20 @@
 
 use std::path::PathBuf;
 
+use analysis::corpus::{Corpus, cases, left_out_note};
+use analysis::{Rivals, fit};
 use anyhow::{Context, Result, ensure};
-use indicatif::ProgressBar;
+use files::asc;
+use files::output::Outputs;
+use filter::fit::Fixed;
+use predictor::attention::Parameters;
 use serde_json::json;
 
 use super::progress;
-use crate::analysis::{Rivals, fit_forecast};
-use crate::attention::{LinkParameters, Parameters, Target};
-use crate::cli::corpus::{Corpus, Network, cases, left_out_note};
 use crate::cli::options::Predicting;
 use crate::cli::say;
-use crate::files::asc;
-use crate::files::output::Outputs;
-use crate::filter::fit::{Fixed, fit_filter};
-use crate::filter::{self, Link, Trial};
-use crate::gaze::DriftParameters;
-use crate::predictor::Trace;
 
 const LEAST_JUNCTIONS: usize = 50;
-const NEAR_STEPS: [u16; 3] = [3, 6, 10];
-const MU: [f64; 7] = [0.25, 0.5, 0.75, 1.0, 1.5, 2.5, 4.0];
-const EPSILON: [f64; 7] = [0.1, 0.15, 0.2, 0.25, 0.35, 0.6, 1.1];
-/// The changes to drift that are tried in turn, each kept if the forecast gains by it.
-/// No memory is longer than the starting 20 s, or a small recalibration would be followed too slowly.
-const DRIFTS: [fn(&mut DriftParameters); 7] = [
-    |drift| drift.lead = 0.0,
-    |drift| drift.lead = 0.4,
-    |drift| drift.lead = 1.2,
-    |drift| drift.memory_s = 10.0,
-    |drift| drift.warp = 0.0,
-    |drift| drift.warp = 0.15,
-    |drift| drift.warp = 0.6,
-];
-/// Steps of the optimiser for a whole fit, and to settle after a change of drift.
-const STEPS: usize = 40;
-const SETTLING_STEPS: usize = 2;
 
 #[derive(clap::Args)]
 #[group(id = "play")]
@@ -65,7 +44,8 @@ pub fn run(args: Args, fixed: Fixed, json: bool) -> Result<()> {
     let output = Outputs::new(args.files.iter().chain(&config.input_files())).claim_new(&out)?;
     let corpus = Corpus::read(&config, &args.files)?;
     let traces = corpus.without_excluded(&Parameters::START)?;
-    let models = traces.iter().filter(|trace| !trace.cases.is_empty()).map(|trace| &*trace.model);
+    let with_junctions = traces.iter().zip(&corpus.models).filter(|(trace, _)| !trace.cases.is_empty());
+    let models = with_junctions.map(|(_, model)| model.sha256());
     let mut parameters = Parameters::START.fitted_with(models).context("choose one model with --model")?;
     let excluded: usize = traces.iter().map(|trace| trace.left_out).sum();
     let left_out = left_out_note(excluded);
@@ -77,10 +57,10 @@ pub fn run(args: Args, fixed: Fixed, json: bool) -> Result<()> {
 
     let network = corpus.network(&traces)?;
     drop(traces);
-    let bar = progress(2 * NEAR_STEPS.len() + DRIFTS.len() + 1 + Rivals::COUNT).with_message("the filter");
-    let gain = fit_pacman_filter(&corpus, &mut parameters, fixed, &bar)?;
+    let bar = progress(fit::PROGRESS_STEPS + Rivals::COUNT).with_message("the filter");
+    let gain = fit::filter(&corpus, &mut parameters, fixed, &|| bar.inc(1))?;
     bar.set_message("drift and the forecast");
-    fit_drift_and_forecast(&corpus, &network, &mut parameters, &bar)?;
+    fit::drift_and_forecast(&corpus, &network, &mut parameters, &|| bar.inc(1))?;
     parameters.check().context("the fit did not converge")?;
     bar.set_message("the rivals");
     let [played, flat] = [parameters, parameters.without_warp()].map(|at| corpus.without_excluded(&at));
@@ -108,54 +88,6 @@ pub fn run(args: Args, fixed: Fixed, json: bool) -> Result<()> {
         filter.p_r,
         filter.n,
     ))
-}
-
-/// Returns the filter's gain over the control, which also chooses how junctions become trials: each
-/// way gives other shares of looking, so their likelihoods cannot be compared as they are.
-fn fit_pacman_filter(corpus: &Corpus, parameters: &mut Parameters, fixed: Fixed, bar: &ProgressBar) -> Result<f64> {
-    let mut best = f64::MIN;
-    for (near_steps, pacman_chosen) in NEAR_STEPS.into_iter().flat_map(|steps| [(steps, true), (steps, false)]) {
-        let mut tried = *parameters;
-        tried.targets = LinkParameters { near_steps, pacman_chosen };
-        let games: Vec<Vec<Trial>> = corpus.without_excluded(&tried)?.iter().flat_map(Trace::filter_games).collect();
-        let best_link = |filter: filter::Parameters| {
-            let links = MU.into_iter().flat_map(|mu| EPSILON.map(|epsilon| Link { mu, epsilon }));
-            let scored = links.map(|link| (fit_filter(&games, Target::COUNT, &link, filter.into()).loglik, link));
-            scored.max_by(|a, b| a.0.total_cmp(&b.0)).expect("the grid is not empty")
-        };
-        let (control, link) = best_link(filter::Parameters::CONTROL);
-        tried.filter = fit_filter(&games, Target::COUNT, &link, fixed).parameters;
-        let (loglik, link) = best_link(tried.filter);
-        tried.looking = link;
-        if loglik - control > best {
-            (best, *parameters) = (loglik - control, tried);
-        }
-        bar.inc(1);
-    }
-    Ok(best)
-}
-
-fn fit_drift_and_forecast(
-    corpus: &Corpus,
-    network: &Network,
-    parameters: &mut Parameters,
-    bar: &ProgressBar,
-) -> Result<()> {
-    let fit = |parameters: &mut Parameters, steps| -> Result<f64> {
-        let played = cases(corpus.without_excluded(parameters)?, network);
-        Ok(fit_forecast(&played, parameters, steps))
-    };
-    let mut best = fit(parameters, STEPS)?;
-    for change in DRIFTS {
-        bar.inc(1);
-        let mut tried = *parameters;
-        change(&mut tried.drift);
-        let posterior = fit(&mut tried, SETTLING_STEPS)?;
-        if posterior > best {
-            (best, *parameters) = (posterior, tried);
-        }
-    }
-    fit(parameters, STEPS).map(|_| bar.inc(1))
 }
 
 /// Further digits would be noise.

@@ -2,18 +2,18 @@
 
 use std::path::PathBuf;
 
+use analysis::median;
+use analysis::report::{Chart, Page, Style, Table};
 use anyhow::{Context, Result, ensure};
+use files::output::Outputs;
+use files::trials::{self, Subject};
+use filter::fit::{FilterFit, Fixed, RivalFit, fit_filter, fit_rival};
+use filter::{Link, MOST_FEATURES, Parameters, agent};
 use serde::Serialize;
+use units::Label;
 
 use super::progress;
-use crate::analysis::median;
 use crate::cli::say;
-use crate::files::output::Outputs;
-use crate::files::trials::{self, Subject};
-use crate::filter::fit::{FilterFit, Fixed, RivalFit, fit_filter, fit_rival};
-use crate::filter::{Link, MOST_FEATURES, Parameters, agent};
-use crate::game::Label;
-use crate::report::{Chart, Page, Style, Table};
 
 const CURVE_GAMES: usize = 5000;
 

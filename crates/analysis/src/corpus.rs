@@ -1,0 +1,200 @@
+//! Logs and recordings as cases, for the commands that analyse play.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use files::config::Config;
+use files::joined::{Conditions, Epochs, FrameKey};
+use files::playback::{LogMaze, Playback, playback};
+use files::session::{Step, warn_once};
+use files::{asc, diagnose};
+use pacman::{Inference, State};
+use predictor::attention::Parameters;
+use predictor::{Case, Counts, Input, Trace};
+use rayon::prelude::*;
+use vit::{EngineKind, Model, infer_all};
+use wire::output::Output;
+
+/// How many excluded spans the predictor is told of at a time. It has room for 256, and they reach
+/// at least 12 s to either side of the newest frame.
+const FORESEEN_SPANS: usize = 256;
+
+/// When the predictor hears of an excluded span.
+#[derive(Clone, Copy, PartialEq)]
+enum Told {
+    /// When its event came.
+    AsLive,
+    Beforehand,
+}
+
+pub struct Corpus<'a> {
+    config: &'a Config,
+    files: &'a [PathBuf],
+    /// Of each file.
+    conditions: Vec<Conditions>,
+    pub models: Vec<Arc<Model>>,
+    /// What is wrong with each file's input. It has been logged.
+    pub warnings: Vec<Vec<String>>,
+}
+
+/// What the network said at each case. No parameter changes that, so it is worked out once.
+pub struct Network {
+    pub engine: EngineKind,
+    inferences: Vec<Inference>,
+}
+
+impl<'a> Corpus<'a> {
+    pub fn read(config: &'a Config, files: &'a [PathBuf]) -> Result<Self> {
+        files.iter().try_for_each(|path| asc::check_pair(path, &config.asc))?;
+        let conditions = files.par_iter().map(|path| Conditions::read(path)).collect::<Result<_>>()?;
+        let warnings = files.par_iter().map(|path| diagnose::file(config, path)).collect::<Result<_>>()?;
+        let models = files.par_iter().map(|path| files::playback::model_for(config, path)).collect::<Result<_>>()?;
+        Ok(Self { config, files, conditions, models, warnings })
+    }
+
+    /// Every junction, predicted from what the daemon knew at the time. Choices and rollouts are left uniform.
+    pub fn as_live(&self, parameters: Option<&Parameters>) -> Result<Vec<Trace>> {
+        self.traces(parameters, Told::AsLive)
+    }
+
+    /// The same for a fit: excluded spans teach the predictor nothing, and their junctions are left out.
+    pub fn without_excluded(&self, parameters: &Parameters) -> Result<Vec<Trace>> {
+        let mut traces = self.traces(Some(parameters), Told::Beforehand)?;
+        traces.iter_mut().for_each(Trace::leave_out_excluded);
+        Ok(traces)
+    }
+
+    /// Plays each file through a predictor of its own.
+    fn traces(&self, parameters: Option<&Parameters>, told: Told) -> Result<Vec<Trace>> {
+        let files = self.files.par_iter().zip(&self.conditions);
+        let traces = files.map(|(path, conditions)| self.trace(path, conditions, parameters, told));
+        let traces: Vec<Trace> = traces.collect::<Result<_>>()?;
+        let has_cases = traces.iter().any(|trace| !trace.cases.is_empty());
+        for (path, _) in self.files.iter().zip(&traces).filter(|(_, trace)| trace.cases.is_empty()) {
+            let problem = format!("{} has no approach to a junction", path.display());
+            ensure!(has_cases, problem);
+            warn_once(problem);
+        }
+        Ok(traces)
+    }
+
+    fn trace(
+        &self,
+        path: &Path,
+        conditions: &Conditions,
+        parameters: Option<&Parameters>,
+        told: Told,
+    ) -> Result<Trace> {
+        let mut playback = playback(&self.config_on_cpu(), path, LogMaze::FirstThatFits)?;
+        playback.pipeline.predictor.start_trace(parameters);
+        playback.pipeline.is_blank = true;
+        let frames = play(&mut playback, conditions, told)?;
+        let mut trace = playback.pipeline.predictor.take_trace().expect("it was started");
+        trace.cases.sort_by_key(|case| case.outcome.attention_seq);
+        for case in &mut trace.cases {
+            annotate(case, &frames[&case.outcome.attention_seq], conditions);
+        }
+        Ok(trace)
+    }
+
+    /// The predictors' own engines never run, so a recorded one need not be present.
+    fn config_on_cpu(&self) -> Config {
+        let mut config = self.config.clone();
+        config.engine = Some(EngineKind::Auto);
+        config
+    }
+
+    /// Runs each file's model on its cases, in batches.
+    pub fn network(&self, traces: &[Trace]) -> Result<Network> {
+        let encode = |Case { maze, situation, .. }: &Case| State::encode(maze, &situation.board, &situation.earlier);
+        let mut network = Network { engine: self.config.engine.unwrap_or(EngineKind::Auto), inferences: Vec::new() };
+        for (trace, model) in traces.iter().zip(&self.models).filter(|(trace, _)| !trace.cases.is_empty()) {
+            let states: Vec<State> = trace.cases.iter().map(encode).collect();
+            let (engine, inferences) = infer_all(model, self.config.engine.unwrap_or(EngineKind::Auto), &states)?;
+            network.engine = engine;
+            network.inferences.extend(inferences);
+        }
+        Ok(network)
+    }
+}
+
+/// Gives the predictor every step, and returns the frame of each prediction, by its `seq`.
+fn play(playback: &mut Playback, conditions: &Conditions, told: Told) -> Result<HashMap<u64, FrameKey>> {
+    let pipeline = &mut playback.pipeline;
+    let mut epochs = Epochs::default();
+    let mut frames = HashMap::new();
+    for step in &mut playback.steps {
+        let mut step = step?;
+        if let (Told::Beforehand, Step::Input(_, Input::Event(event))) = (told, &mut step) {
+            // Its span is known already, and when the event came must make no difference.
+            event.exclude = None;
+        }
+        epochs.follow(&step);
+        let restores = matches!(step, Step::Restore(_));
+        let moves_clock = restores || matches!(step, Step::Input(_, Input::Frame(_)));
+        let spans = conditions.spans(epochs.number());
+        let mut is_excluded = false;
+        step.apply(pipeline, false, &mut |output| {
+            if let Output::Attention(attention) = output {
+                let frame = FrameKey::of(&attention, epochs.number());
+                is_excluded = spans.touch_junction(attention.frame_t, conditions.published(&frame).left_t);
+                frames.insert(attention.seq, frame);
+            }
+        })?;
+        if told == Told::Beforehand && moves_clock {
+            let predictor = &mut pipeline.predictor;
+            if restores {
+                for &span in spans.all() {
+                    predictor.exclude(span);
+                }
+            }
+            if is_excluded {
+                predictor.miss_turn();
+            }
+            predictor.foresee_exclusions(spans.around(epochs.now().unwrap_or_default(), FORESEEN_SPANS));
+        }
+    }
+    Ok(frames)
+}
+
+/// Adds to a case what the recording says of its frame.
+fn annotate(case: &mut Case, frame: &FrameKey, conditions: &Conditions) {
+    let published = conditions.published(frame);
+    let spans = conditions.spans(frame.epoch);
+    case.stale = published.stale;
+    case.event_labels = published.event_labels;
+    case.excluded = spans.touch_junction(case.frame.t, case.outcome.left_t);
+    // A span that ended just before the frame spoils only the measures of gaze before the junction.
+    let [from, to] = Case::span_before(case.frame.t);
+    if !case.excluded && spans.touch(from, to) {
+        case.gaze_before = Counts::default();
+    }
+}
+
+/// A sentence, after a space, on what excluded spans cost. It is empty if they cost nothing.
+pub fn left_out_note(junctions: usize) -> String {
+    if junctions == 0 { String::new() } else { format!(" Left out: {junctions} junctions in excluded spans.") }
+}
+
+/// The traces' cases, with what the network said at each.
+pub fn cases(traces: Vec<Trace>, network: &Network) -> Vec<Case> {
+    let mut cases: Vec<Case> = traces.into_iter().flat_map(|trace| trace.cases).collect();
+    for (Case { situation, maze, .. }, inference) in cases.iter_mut().zip(&network.inferences) {
+        situation.take_inference(inference, maze);
+    }
+    cases
+}
+
+/// Each case's game, counted from 0 through all the files.
+pub fn games(traces: &[Trace]) -> Vec<usize> {
+    let mut numbers = HashMap::new();
+    let cases = traces.iter().enumerate().flat_map(|(file, trace)| trace.cases.iter().map(move |case| (file, case)));
+    cases
+        .map(|(file, case)| {
+            let next = numbers.len();
+            *numbers.entry((file, case.game())).or_insert(next)
+        })
+        .collect()
+}

@@ -1,0 +1,27 @@
+//! Offline analyses of traced play: the forecast's fit and scores, and the transformer paper's measures.
+
+mod calibration;
+pub mod corpus;
+pub mod fit;
+mod forecasts;
+mod intervals;
+mod optimise;
+mod paper;
+pub mod report;
+mod results;
+mod rivals;
+mod split;
+mod stats;
+mod top_tiles;
+mod turns;
+
+pub use calibration::calibration;
+pub use forecasts::{fit_forecast, forecaster, scores};
+pub use intervals::Intervals;
+pub use paper::{condensed, cross_correlation, rank_curve};
+pub use results::Section;
+pub use rivals::Rivals;
+pub use split::{Group, Split};
+pub use stats::median;
+pub use top_tiles::top_tiles;
+pub use turns::turns;

@@ -1,0 +1,125 @@
+//! Sorts junctions into groups by what the rig did at them.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use predictor::Case;
+use rmpv::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Split {
+    /// By the label of each event that belongs to the junction.
+    Event,
+    /// By the frame's tag, or by what these keys lead to inside it.
+    Tag(Vec<String>),
+    /// By whether an excluded span touches the junction.
+    Excluded,
+}
+
+pub struct Group {
+    /// `None` for the junctions that have no event, or no such tag.
+    pub value: Option<String>,
+    /// Places among the cases.
+    pub members: Vec<usize>,
+}
+
+impl FromStr for Split {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split('.').collect::<Vec<_>>()[..] {
+            ["event"] => Ok(Self::Event),
+            ["excluded"] => Ok(Self::Excluded),
+            ["tag", ref keys @ ..] if !keys.contains(&"") => {
+                Ok(Self::Tag(keys.iter().map(|&key| key.into()).collect()))
+            }
+            _ => Err("expected event, tag, tag.KEY or excluded"),
+        }
+    }
+}
+
+impl fmt::Display for Split {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Event => f.write_str("event"),
+            Self::Excluded => f.write_str("excluded"),
+            Self::Tag(keys) if keys.is_empty() => f.write_str("tag"),
+            Self::Tag(keys) => write!(f, "tag.{}", keys.join(".")),
+        }
+    }
+}
+
+impl Split {
+    /// The groups are in the order of their values, and the cases that have none come last.
+    /// A junction with events of two labels is in both groups.
+    pub fn groups(&self, cases: &[Case]) -> Vec<Group> {
+        let mut named: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+        let mut rest = Vec::new();
+        for (place, case) in cases.iter().enumerate() {
+            let values = self.values(case);
+            if values.is_empty() {
+                rest.push(place);
+            }
+            for value in values {
+                named.entry(value).or_default().push(place);
+            }
+        }
+        let mut groups: Vec<Group> =
+            named.into_iter().map(|(value, members)| Group { value: Some(value), members }).collect();
+        // As text, 100 µA would come before 20 µA.
+        let number = |group: &Group| group.value.as_ref().and_then(|text| text.parse().ok()).unwrap_or(f64::INFINITY);
+        groups.sort_by(|first, second| number(first).total_cmp(&number(second)));
+        if !rest.is_empty() {
+            groups.push(Group { value: None, members: rest });
+        }
+        groups
+    }
+
+    fn values(&self, case: &Case) -> Vec<String> {
+        match self {
+            Self::Event => case.event_labels.iter().cloned().collect(),
+            Self::Excluded => vec![case.excluded.to_string()],
+            Self::Tag(keys) => {
+                let tag = case.frame.tag.as_ref().map(wire::Tag::of);
+                tag.iter().filter_map(|tag| inside(&tag.0, keys)).map(text).collect()
+            }
+        }
+    }
+}
+
+/// What `keys` lead to through nested maps. A key may itself hold dots.
+fn inside<'a>(tag: &'a Value, keys: &[String]) -> Option<&'a Value> {
+    if keys.is_empty() {
+        return Some(tag).filter(|tag| !tag.is_nil());
+    }
+    let entries = tag.as_map()?;
+    (1..=keys.len()).find_map(|taken| {
+        let name = keys[..taken].join(".");
+        let (_, value) = entries.iter().find(|(key, _)| text(key) == name)?;
+        inside(value, &keys[taken..])
+    })
+}
+
+/// Text as it is, and any other value as JSON.
+fn text(value: &Value) -> String {
+    let json = || serde_json::to_string(&canonical(value)).unwrap_or_else(|_| value.to_string());
+    value.as_str().map_or_else(json, str::to_owned)
+}
+
+/// One condition is one group, in whatever order its keys were sent, and whether 40 came as 40 or as 40.0.
+fn canonical(value: &Value) -> Value {
+    match value {
+        Value::Map(entries) => {
+            let sorted: BTreeMap<String, Value> =
+                entries.iter().map(|(key, value)| (text(key), canonical(value))).collect();
+            Value::Map(sorted.into_iter().map(|(key, value)| (key.into(), value)).collect())
+        }
+        Value::Array(items) => Value::Array(items.iter().map(canonical).collect()),
+        &Value::F32(number) if number as i64 as f32 == number => Value::from(number as i64),
+        &Value::F64(number) if number as i64 as f64 == number => Value::from(number as i64),
+        // JSON would write these as null.
+        Value::F64(number) if !number.is_finite() => Value::from(number.to_string()),
+        _ => value.clone(),
+    }
+}

@@ -1,0 +1,84 @@
+//! Gaze that keeps coming, but is all lost or is nowhere near the maze.
+
+use std::collections::VecDeque;
+
+use gaze::{Batch, Screen};
+use units::Pixel;
+
+/// Gaze is judged over this many seconds, which is longer than a look away.
+const SECONDS: usize = 8;
+/// At the start of play there is no good gaze to outweigh, so this many are enough.
+const FIRST_SECONDS: usize = 3;
+const LEAST_SHARE: f64 = 0.05;
+
+/// The samples of one second.
+#[derive(Default)]
+struct Counts {
+    second: i64,
+    all: f64,
+    valid: f64,
+    on_maze: f64,
+}
+
+#[derive(Default)]
+pub struct Coverage {
+    /// Newest first. The first is still being filled.
+    seconds: VecDeque<Counts>,
+    has_maze: bool,
+    last_valid: Option<Pixel>,
+}
+
+impl Coverage {
+    /// Takes gaze during play, `played_s` into it.
+    pub fn observe(&mut self, played_s: f64, gaze: &Batch, screen: Screen) {
+        if !self.has_maze {
+            *self = Self { has_maze: true, ..Self::default() };
+        }
+        self.count(played_s, gaze, |pixel| pacman::Tile::containing(screen.point(pixel)).index().is_some());
+    }
+
+    /// Takes gaze from a task that sends no frames, where any place is as good as another.
+    pub fn observe_without_maze(&mut self, now_s: f64, gaze: &Batch) {
+        self.count(now_s, gaze, |_| true);
+    }
+
+    fn count(&mut self, time_s: f64, gaze: &Batch, is_on_maze: impl Fn(Pixel) -> bool) {
+        let second = time_s as i64;
+        if self.seconds.front().is_none_or(|counts| counts.second != second) {
+            self.seconds.truncate(2 * SECONDS);
+            self.seconds.push_front(Counts { second, ..Counts::default() });
+        }
+        let counts = &mut self.seconds[0];
+        counts.all += gaze.samples.len() as f64;
+        for pixel in gaze.samples.iter().filter_map(|sample| sample.at) {
+            counts.valid += 1.0;
+            counts.on_maze += f64::from(is_on_maze(pixel));
+            self.last_valid = Some(pixel);
+        }
+    }
+
+    pub fn fault(&self, screen: Screen) -> Option<String> {
+        // Before any frame, the player may not yet be in the chair.
+        let needed = if self.has_maze { FIRST_SECONDS } else { 2 * SECONDS };
+        if self.seconds.len() <= needed {
+            return None;
+        }
+        let judged = self.seconds.iter().take(needed.max(SECONDS) + 1);
+        let all: f64 = judged.clone().map(|counts| counts.all).sum();
+        let valid: f64 = judged.clone().map(|counts| counts.valid).sum();
+        let on_maze: f64 = judged.map(|counts| counts.on_maze).sum();
+        if valid < LEAST_SHARE * all {
+            return Some(
+                "gaze is all lost: check that the tracker sees the eye, and that gaze.x and gaze.y are of the eye \
+                 that is tracked (the bridge's eye, or asc.eye)"
+                    .into(),
+            );
+        }
+        let Pixel(x, y) = self.last_valid.filter(|_| on_maze < LEAST_SHARE * valid)?;
+        let Pixel(left, top) = screen.origin_px;
+        Some(format!(
+            "gaze does not land on the maze: it is near ({x:.0}, {y:.0}) and the maze starts at ({left}, {top}); \
+             send screen pixels, and check screen.origin_px and screen.tile_px"
+        ))
+    }
+}

@@ -1,0 +1,198 @@
+//! Faults of time: a wrong unit, a stamp that stands still, and gaze that is not on the frames' clock.
+
+use gaze::{Batch, Clocks, MOST_REPEATS};
+use pacman::{Frame, Phase, Tile};
+use units::{Arrival, GameTime, TrackerTime};
+
+use super::PAUSE_S;
+use super::pace::{Pace, agree, unit_at};
+
+/// Frames that step by less than this are in seconds, even when a file is played a thousand times too fast.
+const LONGEST_FRAME_STEP_S: f64 = 2.0;
+/// `frame.t` stands still when Pac-Man has moved this many times under one stamp.
+const MOVES_UNDER_ONE_STAMP: u32 = 3;
+/// `gaze.t` stands still when messages have kept coming for this long with one stamp.
+const STILL_S: f64 = 1.0;
+/// As a frame comes, the newest gaze is normally this near its time: a batch behind, or a late frame ahead.
+const USUAL_LEAD_S: std::ops::Range<f64> = -0.5..0.25;
+/// An unusual lead is reported once it has lasted for either of these: real seconds, or seconds of play.
+const LASTING_S: f64 = 1.5;
+const LASTING_PLAY_S: f64 = 10.0;
+/// A pair is this far from its stream's newest stamp only if it was read from another clock.
+const OTHER_CLOCK_S: f64 = 1.0;
+/// A pair no longer holds when the clocks have moved this far apart since.
+const MOVED_S: f64 = 0.05;
+/// Crystals that differ by 50 parts in a million are 15 ms apart after this long.
+const OLD_PAIR_S: f64 = 300.0;
+
+/// A run of frames at which gaze was far from their time.
+struct Gap {
+    /// The newest gaze's time less the frame's.
+    lead_s: f64,
+    since: Arrival,
+    since_played_s: f64,
+    has_lasted: bool,
+}
+
+struct Pair {
+    game_t: GameTime,
+    tracker_t: TrackerTime,
+    arrival: Arrival,
+    /// What `Clocks::sync_less_arrival` first gave after it.
+    first_difference_s: Option<f64>,
+}
+
+#[derive(Default)]
+pub struct Stamps {
+    frame_pace: Pace,
+    last_frame: Option<(GameTime, Tile, Arrival)>,
+    frame_step_s: f64,
+    moves_under_stamp: u32,
+
+    gaze_pace: Pace,
+    /// The newest gaze stamp, and when it first came.
+    gaze_stamp: Option<(f64, Arrival)>,
+    gaze_repeats: u32,
+    gaze_is_still: bool,
+    gaze_is_in_game_time: bool,
+    first_gaze: Option<Arrival>,
+    has_gaze_since_frame: bool,
+
+    pair: Option<Pair>,
+    gap: Option<Gap>,
+}
+
+impl Stamps {
+    pub fn observe_frame(&mut self, now: Arrival, frame: &Frame, newest_gaze: Option<GameTime>, played_s: f64) {
+        let has_new_gaze = std::mem::take(&mut self.has_gaze_since_frame);
+        let last = self.last_frame.replace((frame.t, frame.board.pacman, now));
+        let Some((last_t, last_tile, _)) = last else { return };
+        if frame.t == last_t {
+            self.moves_under_stamp += u32::from(frame.board.pacman != last_tile);
+        } else {
+            self.moves_under_stamp = 0;
+            self.frame_step_s = frame.t - last_t;
+        }
+        // A game may stop its clock while nothing moves.
+        if frame.phase != Phase::Playing || frame.t == last_t {
+            return self.frame_pace.interrupt();
+        }
+        self.frame_pace.observe(frame.t.0, now);
+        if let Some(newest_gaze) = newest_gaze.filter(|_| has_new_gaze) {
+            self.observe_lead(newest_gaze - frame.t, now, played_s);
+        }
+    }
+
+    fn observe_lead(&mut self, lead_s: f64, now: Arrival, played_s: f64) {
+        if USUAL_LEAD_S.contains(&lead_s) {
+            self.gap = None;
+            return;
+        }
+        let gap = self.gap.get_or_insert(Gap { lead_s, since: now, since_played_s: played_s, has_lasted: false });
+        gap.lead_s = lead_s;
+        gap.has_lasted = now.since(gap.since) > LASTING_S || played_s - gap.since_played_s > LASTING_PLAY_S;
+    }
+
+    pub fn observe_gaze(&mut self, now: Arrival, gaze: &Batch) {
+        self.first_gaze.get_or_insert(now);
+        self.has_gaze_since_frame = true;
+        self.gaze_is_in_game_time = gaze.in_game_time;
+        for sample in &gaze.samples {
+            if self.gaze_stamp.is_some_and(|(stamp, _)| stamp == sample.t) {
+                self.gaze_repeats = self.gaze_repeats.saturating_add(1);
+            } else {
+                self.gaze_stamp = Some((sample.t, now));
+                self.gaze_repeats = 0;
+            }
+        }
+        let Some((stamp, since)) = self.gaze_stamp else { return };
+        self.gaze_is_still = self.gaze_repeats > MOST_REPEATS || (self.gaze_repeats > 2 && now.since(since) > STILL_S);
+        self.gaze_pace.observe(stamp, now);
+    }
+
+    pub fn observe_sync(&mut self, arrival: Arrival, game_t: GameTime, tracker_t: TrackerTime) {
+        // The same pair, sent again, is no newer.
+        if self.pair.as_ref().is_none_or(|pair| pair.game_t != game_t || pair.tracker_t != tracker_t) {
+            self.pair = Some(Pair { game_t, tracker_t, arrival, first_difference_s: None });
+        }
+    }
+
+    pub fn frame_fault(&self) -> Option<String> {
+        if self.moves_under_stamp >= MOVES_UNDER_ONE_STAMP {
+            return Some("frame.t stands still while Pac-Man moves: read the clock for each frame, as a double".into());
+        }
+        let wrong_unit = self.frame_pace.wrong_unit("frame.t").filter(|_| self.frame_step_s > LONGEST_FRAME_STEP_S);
+        wrong_unit.or_else(|| self.frame_pace.out_of_step("frame.t", &self.gaze_pace))
+    }
+
+    pub fn gaze_fault(&self) -> Option<String> {
+        if self.gaze_is_still {
+            return Some("gaze.t stands still: send each sample's own time, as a double".into());
+        }
+        let keeps_up = self.frame_pace.get().zip(self.gaze_pace.get()).is_some_and(|(frame, gaze)| agree(frame, gaze));
+        if keeps_up && self.frame_step_s <= LONGEST_FRAME_STEP_S {
+            return None;
+        }
+        self.gaze_pace.wrong_unit("gaze.t").or_else(|| self.gaze_pace.out_of_step("gaze.t", &self.frame_pace))
+    }
+
+    /// Whatever keeps gaze from the right place on the game's clock.
+    pub fn clock_fault(&mut self, now: Arrival, clocks: &Clocks) -> Option<String> {
+        let (gaze_stamp, _) = self.gaze_stamp?;
+        let uses_pairs = !self.gaze_is_in_game_time && clocks.is_synced();
+        if let Some(gap) = self.gap.as_ref().filter(|gap| gap.has_lasted) {
+            let side = if gap.lead_s > 0.0 { "ahead of" } else { "behind" };
+            let cause = match &self.pair {
+                Some(pair) if uses_pairs => self.what_is_wrong_with(pair),
+                _ if self.gaze_is_in_game_time => {
+                    "its clock is \"game\", so gaze.t must be read from frame.t's clock and both sent at once; \
+                     if it is the tracker's, say clock \"tracker\""
+                        .into()
+                }
+                _ => "the two arrive too unevenly to be matched: send sync pairs".into(),
+            };
+            return Some(format!("gaze is {:.2} s {side} the frames: {cause}", gap.lead_s.abs()));
+        }
+        if uses_pairs {
+            return self.old_pair(clocks);
+        }
+        let is_unplaced = !self.gaze_is_in_game_time && clocks.to_game(TrackerTime(gaze_stamp)).is_none();
+        let has_waited = self.first_gaze.is_some_and(|first| now.since(first) > PAUSE_S);
+        (is_unplaced && has_waited).then(|| "gaze cannot be put in game time until a frame or a sync pair comes".into())
+    }
+
+    /// Compares each side of the pair with what its stream's clock read when the pair came.
+    fn what_is_wrong_with(&self, pair: &Pair) -> String {
+        let back_then = |stamp: f64, came: Arrival| stamp - (came.seconds() - pair.arrival.seconds());
+        let sides = [
+            ("sync.game_t", pair.game_t.0, "frame.t", self.last_frame.map(|(t, _, came)| back_then(t.0, came))),
+            ("sync.tracker_t", pair.tracker_t.0, "gaze.t", self.gaze_stamp.map(|(t, came)| back_then(t, came))),
+        ];
+        for (key, sent, stream, reading) in sides {
+            let Some(reading) = reading.filter(|reading| (sent - reading).abs() > OTHER_CLOCK_S) else { continue };
+            let advice = match unit_at(sent / reading) {
+                Some(unit) => format!("send seconds, not {unit}"),
+                None => "read both from one clock in seconds, and send a new sync pair every second".into(),
+            };
+            return format!("{key} was {sent:.1} when {stream} was {reading:.1}; {advice}");
+        }
+        "the sync pair is old or wrong; read game_t and tracker_t at one moment, and send them every second".into()
+    }
+
+    fn old_pair(&mut self, clocks: &Clocks) -> Option<String> {
+        let (frame_t, ..) = self.last_frame?;
+        let pair = self.pair.as_mut()?;
+        let age_s = frame_t - pair.game_t;
+        // Arrivals say how the clocks stand only when both streams come in real time.
+        let is_live = self.frame_pace.is_real_time() && self.gaze_pace.is_real_time();
+        let moved_s = match clocks.sync_less_arrival().filter(|_| is_live) {
+            Some(difference_s) => (difference_s - *pair.first_difference_s.get_or_insert(difference_s)).abs(),
+            None => 0.0,
+        };
+        let advice = "send a sync pair every second";
+        if moved_s > MOVED_S {
+            return Some(format!("the clocks have moved {moved_s:.2} s apart since the last sync pair: {advice}"));
+        }
+        (age_s > OLD_PAIR_S).then(|| format!("the last sync pair is {age_s:.0} s old, and clocks drift: {advice}"))
+    }
+}

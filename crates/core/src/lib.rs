@@ -1,0 +1,34 @@
+//! The predictor: inputs and the time go in, predictions and the next deadline come out.
+//!
+//! It has no socket, file, process, clock or network engine of its own. The daemon, replay, scoring and
+//! the tests all drive the one [`Predictor`], so they agree to the bit.
+//!
+//! - [`attention`] is the mathematics of the forecast.
+//! - `junctions` and `feature_task` are the two experiments. Both read one [`gaze::GazeView`].
+//! - [`diagnosis`] says when input cannot be used.
+//! - [`stored`] is the predictor's state as recordings keep it.
+
+pub mod attention;
+pub mod diagnosis;
+mod feature_task;
+mod input;
+mod junctions;
+pub mod output;
+mod predictor;
+mod refusal;
+mod settings;
+pub mod simulation;
+mod snapshot;
+pub mod stored;
+#[cfg(test)]
+mod tests;
+
+pub use input::{Area, Event, Input, Looking, SyncPair, TaskTrial};
+pub use junctions::{Case, Counts, Trace};
+pub use predictor::Predictor;
+pub use refusal::{DamagedState, InvalidSettings, Refusal};
+pub use settings::{GazeSettings, Settings, TaskSettings};
+pub use snapshot::Snapshot;
+
+/// Where outputs go, each as soon as it is ready.
+pub type Sink<'a> = &'a mut dyn FnMut(output::Output);

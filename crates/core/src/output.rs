@@ -1,0 +1,74 @@
+//! What the predictor says. The `wire` crate makes these into the messages of `proto/README.md`.
+
+use pacman::{Direction, Ending, Tile};
+use units::{GameTime, Label, Note, Pixel, Point};
+
+use crate::attention::{Map, Shares};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    Attention(Box<Attention>),
+    Outcome(Outcome),
+    Focus(Focus),
+}
+
+/// The prediction for one approach to a junction.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attention {
+    /// Counts predictions from 1.
+    pub seq: u64,
+    pub frame_seq: u64,
+    pub frame_t: GameTime,
+    pub trial: Label,
+    pub tag: Option<Note>,
+    pub junction: Tile,
+    pub heading: Direction,
+    /// The chance of each exit, in the order of [`Direction::ALL`].
+    pub choice: [f64; 4],
+    pub rollout: Map,
+    pub condensed: Option<Map>,
+    /// Where the player will look, and where the tracker will say so.
+    pub forecast: Map,
+    pub forecast_tracker: Map,
+    pub targets: Shares,
+    pub peak_px: Pixel,
+    /// Measured minus true gaze at the junction, in tiles.
+    pub drift: Point,
+    pub drift_ok: bool,
+    /// The filter's belief in each kind of target, and its particle, from 0.
+    pub belief: Vec<f64>,
+    pub particle: usize,
+    /// Whether recent gaze went into it.
+    pub gaze_ok: bool,
+}
+
+/// What happened after a prediction.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    pub seq: u64,
+    pub attention_seq: u64,
+    pub trial: Label,
+    pub end: Ending,
+    pub direction: Option<Direction>,
+    pub entered_t: Option<GameTime>,
+    pub left_t: Option<GameTime>,
+    /// The window's gaze, with and without the correction for drift. A state saved by release 0.1 lacks the second.
+    pub looking: Shares,
+    pub looking_raw: Option<Shares>,
+    pub gaze_valid_s: f64,
+    /// The forecast's information gain over a uniform guess.
+    pub bits: Option<f64>,
+}
+
+/// The filter's state after a trial of the feature-learning task.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Focus {
+    pub seq: u64,
+    pub game: Label,
+    pub id: Option<Label>,
+    /// Seconds on each feature, as given or as measured.
+    pub looking: Option<Vec<f64>>,
+    pub belief: Vec<f64>,
+    /// From 0.
+    pub particle: usize,
+}

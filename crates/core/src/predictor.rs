@@ -1,0 +1,285 @@
+//! Routes each input to the view of gaze and to the experiment that it belongs to.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use gaze::{Batch, Clocks, DriftEstimate, DriftStatus, GazeView, History};
+use pacman::{Frame, Inference, Maze, State, Tile};
+use units::{Arrival, GameTime};
+
+use crate::attention::{Condensed, Parameters};
+use crate::diagnosis::{Diagnosis, Sockets, Warning};
+use crate::feature_task::FeatureTask;
+use crate::junctions::{Continuity, Junctions, Sources};
+use crate::{DamagedState, Event, Input, InvalidSettings, Refusal, Settings, Sink, Snapshot, Trace};
+
+/// The same inputs, at the same times, from the same [`Snapshot`], give the same outputs to the bit.
+///
+/// The network is not in it. Whoever drives it asks [`Self::network_input`], runs an engine on that,
+/// and passes the answer to [`Self::handle`].
+pub struct Predictor {
+    settings: Settings,
+    condensed: Option<Condensed>,
+    gaze: GazeView,
+    junctions: Junctions,
+    task: FeatureTask,
+    /// It changes no output, so a snapshot leaves it out.
+    diagnosis: Diagnosis,
+}
+
+impl Predictor {
+    /// `condensed` is the network's condensed model, if it has one.
+    pub fn new(settings: Settings, condensed: Option<Condensed>) -> Result<Self, InvalidSettings> {
+        settings.check()?;
+        for maze in settings.mazes.values() {
+            maze.find_all_routes();
+        }
+        Ok(Self {
+            condensed,
+            gaze: GazeView::new(&settings.drift),
+            junctions: Junctions::new(settings.seed),
+            task: FeatureTask::new(&settings),
+            diagnosis: Diagnosis::default(),
+            settings,
+        })
+    }
+
+    /// The tensor that the network must be run on, if `input` is a frame that starts an approach to a junction.
+    pub fn network_input(&self, now: Arrival, input: &Input) -> Option<State> {
+        let Input::Frame(frame) = input else { return None };
+        self.junctions.network_input(now, frame, &self.settings)
+    }
+
+    /// Guesses at the next [`Self::network_input`], likeliest first, for an idle engine to work out ahead.
+    pub fn likely_network_inputs(&self) -> Vec<State> {
+        self.junctions.likely_network_inputs(&self.settings)
+    }
+
+    /// Takes one input. `inference` is the network's answer to [`Self::network_input`].
+    /// Without one, as when every engine is down, that junction gets no prediction.
+    pub fn handle(
+        &mut self,
+        now: Arrival,
+        input: &Input,
+        inference: Option<&Inference>,
+        sink: Sink,
+    ) -> Result<(), Refusal> {
+        match input {
+            Input::Frame(frame) => {
+                let taken = self.take_frame(now, frame, inference, sink);
+                self.diagnosis.observe_frame(now, frame, taken.is_ok(), self.gaze.history.newest());
+                taken?;
+            }
+            Input::Gaze(batch) => self.take_gaze(now, batch),
+            Input::Sync(pair) => {
+                self.gaze.clocks.sync(pair.game_t, pair.tracker_t);
+                self.diagnosis.observe_sync(now, pair.game_t, pair.tracker_t);
+            }
+            Input::Event(event) => self.take_event(event),
+            Input::Trial(trial) => self.task.take_trial(now, trial, &self.gaze, &self.settings, sink)?,
+            Input::Tick => self.junctions.notice_silence(now, &self.settings),
+            Input::Maze { name, maze } => {
+                let replaced = self.junctions.add_maze(name, maze, &self.settings)?;
+                self.diagnosis.observe_maze(now, replaced);
+            }
+            Input::Drift(change) => self.gaze.correction.change(change, &self.gaze.history, self.settings.screen)?,
+            Input::Reset => self.reset(sink),
+            Input::Finish => self.finish(sink),
+        }
+        self.junctions.publish_outcomes(Some(now), &self.gaze, sink);
+        self.task.publish_if_ready(now, &self.gaze, &self.settings, sink);
+        // Last, so that no output waits for it.
+        self.gaze.correction.revise(&self.settings.parameters.drift);
+        Ok(())
+    }
+
+    /// When an [`Input::Tick`] is next needed, if no other input has come by then.
+    pub fn next_deadline(&self) -> Option<Arrival> {
+        let deadlines = [self.junctions.next_deadline(&self.gaze), self.task.next_deadline()];
+        deadlines.into_iter().flatten().min()
+    }
+
+    fn take_frame(
+        &mut self,
+        now: Arrival,
+        frame: &Frame,
+        inference: Option<&Inference>,
+        sink: Sink,
+    ) -> Result<(), Refusal> {
+        let admitted = self.junctions.admit(now, frame, &self.settings)?;
+        if admitted.continuity == Continuity::NewClock {
+            self.finish(sink);
+            self.gaze.restart_clock(self.junctions.play.last_t, frame.t);
+            self.junctions.learner.last_glimpse = None;
+        } else {
+            // The gaze before this frame was on the last one, so it is learned from first.
+            self.learn_before(frame.t);
+        }
+        let sources =
+            Sources { settings: &self.settings, drift: self.drift(), inference, condensed: self.condensed.as_ref() };
+        self.junctions.take_frame(now, frame, admitted, &sources, sink);
+        self.gaze.clocks.observe_game(frame.t, now);
+        Ok(())
+    }
+
+    fn take_gaze(&mut self, now: Arrival, batch: &Batch) {
+        self.gaze.take(now, batch, self.settings.screen, self.settings.gaze.saccade_tiles_per_s);
+        if let Some(frame) = self.frame() {
+            self.learn_before(frame.t);
+        }
+        self.diagnosis.observe_gaze(now, batch, self.settings.screen);
+    }
+
+    /// Learns from the gaze that was complete before `t`, and from no other.
+    fn learn_before(&mut self, t: GameTime) {
+        while let Some(glimpse) = self.gaze.next_glimpse_before(t) {
+            let drift = self.drift();
+            let Some(scene) = self.junctions.take_glimpse(glimpse, &drift, &self.settings) else { continue };
+            self.diagnosis.observe_look(glimpse.at, &scene);
+            self.gaze.correction.observe(glimpse, scene, &self.settings.drift, &self.settings.parameters.drift);
+        }
+        self.gaze.correction.apply_anchor_before(t);
+    }
+
+    fn take_event(&mut self, event: &Event) {
+        if let Some(span) = event.exclude {
+            self.exclude(span);
+        }
+        if let Some(fixation) = self.settings.drift.fixation_ended_by(&event.label, event.t) {
+            self.gaze.correction.anchor_or_note_failure(fixation, &self.gaze.history, self.settings.screen);
+        }
+    }
+
+    /// Gaze in the span teaches nothing from now on, and what it has taught is taken back where it can be.
+    pub fn exclude(&mut self, span: [GameTime; 2]) {
+        self.gaze.correction.unlearn(span, &self.settings.drift, &self.settings.parameters.drift);
+        self.gaze.exclusions.add(span);
+        self.junctions.learner.unlearn(&self.gaze.exclusions);
+    }
+
+    fn finish(&mut self, sink: Sink) {
+        self.junctions.finish(&self.gaze, &self.settings, sink);
+        self.task.publish(&self.gaze, &self.settings, sink);
+    }
+
+    fn reset(&mut self, sink: Sink) {
+        self.finish(sink);
+        self.junctions.start_game();
+        self.junctions.learner.last_glimpse = None;
+        self.gaze.correction.reset(&self.settings.drift);
+        self.task.restart(&self.settings);
+    }
+
+    fn drift(&self) -> DriftEstimate {
+        self.gaze.correction.in_force(&self.settings.drift)
+    }
+}
+
+/// Saving and restoring.
+impl Predictor {
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            settings: self.settings.clone(),
+            gaze: self.gaze.clone(),
+            junctions: self.junctions.clone(),
+            task: self.task.clone(),
+        }
+    }
+
+    /// Takes up a snapshot's state, but keeps this predictor's own settings.
+    /// Whatever starts from a setting that differs starts again.
+    pub fn restore(&mut self, snapshot: Snapshot) -> Result<(), DamagedState> {
+        let Snapshot { settings: saved, mut gaze, mut junctions, mut task } = snapshot;
+        let has_other_seed = saved.seed != self.settings.seed;
+        if has_other_seed {
+            junctions.learner.reseed(self.settings.seed);
+        }
+        if has_other_seed || saved.task.features != self.settings.task.features {
+            task.restart(&self.settings);
+        }
+        if saved.drift.offset_tiles != self.settings.drift.offset_tiles {
+            gaze.correction.reset(&self.settings.drift);
+            junctions.learner.last_glimpse = None;
+        }
+        if !junctions.is_whole() || !task.is_whole(&self.settings) {
+            return Err(DamagedState);
+        }
+        junctions.trace = self.junctions.trace.take();
+        self.gaze = gaze;
+        self.junctions = junctions;
+        self.task = task;
+        Ok(())
+    }
+}
+
+/// What `status`, `scene` and `describe` report.
+impl Predictor {
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn maze(&self, name: &str) -> Option<&Arc<Maze>> {
+        self.junctions.maze(name, &self.settings)
+    }
+
+    pub fn mazes(&self) -> BTreeMap<&str, &Maze> {
+        self.junctions.all_mazes(&self.settings)
+    }
+
+    /// The name of the maze in use.
+    pub fn maze_name(&self) -> &str {
+        self.junctions.maze_name(&self.settings)
+    }
+
+    /// The newest frame that was taken.
+    pub fn frame(&self) -> Option<&Frame> {
+        self.junctions.play.frame()
+    }
+
+    pub fn history(&self) -> &History {
+        &self.gaze.history
+    }
+
+    pub fn clocks(&self) -> &Clocks {
+        &self.gaze.clocks
+    }
+
+    /// The correction that the next frame will get, at the maze's centre.
+    pub fn drift_status(&self) -> DriftStatus {
+        self.gaze.correction.status(&self.settings.drift, Tile::MIDDLE.centre())
+    }
+
+    /// The warnings that stand now. A live run gives its `sockets`, so that their silence is judged too.
+    pub fn warnings(&mut self, now: Arrival, sockets: Option<Sockets>) -> Vec<Warning> {
+        let mazes = self.junctions.all_mazes(&self.settings);
+        self.diagnosis.review(now, sockets, &self.gaze, self.junctions.play.frame(), &mazes, &self.settings)
+    }
+}
+
+/// For scores and fits, which see a whole file and so know more than a live run can.
+impl Predictor {
+    /// From now on keeps a [`Trace`], which grows with the run, and uses `parameters` if there are any.
+    pub fn start_trace(&mut self, parameters: Option<&Parameters>) {
+        if let Some(parameters) = parameters {
+            self.settings.parameters = *parameters;
+        }
+        self.junctions.trace = Some(Trace::new());
+    }
+
+    pub fn take_trace(&mut self) -> Option<Trace> {
+        self.junctions.trace.take()
+    }
+
+    /// Makes `spans` the only ones in which gaze teaches nothing.
+    pub fn foresee_exclusions(&mut self, spans: &[[GameTime; 2]]) {
+        self.gaze.exclusions = Default::default();
+        for &span in spans {
+            self.gaze.exclusions.add(span);
+        }
+    }
+
+    /// Keeps the turn at the newest junction from the filter.
+    pub fn miss_turn(&mut self) {
+        self.junctions.learner.miss_turn();
+    }
+}

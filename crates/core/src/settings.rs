@@ -1,0 +1,98 @@
+//! Everything but the model that decides what the predictor says.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use filter::MOST_FEATURES;
+use gaze::{DriftSettings, Screen};
+use pacman::Maze;
+use serde::{Deserialize, Serialize};
+use units::Pixel;
+
+use crate::InvalidSettings;
+use crate::attention::Parameters;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub seed: u64,
+    /// The maze of a frame that names none.
+    pub maze: String,
+    pub mazes: BTreeMap<String, Arc<Maze>>,
+    pub screen: Screen,
+    pub gaze: GazeSettings,
+    #[serde(default)]
+    pub drift: DriftSettings,
+    pub task: TaskSettings,
+    pub parameters: Parameters,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GazeSettings {
+    /// Gaze faster than this is in a saccade.
+    pub saccade_tiles_per_s: f64,
+}
+
+/// The feature-learning task.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TaskSettings {
+    pub features: usize,
+    pub h: f64,
+    pub p_r: f64,
+    pub n: usize,
+}
+
+impl Settings {
+    /// The defaults, with a player's parameters.
+    pub fn new(parameters: Parameters) -> Self {
+        Self {
+            seed: 0,
+            maze: Maze::DEFAULT.into(),
+            mazes: Maze::built_in().map(|(name, maze)| (name.into(), Arc::new(maze))).collect(),
+            screen: Screen::default(),
+            gaze: GazeSettings::default(),
+            drift: DriftSettings::default(),
+            task: TaskSettings::default(),
+            parameters,
+        }
+    }
+}
+
+impl Default for GazeSettings {
+    fn default() -> Self {
+        Self { saccade_tiles_per_s: 40.0 }
+    }
+}
+
+impl Default for TaskSettings {
+    /// The medians of the fits to the public subjects.
+    fn default() -> Self {
+        Self { features: 9, h: 0.321, p_r: 0.681, n: 2 }
+    }
+}
+
+impl TaskSettings {
+    pub fn parameters(&self) -> filter::Parameters {
+        filter::Parameters { h: self.h, p_r: self.p_r, n: self.n }
+    }
+}
+
+impl Settings {
+    pub fn check(&self) -> Result<(), InvalidSettings> {
+        self.check_each().map_err(|error| InvalidSettings(format!("{error:#}")))
+    }
+
+    fn check_each(&self) -> Result<()> {
+        let Screen { origin_px: Pixel(x, y), tile_px } = self.screen;
+        ensure!(x.is_finite() && y.is_finite(), "screen.origin_px must be finite");
+        ensure!(tile_px.is_normal() && tile_px > 0.0, "screen.tile_px is {tile_px}, and must be positive");
+        ensure!(self.gaze.saccade_tiles_per_s > 0.0, "gaze.saccade_tiles_per_s must be positive");
+        ensure!((2..=MOST_FEATURES).contains(&self.task.features), "task.features must be from 2 to {MOST_FEATURES}");
+        ensure!(self.mazes.contains_key(&self.maze), "there is no maze named {:?}", self.maze);
+        self.drift.check().map_err(|error| anyhow!("drift.{error}"))?;
+        self.task.parameters().check().context("in [task]")?;
+        self.parameters.check()
+    }
+}

@@ -1,0 +1,46 @@
+//! A predictor at one moment.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use gaze::{Clocks, GazeView};
+use pacman::{Frame, Maze};
+use units::{Arrival, GameTime};
+
+use crate::Settings;
+use crate::feature_task::FeatureTask;
+use crate::junctions::Junctions;
+
+/// All that decides what a predictor says next. [`crate::stored`] is its form in a recording.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub settings: Settings,
+    pub(crate) gaze: GazeView,
+    pub(crate) junctions: Junctions,
+    pub(crate) task: FeatureTask,
+}
+
+impl Snapshot {
+    pub fn clocks(&self) -> &Clocks {
+        &self.gaze.clocks
+    }
+
+    /// The mazes that the `maze` command had given.
+    pub fn commanded_mazes(&self) -> &BTreeMap<String, Arc<Maze>> {
+        &self.junctions.mazes
+    }
+
+    pub fn excluded_spans(&self) -> Vec<[GameTime; 2]> {
+        self.gaze.exclusions.spans().collect()
+    }
+
+    /// The newest frame and when it came, unless play has been finished since.
+    pub fn last_frame(&self) -> Option<(Frame, Arrival)> {
+        self.junctions.play.last.clone()
+    }
+
+    /// The newest frame's time, even if play has been finished since.
+    pub fn last_frame_t(&self) -> Option<GameTime> {
+        self.junctions.play.last_t
+    }
+}

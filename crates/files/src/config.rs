@@ -1,0 +1,236 @@
+//! The TOML config file, and the files that it names. See `docs/configuration.md`.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use gaze::{DriftSettings, Screen};
+use ipnet::IpNet;
+use pacman::Maze;
+use predictor::{GazeSettings, Settings, TaskSettings};
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize};
+use units::Label;
+use vit::{EngineKind, Model};
+
+use super::{asc, text};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub model: Option<PathBuf>,
+    pub engine: Option<EngineKind>,
+    pub parameters: Option<PathBuf>,
+    /// A maze's name, or its file.
+    #[serde(deserialize_with = "name")]
+    pub maze: Option<String>,
+    pub seed: Option<u64>,
+    mazes: BTreeMap<String, PathBuf>,
+    screen: Option<Screen>,
+    gaze: Option<GazeSettings>,
+    drift: Option<DriftSettings>,
+    task: Option<TaskSettings>,
+    pub sockets: Sockets,
+    pub recording: Recording,
+    pub realtime: Realtime,
+    pub asc: asc::Settings,
+    /// What a relative path in `maze` starts from.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    /// The file that this was read from.
+    #[serde(skip)]
+    path: Option<PathBuf>,
+    /// The file as it was written, which tells a key that was given from one left at its default.
+    #[serde(skip)]
+    given: toml::Table,
+}
+
+/// A name such as 2019 is often typed without quotes.
+fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let label = Label::deserialize(deserializer).map_err(|_| de::Error::custom("expected a maze's name or file"))?;
+    Ok(Some(label.to_string()))
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sockets {
+    pub game: String,
+    pub gaze: String,
+    pub publish: String,
+    pub control: String,
+    pub allow: Vec<Peers>,
+}
+
+impl Default for Sockets {
+    fn default() -> Self {
+        Self::at(|index| format!("tcp://127.0.0.1:{}", 5555 + index))
+    }
+}
+
+impl Sockets {
+    /// Takes the endpoints in the order game, gaze, publish, control.
+    pub fn at(endpoint: impl FnMut(usize) -> String) -> Self {
+        let [game, gaze, publish, control] = std::array::from_fn(endpoint);
+        Self { game, gaze, publish, control, allow: Vec::new() }
+    }
+}
+
+/// An address, or a network such as `10.0.0.0/24`.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[serde(try_from = "String")]
+pub struct Peers(pub IpNet);
+
+impl TryFrom<String> for Peers {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        network.map(Self).map_err(|_| format!("{text:?} is not an IP address, or a network such as 10.0.0.0/24"))
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recording {
+    /// Where the `record` command may write.
+    pub folder: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+pub struct Realtime {
+    /// Pin the predicting thread to this core
+    #[arg(long, value_name = "CORE")]
+    pub core: Option<usize>,
+    /// Run at this real-time priority, from 1 to 99
+    #[arg(long)]
+    pub priority: Option<u8>,
+    /// Keep the daemon's memory from being paged out
+    #[arg(long)]
+    pub lock_memory: bool,
+    /// Spin instead of sleeping between messages, which takes a whole core
+    #[arg(long)]
+    pub busy_poll: bool,
+    /// Leave the network idle until a junction's frame has come
+    #[arg(long)]
+    pub no_work_ahead: bool,
+}
+
+impl Config {
+    /// Paths in the file are taken from its own folder.
+    pub fn load(path: &Path) -> Result<Self> {
+        let text = text::read(path)?;
+        let mut config: Self =
+            toml::from_str(&text).with_context(|| format!("{} is not a valid config", path.display()))?;
+        config.given = toml::from_str(&text)?;
+        config.path = Some(path.to_owned());
+        config.folder = path.parent().unwrap_or(path).to_owned();
+        let named = [&mut config.model, &mut config.parameters, &mut config.recording.folder].into_iter().flatten();
+        named.chain(config.mazes.values_mut()).for_each(|path| *path = config.folder.join(&path));
+        Ok(config)
+    }
+
+    /// Every file that this config has a command read: itself, the model with its data files, the parameters, the
+    /// mazes and the ASC file. They need not exist.
+    pub fn input_files(&self) -> Vec<PathBuf> {
+        let named = [&self.path, &self.model, &self.parameters, &self.asc.file];
+        let mut files: Vec<PathBuf> = named.into_iter().flatten().cloned().collect();
+        files.extend(self.model.as_deref().map(Model::data_files).unwrap_or_default());
+        files.extend(self.mazes.values().cloned());
+        if let Some(maze) = &self.maze {
+            let is_name = self.mazes.contains_key(maze) || Maze::built_in().any(|(name, _)| name == maze);
+            if !is_name {
+                files.push(self.folder.join(maze));
+            }
+        }
+        files
+    }
+
+    /// Changes in `settings` what this config gives.
+    pub fn apply(&self, mut settings: Settings) -> Result<Settings> {
+        for (name, path) in &self.mazes {
+            settings.mazes.insert(name.clone(), Arc::new(load_maze(path)?));
+        }
+        if let Some(maze) = &self.maze {
+            settings.maze = choose_maze(&mut settings, maze, &self.folder)?;
+        }
+        if let Some(path) = &self.parameters {
+            let invalid = || format!("{} is not a valid parameters file", path.display());
+            settings.parameters = crate::parameters::parse(&text::read(path)?).with_context(invalid)?;
+        }
+        settings.seed = self.seed.unwrap_or(settings.seed);
+        settings.screen = self.overlay("screen", self.screen, settings.screen)?;
+        settings.gaze = self.overlay("gaze", self.gaze, settings.gaze)?;
+        settings.drift = self.overlay("drift", self.drift.clone(), settings.drift)?;
+        settings.task = self.overlay("task", self.task, settings.task)?;
+        settings.check()?;
+        Ok(settings)
+    }
+
+    /// `base`, with those values of a section that the file gives.
+    fn overlay<T: Serialize + DeserializeOwned>(&self, name: &str, section: Option<T>, base: T) -> Result<T> {
+        let (Some(section), Some(given)) = (section, self.given.get(name)) else { return Ok(base) };
+        let mut table = toml::Table::try_from(base)?;
+        table.extend(toml::Table::try_from(section)?.into_iter().filter(|(key, _)| given.get(key).is_some()));
+        Ok(table.try_into()?)
+    }
+}
+
+/// The settings of an empty config.
+pub fn default_settings() -> Settings {
+    Settings::new(crate::parameters::shipped())
+}
+
+/// Returns the name of the maze that `wanted` names, or loads it as a file under the file's stem.
+pub fn choose_maze(settings: &mut Settings, wanted: &str, folder: &Path) -> Result<String> {
+    if settings.mazes.contains_key(wanted) {
+        return Ok(wanted.into());
+    }
+    let path = folder.join(wanted);
+    ensure!(path.exists(), "the maze {wanted:?} is neither a file nor one of {:?}", settings.mazes.keys());
+    let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    settings.mazes.insert(name.clone(), Arc::new(load_maze(&path)?));
+    Ok(name)
+}
+
+fn load_maze(path: &Path) -> Result<Maze> {
+    let text = text::read(path)?;
+    Maze::parse(&text).map_err(|error| {
+        let mut rows = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+        match error.row().and_then(|row| rows.nth(row - 1)) {
+            Some((line, _)) => anyhow!("{} is not a maze: line {line}: {error}", path.display()),
+            None => anyhow!("{} is not a maze: {error}", path.display()),
+        }
+    })
+}
+
+/// Reads a model, and refuses it if its condensed model is faulty, whether or not the command will use that.
+pub fn load_model(path: &Path) -> Result<Model> {
+    let model = Model::read(path)?;
+    crate::condensed::of(&model)?;
+    Ok(model)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_input_files_are_all_that_the_config_names() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name: &str| folder.path().join(name);
+        let text = "model = 'm.onnx'\nparameters = 'p.toml'\nmaze = 'first.txt'\n[mazes]\nother = 'second.txt'";
+        std::fs::write(at("rig.toml"), text).unwrap();
+        // A graph with one initializer, which is external and has the location w.bin.
+        std::fs::write(at("m.onnx"), b"\x3a\x17\x2a\x15\x6a\x11\x0a\x08location\x12\x05w.bin\x70\x01").unwrap();
+        let mut config = Config::load(&at("rig.toml")).unwrap();
+        config.asc.file = Some(at("eye.asc"));
+        let files = ["rig.toml", "m.onnx", "p.toml", "eye.asc", "w.bin", "second.txt", "first.txt"].map(at);
+        assert_eq!(config.input_files(), files);
+        for name in ["other", "2019"] {
+            config.maze = Some(name.into());
+            assert_eq!(config.input_files(), files[..6]);
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The daemon's diagnosis, run over a file, so that an offline command warns of what a live run would.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+use predictor::diagnosis::{Fault, Warning};
+use predictor::{Input, Predictor, Settings};
+use units::Arrival;
+
+use crate::config::Config;
+use crate::playback::{self, LogMaze};
+use crate::session::Step;
+
+/// As often as the daemon reviews its warnings.
+const REVIEW_S: f64 = 1.0;
+
+/// Reads a whole recording or log, logs what is wrong with its input, and returns that.
+pub fn file(config: &Config, path: &Path) -> Result<Vec<String>> {
+    let (settings, steps) = playback::steps(config, path, LogMaze::FirstThatFits)?;
+    let mut diagnosis = FileDiagnosis::new(settings)?;
+    for step in steps {
+        diagnosis.observe(&step?);
+    }
+    Ok(diagnosis.report(path))
+}
+
+/// One fault over a whole file.
+struct Finding {
+    text: String,
+    from_s: f64,
+    /// How many reviews found it.
+    reviews: u64,
+}
+
+pub struct FileDiagnosis {
+    /// One of its own, with no network, so that any command can be given a diagnosis.
+    predictor: Predictor,
+    start: Option<Arrival>,
+    now: Arrival,
+    reviewed: Arrival,
+    reviews: u64,
+    found: BTreeMap<Fault, Finding>,
+}
+
+impl FileDiagnosis {
+    pub fn new(settings: Settings) -> Result<Self> {
+        let predictor = Predictor::new(settings, None)?;
+        let never = Arrival::default();
+        Ok(Self { predictor, start: None, now: never, reviewed: never, reviews: 0, found: BTreeMap::new() })
+    }
+
+    pub fn observe(&mut self, step: &Step) {
+        match step {
+            Step::Input(now, input) => {
+                // Ending play forgets the last frame, which may be the one at fault.
+                if matches!(input, Input::Finish) {
+                    self.review();
+                }
+                self.predictor.handle(*now, input, None, &mut drop).ok();
+                self.start.get_or_insert(*now);
+                self.now = self.now.max(*now);
+                if self.now.since(self.reviewed) >= REVIEW_S {
+                    self.review();
+                }
+            }
+            // A damaged state is the command's own to report.
+            Step::Restore(snapshot) => drop(self.predictor.restore((**snapshot).clone())),
+            _ => {}
+        }
+    }
+
+    fn review(&mut self) {
+        self.reviewed = self.now;
+        self.reviews += 1;
+        let from_s = self.start.map_or(0.0, |start| self.now.since(start));
+        for Warning { fault, text } in self.predictor.warnings(self.now, None) {
+            let finding = self.found.entry(fault).or_insert(Finding { text: String::new(), from_s, reviews: 0 });
+            // The latest wording rests on the most evidence.
+            finding.text = text;
+            finding.reviews += 1;
+        }
+    }
+
+    /// Each fault, with when it began and how much of the file it holds for.
+    fn finish(mut self) -> Vec<String> {
+        self.review();
+        let line = |Finding { text, from_s, reviews }| {
+            let percent = (100.0 * reviews as f64 / self.reviews as f64).ceil();
+            format!("{text} (first at {from_s:.0} s, and for {percent}% of the file)")
+        };
+        self.found.into_values().map(line).collect()
+    }
+
+    /// Logs the findings, and returns them.
+    pub fn report(self, path: &Path) -> Vec<String> {
+        let lines = self.finish();
+        for line in &lines {
+            tracing::warn!("{}: {line}", path.display());
+        }
+        lines
+    }
+}

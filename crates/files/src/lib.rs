@@ -1,0 +1,22 @@
+//! Everything that is read from or written to disk.
+
+pub mod asc;
+pub mod columns;
+pub mod condensed;
+pub mod config;
+pub mod dataset;
+pub mod diagnose;
+pub mod joined;
+pub mod lablog;
+pub mod marks;
+mod mat;
+pub mod npz;
+pub mod output;
+pub mod parameters;
+pub mod pipeline;
+pub mod playback;
+pub mod recording;
+pub mod session;
+pub mod table;
+pub mod text;
+pub mod trials;

@@ -1,0 +1,54 @@
+//! The parameters file that `gazecast fit` writes, and the one that is built in.
+
+use anyhow::{Result, ensure};
+use predictor::attention::Parameters;
+
+pub const SHIPPED: &str = include_str!("../parameters.toml");
+
+pub fn shipped() -> Parameters {
+    parse(SHIPPED).expect("the shipped parameters are valid")
+}
+
+pub fn parse(text: &str) -> Result<Parameters> {
+    // The format is checked first, since a later one may have keys that this release would call unknown.
+    let table: toml::Table = toml::from_str(text)?;
+    let known = i64::from(Parameters::FORMAT);
+    if let Some(format) = table.get("format").and_then(toml::Value::as_integer) {
+        ensure!(format == known, "it has format {format}, and this release reads format {known}");
+    }
+    let parameters: Parameters = toml::from_str(text)?;
+    parameters.check()?;
+    Ok(parameters)
+}
+
+#[cfg(test)]
+mod tests {
+    use vit::Model;
+
+    use super::*;
+
+    fn with_hashes(line: &str) -> Result<Parameters> {
+        let own = format!("model_sha256 = \"{}\"", Model::shipped().sha256());
+        assert!(SHIPPED.contains(&own), "the shipped parameters name the shipped model");
+        parse(&SHIPPED.replace(&own, line))
+    }
+
+    #[test]
+    fn only_parameters_that_name_other_models_are_warned_of() {
+        let model = Model::shipped();
+        let other = "0a".repeat(32);
+        let both = format!("model_sha256 = [{other:?}, {:?}]", model.sha256().to_uppercase());
+        for (line, warns) in [(String::new(), false), (both, false), (format!("model_sha256 = {other:?}"), true)] {
+            let parameters = with_hashes(&line).unwrap();
+            assert_eq!(
+                parameters
+                    .model_warning(model.name(), model.sha256())
+                    .is_some_and(|text| text.contains("0a0a0a0a0a0a")),
+                warns
+            );
+            let recorded = rmp_serde::to_vec_named(&parameters).unwrap();
+            assert_eq!(rmp_serde::from_slice::<Parameters>(&recorded).unwrap(), parameters);
+        }
+        assert!(with_hashes("model_sha256 = \"abc\"").unwrap_err().to_string().contains("64 hexadecimal digits"));
+    }
+}

@@ -1,0 +1,98 @@
+//! From a config, and perhaps a file, to a predictor that is ready to run.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use predictor::Settings;
+use vit::{EngineKind, Model, Runner};
+
+use crate::asc;
+use crate::config::{Config, load_model};
+use crate::pipeline::Pipeline;
+use crate::session::{self, Recorded, Steps};
+
+/// A file that is ready to be played into its predictor.
+pub struct Playback {
+    pub pipeline: Pipeline,
+    pub steps: Steps,
+    /// Whether the engine changes where the recorded one did.
+    pub follow_engine: bool,
+}
+
+impl Playback {
+    /// Offline, an engine that fails makes the whole result wrong.
+    pub fn check_engine(&self) -> Result<()> {
+        self.pipeline.failure.as_ref().map_or(Ok(()), |failure| Err(anyhow::anyhow!("{failure}")))
+    }
+}
+
+pub fn model(config: &Config) -> Result<Arc<Model>> {
+    Ok(Arc::new(config.model.as_deref().map_or_else(|| Ok(Model::shipped()), load_model)?))
+}
+
+/// The config's model or, failing that, the one in the recording at `path`, or the built-in one.
+pub fn model_for(config: &Config, path: &Path) -> Result<Arc<Model>> {
+    if config.model.is_none() && session::is_recording(path)? {
+        return Ok(Arc::new(Recorded::open(path)?.model()?));
+    }
+    model(config)
+}
+
+fn pipeline_with(config: &Config, settings: Settings) -> Result<Pipeline> {
+    Pipeline::new(settings, model(config)?, config.engine.unwrap_or(EngineKind::Auto))
+}
+
+pub fn pipeline(config: &Config) -> Result<Pipeline> {
+    pipeline_with(config, config.apply(crate::config::default_settings())?)
+}
+
+/// How a lab log's maze is chosen when the config names none.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LogMaze {
+    Default,
+    /// For commands that take logs from several years at once.
+    FirstThatFits,
+}
+
+/// A recording brings its own settings, model and engine, and the config changes only what it gives.
+pub fn playback(config: &Config, path: &Path, maze: LogMaze) -> Result<Playback> {
+    asc::check_pair(path, &config.asc)?;
+    if session::is_recording(path)? {
+        let mut recorded = Recorded::open(path)?;
+        let settings = config.apply(recorded.settings())?;
+        let follow_engine = config.engine.is_none() && config.model.is_none();
+        let engine = if follow_engine { recorded.engine() } else { config.engine };
+        let model = if config.model.is_some() { model(config)? } else { Arc::new(recorded.model()?) };
+        let runner = Runner::new(model, engine.unwrap_or(EngineKind::Auto));
+        let runner = runner.map_err(|error| {
+            if follow_engine {
+                error.context("choose another engine than the recorded one with --engine")
+            } else {
+                error
+            }
+        })?;
+        return Ok(Playback {
+            pipeline: Pipeline::with_runner(settings, runner)?,
+            steps: Box::new(recorded),
+            follow_engine,
+        });
+    }
+    let (settings, steps) = steps(config, path, maze)?;
+    Ok(Playback { pipeline: pipeline_with(config, settings)?, steps, follow_engine: false })
+}
+
+/// A file's settings and steps, with no model loaded.
+pub fn steps(config: &Config, path: &Path, maze: LogMaze) -> Result<(Settings, Steps)> {
+    if session::is_recording(path)? {
+        let recorded = Recorded::open(path)?;
+        return Ok((config.apply(recorded.settings())?, Box::new(recorded)));
+    }
+    let mut settings = config.apply(crate::config::default_settings())?;
+    if maze == LogMaze::FirstThatFits && config.maze.is_none() {
+        settings.maze = session::fitting_maze(path, &settings)?;
+    }
+    session::check_log(path, &settings)?;
+    let steps = asc::log_steps(path, settings.screen, &config.asc)?;
+    Ok((settings, steps))
+}

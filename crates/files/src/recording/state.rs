@@ -1,0 +1,16 @@
+//! The body of a `state` record. [`predictor::stored`] has its layout.
+
+use anyhow::Result;
+use predictor::Snapshot;
+use predictor::stored::State;
+use wire::Tag;
+
+pub fn encode(snapshot: Snapshot) -> Vec<u8> {
+    wire::encode_body(&State::<Tag>::from(snapshot))
+}
+
+pub fn decode(body: &[u8]) -> Result<Snapshot> {
+    let snapshot = Snapshot::from(rmp_serde::from_slice::<State<Tag>>(body)?);
+    snapshot.settings.check()?;
+    Ok(snapshot)
+}

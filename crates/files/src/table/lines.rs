@@ -1,0 +1,73 @@
+//! Rewrites the ends of lines so that the CSV reader's line numbers are those that an editor shows.
+//!
+//! That reader counts only LF, and takes a row to start where the last one stopped: before the LF of a CRLF, and
+//! before any empty lines. So every line end becomes one LF, and an empty line gets a space, which makes it a blank row.
+
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, Read};
+
+pub struct CountableLines<R> {
+    source: BufReader<R>,
+    rewritten: VecDeque<u8>,
+    /// The source's last byte.
+    previous: u8,
+}
+
+impl<R: Read> CountableLines<R> {
+    pub fn new(source: R) -> Self {
+        Self { source: BufReader::new(source), rewritten: VecDeque::new(), previous: b'\n' }
+    }
+}
+
+impl<R: Read> Read for CountableLines<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.rewritten.is_empty() {
+            let chunk = self.source.fill_buf()?;
+            if chunk.is_empty() {
+                break;
+            }
+            for &byte in chunk {
+                match (self.previous, byte) {
+                    (b'\r', b'\n') => {}
+                    (b'\r' | b'\n', b'\r' | b'\n') => self.rewritten.extend(b" \n"),
+                    (_, b'\r') => self.rewritten.push_back(b'\n'),
+                    _ => self.rewritten.push_back(byte),
+                }
+                self.previous = byte;
+            }
+            let length = chunk.len();
+            self.source.consume(length);
+        }
+        self.rewritten.read(buffer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Cursor;
+
+    use super::*;
+    use crate::table::Table;
+
+    #[test]
+    fn a_crlf_that_is_split_between_two_reads_is_one_line_end() {
+        let source = b"a\r".chain(&b"\n"[..]).chain(&b"b"[..]);
+        assert_eq!(io::read_to_string(CountableLines::new(source)).unwrap(), "a\nb");
+    }
+
+    #[test]
+    fn each_row_knows_the_line_on_which_it_starts() {
+        let text = "\"A title\nof two lines\"\n\n\"long\nnote\",line\n,6\n\n\n\"a\n\nb\n\",9\n,\n,14\n\nc,\"16";
+        for end in ["\n", "\r\n", "\r"] {
+            let mut table = Table::new(Box::new(Cursor::new(text.replace('\n', end))), &["line"]).unwrap();
+            let column = table.column(&["line"]).unwrap();
+            let mut lines = Vec::new();
+            while table.advance().unwrap() {
+                assert_eq!(table.whole(column).unwrap(), Some(table.line() as i64));
+                lines.push(table.line());
+            }
+            assert_eq!(lines, [6, 9, 14, 16], "{end:?}");
+            assert!(table.column(&["absent"]).err().unwrap().to_string().starts_with("line 4:"));
+        }
+    }
+}

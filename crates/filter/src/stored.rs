@@ -1,0 +1,3 @@
+//! As recordings keep it.
+
+pub use crate::{Features, Filter};

@@ -1,0 +1,138 @@
+//! The one view of gaze that every experiment reads: samples in game time, glimpses, and the drift.
+//!
+//! Gaze and frames come on different sockets, so gaze may overtake a frame. Samples go into the history at
+//! once, since only outcomes read that. Glimpses, which predictions learn from, are held until a later frame
+//! has come. So no prediction sees its own future, and the order of arrival changes nothing.
+
+use std::collections::VecDeque;
+
+use units::{Arrival, GameTime, Pixel, TrackerTime};
+
+use crate::{Clocks, Correction, DriftSettings, Exclusions, Glimpse, History, RESTART_S, Screen};
+
+/// Gaze this many tiles from the origin is no place on any screen, and counts as lost.
+const FARTHEST_TILES: f64 = 500.0;
+/// In a pause between frames, only this many of the newest glimpses are held.
+const MOST_HELD: usize = 256;
+
+/// A sample as the rig sent it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RawSample {
+    /// Seconds, on the clock that its batch names.
+    pub t: f64,
+    /// `None` where gaze was lost.
+    pub at: Option<Pixel>,
+    pub pupil: Option<f64>,
+}
+
+/// Samples that came together.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Batch {
+    pub samples: Vec<RawSample>,
+    /// The rig's count of batches.
+    pub seq: Option<u64>,
+    /// Whether the samples' times are the game's, not the tracker's.
+    pub in_game_time: bool,
+}
+
+impl Batch {
+    /// Tells `clocks` what this batch shows of the tracker's clock.
+    pub fn set_clock(&self, clocks: &mut Clocks, arrival: Arrival) {
+        if self.in_game_time {
+            return;
+        }
+        if let Some(newest) = self.samples.iter().map(|sample| sample.t).reduce(f64::max) {
+            clocks.observe_tracker(TrackerTime(newest), arrival);
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct GazeView {
+    pub clocks: Clocks,
+    pub history: History,
+    pub exclusions: Exclusions,
+    pub correction: Correction,
+    /// The newest sample's stamp as it was sent, and when it came.
+    pub(crate) last_sample: Option<(f64, Arrival)>,
+    /// Glimpses that wait for a later frame, each with the time of the sample that completed it.
+    pub(crate) held: VecDeque<(GameTime, Glimpse)>,
+}
+
+impl GazeView {
+    pub fn new(drift: &DriftSettings) -> Self {
+        Self {
+            clocks: Clocks::default(),
+            history: History::default(),
+            exclusions: Exclusions::default(),
+            correction: Correction::new(drift),
+            last_sample: None,
+            held: VecDeque::new(),
+        }
+    }
+
+    /// When the newest sample came.
+    pub fn last_heard(&self) -> Option<Arrival> {
+        self.last_sample.map(|(_, came)| came)
+    }
+
+    pub fn take(&mut self, now: Arrival, batch: &Batch, screen: Screen, saccade_tiles_per_s: f64) {
+        batch.set_clock(&mut self.clocks, now);
+        for sample in &batch.samples {
+            let is_out_of_order =
+                self.last_sample.is_some_and(|(last, _)| (last - RESTART_S..last).contains(&sample.t));
+            if is_out_of_order {
+                continue;
+            }
+            self.last_sample = Some((sample.t, now));
+            let t =
+                if batch.in_game_time { Some(GameTime(sample.t)) } else { self.clocks.to_game(TrackerTime(sample.t)) };
+            let Some(t) = t else { continue };
+            let at = sample.at.map(|pixel| screen.point(pixel)).filter(|at| at.length() < FARTHEST_TILES);
+            if let Some(glimpse) = self.history.push(t, at, saccade_tiles_per_s) {
+                self.hold(glimpse);
+            }
+        }
+        self.correction.measure_awaited_fixation(&self.history, screen);
+    }
+
+    fn hold(&mut self, glimpse: Glimpse) {
+        let completed = self.history.newest().unwrap_or(glimpse.end);
+        // Gaze's clock has gone back, so these will never be due.
+        while self.held.back().is_some_and(|&(other, _)| other > completed) {
+            self.held.pop_back();
+        }
+        if self.held.len() == MOST_HELD {
+            self.held.pop_front();
+        }
+        self.held.push_back((completed, glimpse));
+    }
+
+    /// Gives up the oldest glimpse that was complete before `t` and is in no excluded span.
+    pub fn next_glimpse_before(&mut self, t: GameTime) -> Option<Glimpse> {
+        loop {
+            let (_, glimpse) = self.held.pop_front_if(|(completed, _)| *completed < t)?;
+            if !self.exclusions.touch(glimpse.start, glimpse.end) {
+                return Some(glimpse);
+            }
+        }
+    }
+
+    /// Forgets every time on the game's old clock, which last read `old_t` and now reads `new_t`.
+    pub fn restart_clock(&mut self, old_t: Option<GameTime>, new_t: GameTime) {
+        // Gaze on the new clock may have overtaken its first frame.
+        let gaze_has_restarted = match (self.history.newest(), old_t) {
+            (Some(gaze_t), Some(old_t)) => (gaze_t - new_t).abs() < (gaze_t - old_t).abs(),
+            _ => false,
+        };
+        if !gaze_has_restarted {
+            self.history = History::default();
+            self.held.clear();
+            self.last_sample = None;
+        }
+        self.exclusions = Exclusions::default();
+        self.correction.forget_times();
+        // An anchor on the old clock is in the past, whatever its time reads.
+        self.correction.apply_anchor_before(if gaze_has_restarted { new_t } else { GameTime(f64::INFINITY) });
+    }
+}

@@ -1,0 +1,251 @@
+//! A maze: its walls, its junctions and the shortest ways through it.
+
+use std::collections::VecDeque;
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Direction, HEIGHT, TILES, Tile, WIDTH};
+
+const BUILT_IN: [(&str, &str); 3] = [
+    ("2019", include_str!("../mazes/2019.txt")),
+    ("omega-2018", include_str!("../mazes/omega-2018.txt")),
+    ("patamon-2018", include_str!("../mazes/patamon-2018.txt")),
+];
+
+const WALL: u8 = b'#';
+const CORRIDOR: u8 = b'.';
+const HOUSE: u8 = b'-';
+
+/// Why some text is not a maze.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum MazeError {
+    #[error("a maze has {HEIGHT} rows, but this one has {0}")]
+    Height(usize),
+    #[error("row {row} of the maze has {width} tiles, not {WIDTH}")]
+    Width { row: usize, width: usize },
+    #[error("row {row} of the maze has {found:?}; use '#' for wall, '.' for corridor and '-' for the ghost house")]
+    Symbol { row: usize, found: char },
+    #[error("the maze has no corridor; use '.' for the tiles that Pac-Man can walk on")]
+    NoCorridor,
+}
+
+impl MazeError {
+    /// The row at fault, from 1. Blank lines are not rows.
+    pub fn row(&self) -> Option<usize> {
+        match *self {
+            Self::Width { row, .. } | Self::Symbol { row, .. } => Some(row),
+            Self::Height(_) | Self::NoCorridor => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
+pub struct Maze {
+    cells: Vec<u8>,
+    /// Filled on first use, by starting tile.
+    routes: Vec<OnceLock<Box<Routes>>>,
+}
+
+impl Maze {
+    /// The name of the maze that is used when none is given.
+    pub const DEFAULT: &str = BUILT_IN[0].0;
+
+    /// Reads one row a line. Blank lines and space around a row are ignored.
+    pub fn parse(text: &str) -> Result<Self, MazeError> {
+        let rows: Vec<&str> = text.split(['\n', '\r']).map(str::trim).filter(|row| !row.is_empty()).collect();
+        if rows.len() != HEIGHT {
+            return Err(MazeError::Height(rows.len()));
+        }
+        for (row, text) in (1..).zip(&rows) {
+            if let Some(found) = text.chars().find(|symbol| !"#.-".contains(*symbol)) {
+                return Err(MazeError::Symbol { row, found });
+            }
+            if text.len() != WIDTH {
+                return Err(MazeError::Width { row, width: text.len() });
+            }
+        }
+        let maze = Self { cells: rows.concat().into_bytes(), routes: vec![OnceLock::new(); TILES] };
+        if !maze.cells.contains(&CORRIDOR) {
+            return Err(MazeError::NoCorridor);
+        }
+        Ok(maze)
+    }
+
+    /// The mazes of the public logs, by name.
+    pub fn built_in() -> impl Iterator<Item = (&'static str, Self)> {
+        BUILT_IN.into_iter().map(|(name, text)| (name, Self::parse(text).expect("built-in mazes are valid")))
+    }
+
+    pub fn rows(&self) -> Vec<String> {
+        self.cells.chunks(WIDTH).map(|row| row.iter().copied().map(char::from).collect()).collect()
+    }
+
+    fn cell(&self, tile: Tile) -> Option<u8> {
+        tile.index().map(|index| self.cells[index])
+    }
+
+    pub fn is_wall(&self, tile: Tile) -> bool {
+        self.cell(tile) == Some(WALL)
+    }
+
+    pub fn is_corridor(&self, tile: Tile) -> bool {
+        self.cell(tile) == Some(CORRIDOR)
+    }
+
+    pub fn is_house(&self, tile: Tile) -> bool {
+        self.cell(tile) == Some(HOUSE)
+    }
+
+    /// The next tile that is not wall. Rows wrap; the ghost house counts as open.
+    fn open_neighbour(&self, tile: Tile, direction: Direction) -> Option<Tile> {
+        let step = direction.step();
+        let next = Tile::new((tile.x + step.x).rem_euclid(WIDTH as i16), tile.y + step.y);
+        self.cell(next).is_some_and(|cell| cell != WALL).then_some(next)
+    }
+
+    /// Where a ghost can step from `tile`.
+    pub fn openings(&self, tile: Tile) -> impl Iterator<Item = (Direction, Tile)> + '_ {
+        Direction::ALL.into_iter().filter_map(move |way| Some((way, self.open_neighbour(tile, way)?)))
+    }
+
+    /// Where Pac-Man can step from `tile`.
+    pub fn exits(&self, tile: Tile) -> impl Iterator<Item = (Direction, Tile)> + '_ {
+        self.openings(tile).filter(|&(_, next)| self.is_corridor(next))
+    }
+
+    /// A corridor tile with three or four exits.
+    pub fn is_junction(&self, tile: Tile) -> bool {
+        self.is_corridor(tile) && self.exits(tile).count() >= 3
+    }
+
+    pub fn junctions(&self) -> impl Iterator<Item = Tile> + '_ {
+        Tile::all().filter(|&tile| self.is_junction(tile))
+    }
+
+    /// Does now the searches that the maze's first predictions would otherwise wait for.
+    pub fn find_all_routes(&self) {
+        for tile in Tile::all().filter(|&tile| self.is_corridor(tile)) {
+            self.routes(tile);
+        }
+    }
+
+    /// The shortest ways from `from` to every tile.
+    pub fn routes(&self, from: Tile) -> &Routes {
+        let from = from.clamped();
+        self.routes[from.index().expect("clamped")].get_or_init(|| Box::new(Routes::search(self, from)))
+    }
+}
+
+impl PartialEq for Maze {
+    fn eq(&self, other: &Self) -> bool {
+        self.cells == other.cells
+    }
+}
+
+impl Default for Maze {
+    fn default() -> Self {
+        Self::built_in().next().expect("there is a built-in maze").1
+    }
+}
+
+impl TryFrom<Vec<String>> for Maze {
+    type Error = MazeError;
+    fn try_from(rows: Vec<String>) -> Result<Self, MazeError> {
+        Self::parse(&rows.join("\n"))
+    }
+}
+
+impl From<Maze> for Vec<String> {
+    fn from(maze: Maze) -> Self {
+        maze.rows()
+    }
+}
+
+/// Shortest ways from one tile. A tile in the tunnel counts as the tunnel's mouth.
+#[derive(Clone, Debug)]
+pub struct Routes {
+    steps: [u16; TILES],
+    /// A bit for each direction that starts a shortest way.
+    first_steps: [u8; TILES],
+}
+
+impl Routes {
+    fn search(maze: &Maze, from: Tile) -> Self {
+        let mut routes = Self { steps: [u16::MAX; TILES], first_steps: [0; TILES] };
+        routes.steps[Self::slot(from)] = 0;
+        let mut queue = VecDeque::from([from]);
+        while let Some(tile) = queue.pop_front() {
+            let here = Self::slot(tile);
+            for (direction, next) in maze.openings(tile) {
+                let there = Self::slot(next);
+                if routes.steps[there] == u16::MAX {
+                    routes.steps[there] = routes.steps[here] + 1;
+                    queue.push_back(next);
+                }
+                if routes.steps[there] == routes.steps[here] + 1 {
+                    routes.first_steps[there] |=
+                        if tile == from { 1 << direction as u8 } else { routes.first_steps[here] };
+                }
+            }
+        }
+        routes
+    }
+
+    fn slot(tile: Tile) -> usize {
+        tile.clamped().index().expect("clamped")
+    }
+
+    /// The length of the way, or `None` when there is none.
+    pub fn steps(&self, to: Tile) -> Option<u16> {
+        Some(self.steps[Self::slot(to)]).filter(|&steps| steps != u16::MAX)
+    }
+
+    /// Whether a shortest way to `to` starts in `direction`.
+    pub fn leads(&self, direction: Direction, to: Tile) -> bool {
+        self.first_steps[Self::slot(to)] & (1 << direction as u8) != 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_ghost_house_is_no_exit() {
+        let maze = Maze::default();
+        assert!(maze.is_house(Tile::new(13, 13)));
+        assert!(!maze.is_junction(Tile::new(13, 12)));
+        assert!(maze.is_junction(Tile::new(12, 12)));
+    }
+
+    #[test]
+    fn routes_wrap_through_the_tunnel() {
+        let maze = Maze::default();
+        let routes = maze.routes(Tile::new(6, 15));
+        assert_eq!(routes.steps(Tile::new(25, 15)), Some(9));
+        assert!(routes.leads(Direction::Left, Tile::new(25, 15)));
+        assert!(!routes.leads(Direction::Right, Tile::new(25, 15)));
+        assert_eq!(routes.steps(Tile::new(0, 0)), None);
+    }
+
+    #[test]
+    fn line_ends_and_blank_lines_do_not_matter() {
+        let maze = Maze::default();
+        for end in ["\r\n", "\r", " \n\n"] {
+            assert_eq!(Maze::parse(&maze.rows().join(end)).unwrap(), maze);
+        }
+    }
+
+    #[test]
+    fn faults_name_the_row() {
+        let mut rows = Maze::default().rows();
+        rows[4].pop();
+        assert_eq!(Maze::try_from(rows.clone()), Err(MazeError::Width { row: 5, width: 27 }));
+        rows[4].push('o');
+        assert_eq!(Maze::try_from(rows.clone()), Err(MazeError::Symbol { row: 5, found: 'o' }));
+        assert_eq!(Maze::try_from(rows[1..].to_vec()), Err(MazeError::Height(31)));
+        assert_eq!(Maze::try_from(vec!["#".repeat(WIDTH); HEIGHT]), Err(MazeError::NoCorridor));
+    }
+}

@@ -1,0 +1,102 @@
+//! The vision transformer: its file, and the engines that run it.
+
+mod batch;
+pub mod cost;
+mod external;
+mod model;
+mod native;
+#[cfg(feature = "ort")]
+mod onnx_runtime;
+mod outputs;
+mod probes;
+mod proto;
+mod runner;
+mod tensors;
+#[cfg(feature = "tract")]
+mod tract;
+
+use std::fmt;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use pacman::{Inference, Maze, State};
+use serde::{Deserialize, Serialize};
+
+pub use self::batch::infer_all;
+pub use self::model::Model;
+pub use self::outputs::checked;
+pub use self::runner::Runner;
+
+/// Runs the network. Its output depends on the state alone, never on what ran before.
+pub trait Engine {
+    fn infer(&mut self, state: &State) -> Result<Inference>;
+
+    /// Does ahead of time whatever the first state in this maze would otherwise wait for.
+    fn prepare(&mut self, _maze: &Arc<Maze>) {}
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum EngineKind {
+    /// The first of native, ort and tract that loads
+    Auto,
+    /// ONNX Runtime on an NVIDIA GPU
+    Cuda,
+    /// ONNX Runtime on one CPU thread
+    Ort,
+    /// tract, which is built in and takes any ONNX model
+    Tract,
+    /// The built-in kernel for the two-layer models that gazecast-train writes
+    Native,
+}
+
+impl EngineKind {
+    /// Fastest first, as `gazecast bench` measures them.
+    pub const CPU: [Self; 3] = [Self::Native, Self::Ort, Self::Tract];
+
+    /// Loads the engine and proves it on trial states, which also warms it up.
+    pub fn load(self, model: &Model) -> Result<(Self, Box<dyn Engine>)> {
+        if self == Self::Auto {
+            return Self::first_of(&Self::CPU, model);
+        }
+        let cannot_load = || format!("the {self} engine cannot load");
+        let mut engine = self.start(model).with_context(cannot_load)?;
+        probes::prove(&mut *engine).with_context(cannot_load)?;
+        Ok((self, engine))
+    }
+
+    /// An engine that has not been proved.
+    fn start(self, model: &Model) -> Result<Box<dyn Engine>> {
+        Ok(match self {
+            Self::Native => native::load(model)?,
+            #[cfg(feature = "ort")]
+            Self::Ort => Box::new(onnx_runtime::Cpu::load(model)?),
+            #[cfg(feature = "ort")]
+            Self::Cuda => Box::new(onnx_runtime::Cuda::load(model)?),
+            #[cfg(feature = "tract")]
+            Self::Tract => Box::new(tract::Tract::load(model)?),
+            _ => anyhow::bail!("this build leaves it out; build with the default features"),
+        })
+    }
+
+    /// The first of `kinds` that loads.
+    pub fn first_of(kinds: &[Self], model: &Model) -> Result<(Self, Box<dyn Engine>)> {
+        let mut reasons = String::new();
+        for kind in kinds {
+            match kind.load(model) {
+                Ok(loaded) => return Ok(loaded),
+                Err(error) => {
+                    tracing::info!("{error:#}");
+                    reasons += &format!("\n  {error:#}");
+                }
+            }
+        }
+        anyhow::bail!("no engine can run {}{reasons}", model.name())
+    }
+}
+
+impl fmt::Display for EngineKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

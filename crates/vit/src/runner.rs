@@ -1,0 +1,81 @@
+//! An engine with its model, and the answers that it has worked out ahead.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use pacman::{Inference, Maze, State};
+
+use crate::{Engine, EngineKind, Model, checked};
+
+/// How many states worked out ahead are kept.
+const MOST_AHEAD: usize = 16;
+
+pub struct Runner {
+    model: Arc<Model>,
+    kind: EngineKind,
+    engine: Box<dyn Engine>,
+    /// States that may come next and have not been worked out, likeliest first.
+    expected: VecDeque<State>,
+    ahead: VecDeque<(State, Inference)>,
+    reused: u64,
+}
+
+impl Runner {
+    pub fn new(model: Arc<Model>, kind: EngineKind) -> Result<Self> {
+        let (kind, engine) = kind.load(&model)?;
+        Ok(Self { model, kind, engine, expected: VecDeque::new(), ahead: VecDeque::new(), reused: 0 })
+    }
+
+    /// Puts another engine in this one's place. Engines differ in their last bits, so work done ahead is dropped.
+    pub fn replace_engine(&mut self, kind: EngineKind, engine: Box<dyn Engine>) {
+        self.kind = kind;
+        self.engine = engine;
+        self.ahead.clear();
+    }
+
+    pub fn model(&self) -> &Arc<Model> {
+        &self.model
+    }
+
+    pub fn kind(&self) -> EngineKind {
+        self.kind
+    }
+
+    /// How many inferences found their work done ahead.
+    pub fn reused(&self) -> u64 {
+        self.reused
+    }
+
+    pub fn prepare(&mut self, maze: &Arc<Maze>) {
+        self.engine.prepare(maze);
+    }
+
+    /// Replaces the states that [`Self::work_ahead`] goes through.
+    pub fn expect(&mut self, states: Vec<State>) {
+        self.expected = states.into();
+    }
+
+    /// Works out one more of the expected states, and says whether there was one.
+    pub fn work_ahead(&mut self) -> bool {
+        while let Some(state) = self.expected.pop_front() {
+            if self.ahead.iter().any(|(known, _)| *known == state) {
+                continue;
+            }
+            // A failure here is left for the real frame to meet, so that idle time changes nothing.
+            let Ok(inference) = self.engine.infer(&state).and_then(checked) else { continue };
+            self.ahead.truncate(MOST_AHEAD - 1);
+            self.ahead.push_front((state, inference));
+            return true;
+        }
+        false
+    }
+
+    pub fn infer(&mut self, state: &State) -> Result<Inference> {
+        if let Some((_, inference)) = self.ahead.iter().find(|(known, _)| known == state) {
+            self.reused += 1;
+            return Ok(inference.clone());
+        }
+        self.engine.infer(state).and_then(checked).with_context(|| format!("the {} engine failed", self.kind))
+    }
+}

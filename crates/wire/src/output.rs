@@ -1,0 +1,237 @@
+//! What the daemon publishes. `proto/README.md` says what each key means.
+
+use gaze::DriftStatus;
+use pacman::{Direction, Ending, Tile};
+use predictor::attention::{Map, Shares};
+use serde::{Deserialize, Serialize};
+use units::{GameTime, Label, Pixel};
+
+/// The prediction for one approach to a junction.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Attention {
+    pub v: u32,
+    pub seq: u64,
+    pub run: String,
+    pub frame_seq: u64,
+    pub frame_t: GameTime,
+    pub trial: Label,
+    #[doc(hidden)]
+    pub tag: Option<rmpv::Value>,
+    pub expires_t: GameTime,
+    pub stale: bool,
+    pub junction: Tile,
+    pub heading: Direction,
+    pub choice: [f64; 4],
+    pub rollout: Map,
+    pub condensed: Option<Map>,
+    pub forecast: Map,
+    pub forecast_tracker: Map,
+    pub targets: Shares,
+    pub peak_px: Pixel,
+    pub drift: [f64; 2],
+    pub drift_ok: bool,
+    pub focus: Belief,
+    pub gaze_ok: bool,
+    pub latency_us: f64,
+}
+
+impl Attention {
+    /// The triggering frame's `tag` as a `T`, or `None` if it had none of that shape.
+    pub fn tag<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
+        rmpv::ext::from_value(self.tag.clone()?).ok()
+    }
+}
+
+/// The filter's state in Pac-Man.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Belief {
+    pub features: Vec<String>,
+    pub belief: Vec<f64>,
+    /// A place in `features`, from 1.
+    pub particle: usize,
+}
+
+/// What happened after a prediction.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    pub v: u32,
+    pub seq: u64,
+    pub run: String,
+    pub attention_seq: u64,
+    pub trial: Label,
+    pub end: Ending,
+    pub direction: Option<Direction>,
+    pub entered_t: Option<GameTime>,
+    pub left_t: Option<GameTime>,
+    pub looking: Shares,
+    /// The same with no correction for drift. Release 0.1 does not give it.
+    #[serde(default)]
+    pub looking_raw: Option<Shares>,
+    pub gaze_valid_s: f64,
+    pub bits: Option<f64>,
+}
+
+/// The filter's state in the feature-learning task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Focus {
+    pub v: u32,
+    pub seq: u64,
+    pub run: String,
+    pub game: Label,
+    pub id: Option<Label>,
+    pub looking: Option<Vec<f64>>,
+    pub features: Vec<usize>,
+    pub belief: Vec<f64>,
+    pub particle: usize,
+}
+
+/// A prediction or its result.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Output {
+    Attention(Box<Attention>),
+    Outcome(Outcome),
+    Focus(Focus),
+}
+
+impl Output {
+    #[doc(hidden)]
+    pub const TOPICS: [&str; 3] = ["attention", "outcome", "focus"];
+
+    pub fn topic(&self) -> &'static str {
+        Self::TOPICS[match self {
+            Self::Attention(_) => 0,
+            Self::Outcome(_) => 1,
+            Self::Focus(_) => 2,
+        }]
+    }
+
+    /// `None` for any other topic.
+    #[doc(hidden)]
+    pub fn decode(topic: &str, body: &[u8]) -> Result<Option<Self>, rmp_serde::decode::Error> {
+        Ok(Some(match topic {
+            "attention" => Self::Attention(rmp_serde::from_slice(body)?),
+            "outcome" => Self::Outcome(rmp_serde::from_slice(body)?),
+            "focus" => Self::Focus(rmp_serde::from_slice(body)?),
+            _ => return Ok(None),
+        }))
+    }
+
+    #[doc(hidden)]
+    pub fn run(&self) -> &str {
+        match self {
+            Self::Attention(attention) => &attention.run,
+            Self::Outcome(outcome) => &outcome.run,
+            Self::Focus(focus) => &focus.run,
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn set_run(&mut self, run: &str) {
+        run.clone_into(match self {
+            Self::Attention(attention) => &mut attention.run,
+            Self::Outcome(outcome) => &mut outcome.run,
+            Self::Focus(focus) => &mut focus.run,
+        });
+    }
+}
+
+/// The newest frame and the gaze since the last scene, for viewers.
+#[derive(Serialize)]
+pub struct Scene<'a> {
+    pub v: u32,
+    pub seq: u64,
+    pub run: &'a str,
+    pub frame: Option<crate::FrameBody>,
+    /// The name of the maze in use.
+    pub maze: &'a str,
+    pub gaze: SceneGaze,
+}
+
+/// Valid samples in game time and screen pixels.
+#[derive(Default, Serialize)]
+pub struct SceneGaze {
+    pub t: Vec<f64>,
+    pub x: Vec<f64>,
+    pub y: Vec<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Status<'a> {
+    pub v: u32,
+    pub seq: u64,
+    pub run: &'a str,
+    pub version: &'static str,
+    pub engine: String,
+    pub engine_error: Option<&'a str>,
+    pub model: ModelStatus<'a>,
+    pub recording: Option<RecordingStatus>,
+    pub latency_us: Latency,
+    pub bits: Option<f64>,
+    pub predictions: Predictions,
+    pub inputs: Inputs,
+    /// `"sync"` or `"arrival"`: what maps the tracker's clock to the game's.
+    pub clock: &'static str,
+    pub drift: DriftStatus,
+    /// Subscribers that have gone, times that one's queue filled, and peers that the allow-list turned away.
+    pub disconnects: u64,
+    pub overflows: u64,
+    pub refused_peers: u64,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct ModelStatus<'a> {
+    pub name: &'a str,
+    pub sha256: &'a str,
+}
+
+#[derive(Clone, Serialize)]
+pub struct RecordingStatus {
+    pub path: String,
+    /// `"recording"` or `"failed"`.
+    pub state: &'static str,
+    pub error: Option<String>,
+    pub bytes: u64,
+    /// Records lost because the disk fell behind.
+    pub dropped: u64,
+}
+
+/// Percentiles since the daemon started, all `None` before the first prediction.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Latency {
+    pub p50: Option<f64>,
+    pub p99: Option<f64>,
+    pub p999: Option<f64>,
+    pub max: Option<f64>,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Predictions {
+    pub published: u64,
+    pub stale: u64,
+    /// Those whose network pass had been done ahead.
+    pub ahead: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Inputs {
+    pub game: InputStatus,
+    pub gaze: InputStatus,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct InputStatus {
+    /// Every message, rejected ones included.
+    pub received: u64,
+    pub rejected: u64,
+    pub lost: u64,
+    pub disconnects: u64,
+    pub age_s: Option<f64>,
+    pub last_error: Option<String>,
+}

@@ -1,0 +1,93 @@
+//! Inputs as a rig would send them, for `send`, the demo and the benchmarks.
+
+use gaze::{Batch, RawSample};
+use pacman::{Board, Frame, Phase};
+use predictor::{Event, TaskTrial};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
+use units::{GameTime, Label};
+
+use crate::{Message, Tag};
+
+/// A frame, in a `frame` message or a `scene`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FrameBody {
+    pub seq: u64,
+    pub t: GameTime,
+    pub trial: Label,
+    #[serde(flatten)]
+    pub board: Board,
+    pub game: Option<Label>,
+    pub phase: Phase,
+    pub juice: Option<f64>,
+    pub maze: Option<String>,
+    pub tag: Option<Tag>,
+}
+
+impl From<&Frame> for FrameBody {
+    fn from(frame: &Frame) -> Self {
+        let Frame { seq, t, trial, board, game, phase, juice, maze, tag } = frame.clone();
+        Self { seq, t, trial, board, game, phase, juice, maze, tag: tag.map(Tag::from) }
+    }
+}
+
+impl Serialize for Message {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Frame(frame) => FrameBody::from(frame).serialize(serializer),
+            Self::Gaze(batch) => gaze(batch, serializer),
+            Self::Event(event) => self::event(event, serializer),
+            Self::Trial(trial) => self::trial(trial, serializer),
+            Self::Sync(pair) => {
+                let mut map = serializer.serialize_map(Some(2))?;
+                map.serialize_entry("game_t", &pair.game_t)?;
+                map.serialize_entry("tracker_t", &pair.tracker_t)?;
+                map.end()
+            }
+        }
+    }
+}
+
+fn gaze<S: Serializer>(batch: &Batch, serializer: S) -> Result<S::Ok, S::Error> {
+    let column = |value: fn(&RawSample) -> Option<f64>| batch.samples.iter().map(value).collect::<Vec<_>>();
+    let mut map = serializer.serialize_map(Some(6))?;
+    map.serialize_entry("t", &column(|sample| Some(sample.t)))?;
+    map.serialize_entry("x", &column(|sample| Some(sample.at?.0)))?;
+    map.serialize_entry("y", &column(|sample| Some(sample.at?.1)))?;
+    map.serialize_entry("pupil", &column(|sample| sample.pupil))?;
+    map.serialize_entry("seq", &batch.seq)?;
+    map.serialize_entry("clock", if batch.in_game_time { "game" } else { "tracker" })?;
+    map.end()
+}
+
+fn event<S: Serializer>(event: &Event, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut map = serializer.serialize_map(Some(5))?;
+    map.serialize_entry("t", &event.t)?;
+    map.serialize_entry("label", &event.label)?;
+    map.serialize_entry("attention_seq", &event.attention_seq)?;
+    map.serialize_entry("data", &event.data.as_ref().map(Tag::of))?;
+    map.serialize_entry("exclude", &event.exclude)?;
+    map.end()
+}
+
+fn trial<S: Serializer>(trial: &TaskTrial, serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Area {
+        feature: usize,
+        rect: [f64; 4],
+    }
+    let mut map = serializer.serialize_map(None)?;
+    map.serialize_entry("game", &trial.game)?;
+    map.serialize_entry("id", &trial.id)?;
+    map.serialize_entry("chosen", &trial.chosen)?;
+    map.serialize_entry("rewarded", &trial.rewarded)?;
+    map.serialize_entry("looking", &trial.looking)?;
+    if let Some(looking) = &trial.measure {
+        let areas: Vec<Area> =
+            looking.areas.iter().map(|area| Area { feature: area.feature, rect: area.rect }).collect();
+        map.serialize_entry("areas", &areas)?;
+        map.serialize_entry("start", &looking.start)?;
+        map.serialize_entry("end", &looking.end)?;
+    }
+    map.end()
+}

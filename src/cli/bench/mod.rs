@@ -1,0 +1,94 @@
+//! The benchmarks behind `gazecast bench`. `docs/latency.md` gives their method.
+
+mod command;
+#[path = "../../../bench/floor.rs"]
+pub mod floor;
+pub mod kernel;
+pub mod latency;
+pub mod memory;
+mod play;
+mod servers;
+pub mod stages;
+mod system;
+pub mod tables;
+mod turn;
+pub mod workloads;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use indicatif::ProgressBar;
+use serde::Serialize;
+use vit::Model;
+
+pub use self::command::{Args, run};
+use self::play::Pace;
+pub use self::play::Play;
+pub use self::servers::{Launcher, Server, Transport};
+
+#[derive(Serialize)]
+pub struct Report {
+    version: &'static str,
+    processor: Option<String>,
+    cores: usize,
+    model: String,
+    /// A file's name, or `simulated`.
+    play: String,
+    /// Why each engine or yardstick that is missing could not run.
+    pub skipped: BTreeMap<String, String>,
+    pub kernel: Option<kernel::Kernels>,
+    pub stages: Option<Vec<stages::Stages>>,
+    pub latency: Option<Vec<latency::Figures>>,
+    pub memory: Option<memory::Memory>,
+}
+
+impl Report {
+    pub fn new(model: &Model, file: Option<String>) -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION"),
+            processor: system::processor(),
+            cores: cores(),
+            model: model.name().into(),
+            play: file.unwrap_or_else(|| "simulated".into()),
+            skipped: BTreeMap::new(),
+            kernel: None,
+            stages: None,
+            latency: None,
+            memory: None,
+        }
+    }
+}
+
+/// Says on a terminal what is being measured, and notices Ctrl-C.
+pub struct Progress {
+    pub line: ProgressBar,
+    stop: Arc<AtomicBool>,
+}
+
+impl Progress {
+    /// The line is redrawn only between turns, so that it disturbs none.
+    pub fn new(stop: Arc<AtomicBool>) -> Self {
+        Self { line: ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear), stop }
+    }
+
+    fn show(&self, what: std::fmt::Arguments) -> Result<()> {
+        self.line.set_message(what.to_string());
+        self.check()
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(!self.stop.load(Ordering::Relaxed), "the benchmark was interrupted");
+        Ok(())
+    }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+fn sleep_until(start: Instant, seconds: f64) {
+    std::thread::sleep(Duration::from_secs_f64(seconds).saturating_sub(start.elapsed()));
+}
