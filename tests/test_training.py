@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import simulated_log
-from gazecast_train import cli, condense, encoder, loop, onnx_file, teacher, training
+from gazecast_train import cli, condense, encoder, features, loop, onnx_file, teacher, training
 from harness import ROOT, refusal, replay, run
 from play import Rig, approach, frames, stop
 
@@ -49,6 +49,16 @@ def test_the_engines_agree_with_pytorch_on_simulated_play(log):
 
 def test_the_engines_agree_with_pytorch_on_successive_real_states(data):
     assert_engines_agree(ROOT / "models/vit.onnx", data / "pacman/omega-2019-validation.csv.gz", ENGINES)
+
+
+def test_the_teachers_features_mean_what_their_names_say(log):
+    data = encoder.Encoder().encode([log])
+    rows = torch.arange(len(data))
+    named = features.named_features(data, rows)
+    assert torch.equal(named["straight on"].argmax(1), data.heading)
+    assert torch.equal(named["corridor's length"] > 0, data.open_exits(rows))
+    sees_pellets = named["log pellets beyond, γ 0.95"].sum(1) > 0
+    assert torch.equal(sees_pellets, data.states(rows)[..., 1].sum((1, 2)) > 0)
 
 
 def test_a_log_becomes_a_model_that_the_daemon_serves(command, log, tmp_path, serve):

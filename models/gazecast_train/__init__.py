@@ -1,1 +1,1 @@
-"""Trains, condenses and explains gazecast's vision transformer. See `docs/training.md`."""
+"""Trains, condenses and explains gazecast's vision transformer. `docs/training.md` has a map of these files."""

@@ -1,4 +1,7 @@
-"""Runs the `gazecast` program, which holds the only reader of logs and the only tensor encoder."""
+"""Runs the `gazecast` program, which holds the only reader of logs and the only encoder of states.
+
+So the network is trained on exactly the tensors that the daemon will give it. `board.py` has their layout.
+"""
 
 from __future__ import annotations
 
@@ -16,12 +19,12 @@ from .data import Approaches
 from .network import Network
 
 
-def _gazecast(*arguments: str | Path) -> None:
+def _run_gazecast(*arguments: str | Path) -> None:
     program = shutil.which(os.environ.get("GAZECAST", "gazecast"))
     if program is None:
         raise ValueError("the gazecast program was not found: put it on PATH, or set GAZECAST to it")
     run = subprocess.run([program, *arguments], capture_output=True, text=True, check=False)
-    if run.returncode:
+    if run.returncode != 0:
         raise ValueError(run.stderr.strip().removeprefix("gazecast: "))
     # Its warnings are about the play that is being learned from.
     sys.stderr.write(run.stderr)
@@ -34,15 +37,25 @@ class Encoder:
     seed: int = 0
 
     def encode(self, own: Sequence[Path], others: Sequence[Path] = (), made_up: int = 0) -> Approaches:
-        """The approaches of some files, and `made_up` more: a tenth simulated and the rest rearranged."""
-        flags = {"seed": self.seed, "maze": self.maze, "config": self.config}
-        flags |= {"simulated": made_up // 10, "rearranged": made_up - made_up // 10}
+        """The approaches in the player's own files and in others', and `made_up` more.
+
+        A tenth of those come from simulated play. The rest are real boards, mirrored and with things moved around.
+        """
+        files = [*own, *others]
+        simulated = made_up // 10
+        settings = {
+            "seed": self.seed,
+            "maze": self.maze,
+            "config": self.config,
+            "simulated": simulated,
+            "rearranged": made_up - simulated,
+        }
+        flags = [f"--{name}={value}" for name, value in settings.items() if value is not None]
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "approaches.npz")
-            given = [f"--{name}={value}" for name, value in flags.items() if value is not None]
-            _gazecast("dataset", "--out", path, *given, "--", *own, *others)
-            data = Approaches(path, len(own))
-        for file, count in zip([*own, *others], data.excluded, strict=False):
+            dataset = Path(folder, "approaches.npz")
+            _run_gazecast("dataset", "--out", dataset, *flags, "--", *files)
+            data = Approaches(dataset, own_files=len(own))
+        for file, count in zip(files, data.excluded, strict=False):
             if count:
                 print(f"{file}: left out {count} junctions in excluded spans", file=sys.stderr)
         return data
@@ -53,5 +66,6 @@ def load(model: Path | None) -> tuple[Network, dict[str, str]]:
     if model is not None:
         return onnx_file.read(model)
     with tempfile.TemporaryDirectory() as folder:
-        _gazecast("model", "--out", Path(folder, "vit.onnx"))
-        return onnx_file.read(Path(folder, "vit.onnx"))
+        built_in = Path(folder, "vit.onnx")
+        _run_gazecast("model", "--out", built_in)
+        return onnx_file.read(built_in)

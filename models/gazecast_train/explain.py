@@ -1,9 +1,19 @@
-"""Draws the analyses of `insides`, and writes their figures as numbers too."""
+"""Draws the analyses of `insides.py`, which has their equations, and sums each up in numbers.
+
+    term_norms                        the mean over junctions of each rollout term's Euclidean norm
+    layer_1                           for each head, the objects' weights, and Spearman's ρ between them and juice
+    removal_medians                   the median over junctions of Pearson's r with the normal run
+    object_maps_spearman_with_pellet  Spearman's ρ over corridor tiles between each object's map and a pellet's
+
+Only the first maze is used. Layer 1 is fitted to made-up states too, since play seldom shows some objects. The others
+use played approaches alone, and a map of one junction is of the approach with the median number of objects.
+"""
 
 from __future__ import annotations
 
 import json
 import math
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,87 +25,33 @@ from scipy.stats import spearmanr
 from torch import Tensor
 
 from . import insides
-from .data import CHANNEL_NAMES, HEIGHT, PATCHES, PLAYED, WIDTH, Approaches
-from .network import Network
+from .board import CHANNEL_NAMES, HEIGHT, JUICE_DROPS, PATCH_COLUMNS, PATCHES, WIDTH, channels
+from .data import PLAYED, Approaches
+from .network import STATES_AT_ONCE, Network
+from .paths import WALL
 
-JUICE = {"pellet": 2, "cherry": 3, "energizer": 4, "strawberry": 5, "orange": 8, "apple": 12, "melon": 17}
-JUICE |= {"ghost1 scared": 8, "ghost2 scared": 8}
-MAPPED = ["pellet", "energizer", "melon", "ghost1 normal", "ghost1 scared"]
-#: The most states that the split of layer 1 is fitted to.
-SPLIT_STATES = 4000
+#: The objects that get a map. The others are compared with the first.
+MAPPED_OBJECTS = ["pellet", "energizer", "melon", "ghost1 normal", "ghost1 scared"]
+#: The most states that layer 1's weights are fitted to.
+FIRST_LAYER_STATES = 4000
+REMOVALS_AT_ONCE = 32
+
+#: Each analysis's key among the numbers, and the file of its figure.
+FIGURE_FILES = {
+    "term_norms": "terms.png",
+    "layer_1": "layer-1.png",
+    "removal_medians": "removal.png",
+    "object_maps_spearman_with_pellet": "objects.png",
+}
+NUMBERS_FILE = "explain.json"
 #: The files that `explain` writes.
-WRITTEN = ("terms.png", "layer-1.png", "removal.png", "objects.png", "explain.json")
+WRITTEN = (*FIGURE_FILES.values(), NUMBERS_FILE)
 
 
-def _panels(rows: int, columns: int, title: str) -> tuple[Figure, list[Axes]]:
-    figure = Figure((3.4 * columns, 3.8 * rows), layout="constrained")
-    figure.suptitle(title)
-    return figure, list(figure.subplots(rows, columns, squeeze=False).ravel())
-
-
-def _draw_map(axes: Axes, data: Approaches, values: Tensor, title: str, row: Tensor | None, **style: Any) -> None:
-    """A map of tiles or patches under the maze's walls, with a cross on the junction of approach `row`."""
-    columns = WIDTH // 2 if len(values) == PATCHES else WIDTH
-    image = axes.imshow(values.view(-1, columns).numpy(), extent=(-0.5, WIDTH - 0.5, HEIGHT - 0.5, -0.5), **style)
-    axes.contour(data.cells[0] == ord("#"), [0.5], colors="0.6", linewidths=0.6)
-    if row is not None:
-        axes.plot(data.junction[row] % WIDTH, data.junction[row] // WIDTH, "rx")
-    axes.set(title=title, xticks=[], yticks=[])
-    axes.figure.colorbar(image, ax=axes, shrink=0.7)
-
-
-def _terms(network: Network, data: Approaches, rows: Tensor, example: Tensor) -> tuple[Figure, dict[str, float]]:
-    norms = torch.cat([insides.rollout_terms(network, data.states(part)).norm(dim=-1) for part in rows.split(64)])
-    figure, panels = _panels(1, 4, "The rollout's three terms")
-    terms = insides.rollout_terms(network, data.states(example[None]))[0]
-    for axes, name, values in zip(panels[:3], insides.TERMS, terms, strict=True):
-        _draw_map(axes, data, values, f"{name}, one junction", example, vmin=0, vmax=terms.max().item())
-    panels[3].boxplot(norms.numpy(), tick_labels=insides.TERMS, showfliers=False)
-    panels[3].set(title="every junction", ylabel="Euclidean norm")
-    return figure, dict(zip(insides.TERMS, norms.mean(0).tolist(), strict=True))
-
-
-def _first_layer(network: Network, data: Approaches, rows: Tensor) -> tuple[Figure, list[dict[str, object]]]:
-    split = insides.FirstLayer.of(network, data, rows)
-    figure, panels = _panels(len(split.maze), 3, "Layer 1's CLS logits: the maze, and a weight for each object")
-    heads: list[dict[str, object]] = []
-    for head, (maze, found) in enumerate(zip(split.maze, split.weights.tolist(), strict=True)):
-        weights = {name: weight for name, weight in zip(CHANNEL_NAMES, found, strict=True) if not math.isnan(weight)}
-        juice, paid = zip(*((drops, weights[name]) for name, drops in JUICE.items() if name in weights), strict=True)
-        _draw_map(panels[3 * head], data, maze, f"head {head + 1}: the empty maze", None)
-        panels[3 * head + 1].barh(list(weights), list(weights.values()))
-        panels[3 * head + 1].set(xlabel="weight")
-        panels[3 * head + 2].plot(juice, paid, "o")
-        panels[3 * head + 2].set(xlabel="juice (drops)", ylabel="weight")
-        heads.append(
-            {
-                "variance_explained": split.explained[head].item(),
-                "strongest": max(weights, key=weights.__getitem__),
-                "spearman_with_juice": spearmanr(juice, paid).statistic if len(set(juice)) > 2 else None,
-                "weights": weights,
-            }
-        )
-    return figure, heads
-
-
-def _removal(network: Network, data: Approaches, rows: Tensor) -> tuple[Figure, dict[str, float | None]]:
-    found = torch.cat([insides.attention_removal(network, data, part) for part in rows.split(32)])
-    cases = {name: values[~values.isnan()] for name, values in zip(insides.REMOVALS, found.T, strict=True)}
-    figure = Figure((8, 3.5), layout="constrained")
-    axes = figure.subplots()
-    axes.boxplot([case.numpy() for case in cases.values()], tick_labels=list(cases), orientation="horizontal")
-    axes.set(title="Targeted attention removal", xlabel="correlation of layer 2's attention with the normal run")
-    axes.invert_yaxis()
-    return figure, {name: values.median().item() if len(values) else None for name, values in cases.items()}
-
-
-def _objects(network: Network, data: Approaches, example: Tensor) -> tuple[Figure, dict[str, float]]:
-    maps = insides.object_maps(network, data, example, [CHANNEL_NAMES.index(name) for name in MAPPED])
-    figure, panels = _panels(1, len(MAPPED), "Layer 2's attention on one more object, wherever it is placed")
-    placed = maps[:, ~maps[0].isnan()].clamp(min=1e-9)
-    for axes, name, values in zip(panels, MAPPED, maps, strict=True):
-        _draw_map(axes, data, values, name, example, norm=LogNorm(placed.min().item(), placed.max().item()))
-    return figure, {name: spearmanr(placed[0], values).statistic for name, values in zip(MAPPED, placed, strict=True)}
+@dataclass
+class _Analysis:
+    figure: Figure
+    numbers: object
 
 
 @torch.no_grad()
@@ -103,18 +59,132 @@ def explain(network: Network, data: Approaches, out: Path) -> str:
     """Writes a figure for each analysis into `out`, and their numbers as JSON, which it also returns."""
     if network.shape.layers != 2:
         raise ValueError(f"these analyses are of two-layer models, and this one has {network.shape.layers}")
-    here = torch.where(data.maze == 0)[0]
-    played = here[data.origin[here] == PLAYED]
-    example = played[data.counts(played).argsort(stable=True)[len(played) // 2]]
-    analyses: dict[str, tuple[Figure, object]] = {
-        "term_norms": _terms(network, data, played, example),
-        "layer_1": _first_layer(network, data, here[:SPLIT_STATES]),
-        "removal_medians": _removal(network, data, played),
-        "object_maps_spearman_with_pellet": _objects(network, data, example),
+    in_first_maze = torch.where(data.maze == 0)[0]
+    played = in_first_maze[data.origin[in_first_maze] == PLAYED]
+    emptiest_first = played[data.object_counts(played).argsort(stable=True)]
+    example = emptiest_first[len(played) // 2]
+    analyses = {
+        "term_norms": _rollout_terms(network, data, played, example),
+        "layer_1": _first_layer(network, data, in_first_maze[:FIRST_LAYER_STATES]),
+        "removal_medians": _attention_removal(network, data, played),
+        "object_maps_spearman_with_pellet": _object_maps(network, data, example),
     }
+
     out.mkdir(parents=True, exist_ok=True)
-    for name, (figure, _) in zip(("terms", "layer-1", "removal", "objects"), analyses.values(), strict=True):
-        figure.savefig(out / f"{name}.png", dpi=80)
-    text = json.dumps({name: numbers for name, (_, numbers) in analyses.items()}, indent=2)
-    (out / "explain.json").write_text(text + "\n", encoding="utf-8")
+    numbers = {}
+    for name, analysis in analyses.items():
+        analysis.figure.savefig(out / FIGURE_FILES[name], dpi=80)
+        numbers[name] = analysis.numbers
+    text = json.dumps(numbers, indent=2)
+    (out / NUMBERS_FILE).write_text(text + "\n", encoding="utf-8")
     return text
+
+
+def _rollout_terms(network: Network, data: Approaches, rows: Tensor, example: Tensor) -> _Analysis:
+    batches = []
+    for batch in rows.split(STATES_AT_ONCE):
+        terms = insides.rollout_terms(network, data.states(batch))
+        batches.append(terms.norm(dim=-1))
+    norms = torch.cat(batches)
+    example_terms = insides.rollout_terms(network, data.states(example[None]))[0]
+
+    figure, panels = _panels(1, 4, "The rollout's three terms")
+    *map_panels, norms_panel = panels
+    largest = example_terms.max().item()
+    for panel, name, term in zip(map_panels, insides.TERMS, example_terms, strict=True):
+        _draw_map(panel, data, term, f"{name}, one junction", example, vmin=0, vmax=largest)
+    norms_panel.boxplot(norms.numpy(), tick_labels=insides.TERMS, showfliers=False)
+    norms_panel.set(title="every junction", ylabel="Euclidean norm")
+
+    mean_norms = norms.mean(0).tolist()
+    return _Analysis(figure, dict(zip(insides.TERMS, mean_norms, strict=True)))
+
+
+def _first_layer(network: Network, data: Approaches, rows: Tensor) -> _Analysis:
+    fitted = insides.FirstLayer.fit(network, data, rows)
+    heads = network.shape.heads
+    figure, panels = _panels(heads, 3, "Layer 1's CLS logits: the maze, and a weight for each object")
+    numbers = []
+    for head in range(heads):
+        weights = {}
+        for name, weight in zip(CHANNEL_NAMES, fitted.weights[head].tolist(), strict=True):
+            if not math.isnan(weight):
+                weights[name] = weight
+        rewarded = [name for name in JUICE_DROPS if name in weights]
+        if not rewarded:
+            raise ValueError("these states hold nothing that gives juice, so layer 1 cannot be compared with it")
+        juice_drops = [JUICE_DROPS[name] for name in rewarded]
+        rewarded_weights = [weights[name] for name in rewarded]
+
+        maze_panel, weights_panel, juice_panel = panels[3 * head : 3 * head + 3]
+        _draw_map(maze_panel, data, fitted.empty_maze[head], f"head {head + 1}: the empty maze", row=None)
+        weights_panel.barh(list(weights), list(weights.values()))
+        weights_panel.set(xlabel="weight")
+        juice_panel.plot(juice_drops, rewarded_weights, "o")
+        juice_panel.set(xlabel="juice (drops)", ylabel="weight")
+
+        # With only two amounts of juice, a rank correlation says nothing.
+        can_correlate = len(set(juice_drops)) > 2
+        numbers.append(
+            {
+                "variance_explained": fitted.variance_explained[head].item(),
+                "strongest": max(weights, key=lambda name: weights[name]),
+                "spearman_with_juice": spearmanr(juice_drops, rewarded_weights).statistic if can_correlate else None,
+                "weights": weights,
+            }
+        )
+    return _Analysis(figure, numbers)
+
+
+def _attention_removal(network: Network, data: Approaches, rows: Tensor) -> _Analysis:
+    batches = [insides.attention_removal(network, data, batch) for batch in rows.split(REMOVALS_AT_ONCE)]
+    by_removal = torch.cat(batches).T
+    boxes = []
+    medians = {}
+    for name, correlations in zip(insides.REMOVALS, by_removal, strict=True):
+        known = correlations[~correlations.isnan()]
+        boxes.append(known.numpy())
+        medians[name] = known.median().item() if len(known) else None
+
+    figure = Figure((8, 3.5), layout="constrained")
+    panel = figure.subplots()
+    panel.boxplot(boxes, tick_labels=insides.REMOVALS, orientation="horizontal")
+    panel.set(title="Targeted attention removal", xlabel="correlation of layer 2's attention with the normal run")
+    panel.invert_yaxis()
+    return _Analysis(figure, medians)
+
+
+def _object_maps(network: Network, data: Approaches, example: Tensor) -> _Analysis:
+    maps = insides.object_maps(network, data, example, channels(*MAPPED_OBJECTS))
+    is_corridor = ~maps[0].isnan()
+    # The colour scale is logarithmic, and has no place for 0.
+    on_corridors = maps[:, is_corridor].clamp(min=1e-9)
+    lowest = on_corridors.min().item()
+    highest = on_corridors.max().item()
+
+    figure, panels = _panels(1, len(MAPPED_OBJECTS), "Layer 2's attention on one more object, wherever it is placed")
+    correlations = {}
+    for index, name in enumerate(MAPPED_OBJECTS):
+        _draw_map(panels[index], data, maps[index], name, example, norm=LogNorm(lowest, highest))
+        correlations[name] = spearmanr(on_corridors[0], on_corridors[index]).statistic
+    return _Analysis(figure, correlations)
+
+
+def _panels(rows: int, columns: int, title: str) -> tuple[Figure, list[Axes]]:
+    figure = Figure((3.4 * columns, 3.8 * rows), layout="constrained")
+    figure.suptitle(title)
+    grid = figure.subplots(rows, columns, squeeze=False)
+    return figure, list(grid.ravel())
+
+
+def _draw_map(panel: Axes, data: Approaches, values: Tensor, title: str, row: Tensor | None, **style: Any) -> None:
+    """A map of tiles or patches under the maze's walls, with a cross on the junction of approach `row`."""
+    columns = PATCH_COLUMNS if len(values) == PATCHES else WIDTH
+    edges_tiles = (-0.5, WIDTH - 0.5, HEIGHT - 0.5, -0.5)
+    image = panel.imshow(values.view(-1, columns).numpy(), extent=edges_tiles, **style)
+    panel.contour(data.cells[0] == WALL, [0.5], colors="0.6", linewidths=0.6)
+    if row is not None:
+        junction = data.junction[row]
+        panel.plot(junction % WIDTH, junction // WIDTH, "rx")
+    panel.set(title=title, xticks=[], yticks=[])
+    panel.figure.colorbar(image, ax=panel, shrink=0.7)

@@ -1,6 +1,8 @@
 """Writes and reads the model file. `docs/model-file.md` fixes its names and metadata.
 
-The graph is built by hand, so that the initializers' names do not depend on an exporter's version.
+The graph is that of `network.py`, whose equations and symbols it follows. It is built by hand, so that the
+initializers' names do not depend on an exporter's version. The daemon's native kernel compares a model's graph with its
+own copy of this one, and refuses a model that differs. So a change here needs the same change there.
 """
 
 from __future__ import annotations
@@ -15,20 +17,19 @@ import torch
 from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper, numpy_helper
 
-from .data import CHANNELS, HEIGHT, PATCH_VALUES, PATCHES, WIDTH
-from .network import EPSILON, Network, Shape
+from .board import CHANNELS, EXITS, HEIGHT, PATCH_COLUMNS, PATCH_ROWS, PATCH_VALUES, PATCHES, WIDTH
+from .network import LAYER_NORM_EPSILON, Network, Shape
 
 FORMAT = "1"
+TOKENS = PATCHES + 1
 
 
 class _Graph:
-    def __init__(self, network: Network) -> None:
-        self.shape = network.shape
+    """Each method adds nodes. A tensor is known by its name, so they take and return names."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
         self.nodes: list[onnx.NodeProto] = []
-        self.initializers = [
-            numpy_helper.from_array(_stored(name, weight).contiguous().cpu().numpy(), name)
-            for name, weight in network.state_dict().items()
-        ]
 
     def op(self, kind: str, *inputs: str, name: str = "", **attributes: Any) -> str:
         name = name or f"{kind}_{len(self.nodes)}"
@@ -38,82 +39,130 @@ class _Graph:
     def constant(self, value: Any, dtype: type = np.int64) -> str:
         return self.op("Constant", value=numpy_helper.from_array(np.array(value, dtype)))
 
-    def reshape(self, x: str, *shape: int) -> str:
-        return self.op("Reshape", x, self.constant([0, *shape]))
+    def reshape(self, x: str, *sizes: int) -> str:
+        """`sizes` are those after the batch's axis, which a 0 tells ONNX to keep."""
+        return self.op("Reshape", x, self.constant([0, *sizes]))
 
     def slice(self, x: str, axis: int, start: int, end: int) -> str:
-        return self.op("Slice", x, *(self.constant([value]) for value in (start, end, axis)))
+        return self.op("Slice", x, self.constant([start]), self.constant([end]), self.constant([axis]))
+
+    def first_token(self, x: str) -> str:
+        return self.slice(x, axis=1, start=0, end=1)
 
     def linear(self, x: str, prefix: str, name: str = "") -> str:
-        return self.op("Add", self.op("MatMul", x, f"{prefix}.weight"), f"{prefix}.bias", name=name)
+        product = self.op("MatMul", x, f"{prefix}.weight")
+        return self.op("Add", product, f"{prefix}.bias", name=name)
 
     def norm(self, x: str, prefix: str) -> str:
-        return self.op("LayerNormalization", x, f"{prefix}.weight", f"{prefix}.bias", axis=-1, epsilon=EPSILON)
+        weight = f"{prefix}.weight"
+        bias = f"{prefix}.bias"
+        return self.op("LayerNormalization", x, weight, bias, axis=-1, epsilon=LAYER_NORM_EPSILON)
+
+    def mean_over_heads(self, x: str) -> str:
+        return self.op("ReduceMean", x, self.constant([1]), keepdims=1)
+
+    def network(self) -> None:
+        """From the input `state` to the outputs `logits` and `rollout`."""
+        x = self.tokens()
+        attention = []
+        for index in range(self.shape.layers):
+            is_last = index == self.shape.layers - 1
+            x, A = self.layer(x, f"layers.{index}", queries=1 if is_last else TOKENS)
+            attention.append(A)
+        cls = self.reshape(x, self.shape.width)
+        self.linear(self.norm(cls, "norm"), "head", name="logits")
+        self.rollout(attention)
 
     def tokens(self) -> str:
-        blocks = self.reshape("state", HEIGHT // 2, 2, WIDTH // 2, 2 * CHANNELS)
-        patches = self.reshape(self.op("Transpose", blocks, perm=[0, 1, 3, 2, 4]), PATCHES, PATCH_VALUES)
+        blocks = self.reshape("state", PATCH_ROWS, 2, PATCH_COLUMNS, 2 * CHANNELS)
+        blocks = self.op("Transpose", blocks, perm=[0, 1, 3, 2, 4])
+        patches = self.reshape(blocks, PATCHES, PATCH_VALUES)
         embedded = self.op("Add", self.linear(patches, "embed"), "positions")
-        zeros = self.op("Mul", self.slice(embedded, 1, 0, 1), self.constant(0, np.float32))
-        return self.op("Concat", self.op("Add", zeros, "cls"), embedded, axis=1)
+        # Adding CLS to a token of zeros gives a copy for each state, however many the batch has.
+        zeros = self.op("Mul", self.first_token(embedded), self.constant(0, np.float32))
+        cls = self.op("Add", zeros, "cls")
+        return self.op("Concat", cls, embedded, axis=1)
 
-    def layer(self, tokens: str, prefix: str, queries: int) -> tuple[str, str]:
-        """The layer's output for its first `queries` tokens, and their attention."""
-        heads, size = self.shape.heads, self.shape.width // self.shape.heads
-        normed = asking = self.norm(tokens, f"{prefix}.norm1")
+    def layer(self, x: str, prefix: str, queries: int) -> tuple[str, str]:
+        """The new x of the first `queries` tokens, and their A."""
+        heads = self.shape.heads
+        d = self.shape.width // heads
+
+        def by_head(projected: str, tokens: int, order: list[int]) -> str:
+            return self.op("Transpose", self.reshape(projected, tokens, heads, d), perm=order)
+
+        normed = self.norm(x, f"{prefix}.norm1")
+        normed_queries = normed
         if queries == 1:
-            tokens, asking = self.slice(tokens, 1, 0, 1), self.slice(normed, 1, 0, 1)
+            x = self.first_token(x)
+            normed_queries = self.first_token(normed)
 
-        def by_head(x: str, count: int, order: list[int]) -> str:
-            return self.op("Transpose", self.reshape(x, count, heads, size), perm=order)
+        Q = self.linear(normed_queries, f"{prefix}.query")
+        scaled_Q = self.op("Mul", Q, self.constant(d**-0.5, np.float32))
+        scaled_Q = by_head(scaled_Q, queries, [0, 2, 1, 3])
+        K = self.linear(normed, f"{prefix}.key")
+        K_transposed = by_head(K, TOKENS, [0, 2, 3, 1])
+        V = self.linear(normed, f"{prefix}.value")
+        V = by_head(V, TOKENS, [0, 2, 1, 3])
+        scores = self.op("MatMul", scaled_Q, K_transposed)
+        A = self.op("Softmax", scores, axis=-1)
 
-        scaled = self.op("Mul", self.linear(asking, f"{prefix}.query"), self.constant(size**-0.5, np.float32))
-        query = by_head(scaled, queries, [0, 2, 1, 3])
-        key = by_head(self.linear(normed, f"{prefix}.key"), PATCHES + 1, [0, 2, 3, 1])
-        value = by_head(self.linear(normed, f"{prefix}.value"), PATCHES + 1, [0, 2, 1, 3])
-        attention = self.op("Softmax", self.op("MatMul", query, key), axis=-1)
-        mixed = self.op("Transpose", self.op("MatMul", attention, value), perm=[0, 2, 1, 3])
-        tokens = self.op("Add", tokens, self.linear(self.reshape(mixed, queries, self.shape.width), f"{prefix}.out"))
-        hidden = self.op("Gelu", self.linear(self.norm(tokens, f"{prefix}.norm2"), f"{prefix}.up"), approximate="tanh")
-        return self.op("Add", tokens, self.linear(hidden, f"{prefix}.down")), attention
+        AV = self.op("MatMul", A, V)
+        by_token = self.op("Transpose", AV, perm=[0, 2, 1, 3])
+        side_by_side = self.reshape(by_token, queries, self.shape.width)
+        x = self.op("Add", x, self.linear(side_by_side, f"{prefix}.out"))
+
+        normed = self.norm(x, f"{prefix}.norm2")
+        hidden = self.op("Gelu", self.linear(normed, f"{prefix}.up"), approximate="tanh")
+        x = self.op("Add", x, self.linear(hidden, f"{prefix}.down"))
+        return x, A
 
     def rollout(self, attention: list[str]) -> None:
-        def head_mean(x: str) -> str:
-            return self.op("ReduceMean", x, self.constant([1]), keepdims=1)
+        row = self.mean_over_heads(attention[-1])
+        row_of_identity = self.constant(np.eye(1, TOKENS), np.float32)
+        row = self.op("Add", row, row_of_identity)
+        for A in reversed(attention[:-1]):
+            through_each_head = self.op("MatMul", row, A)
+            row = self.op("Add", row, self.mean_over_heads(through_each_head))
+        row = self.reshape(row, TOKENS)
+        by_patch = self.slice(row, axis=1, start=1, end=TOKENS)
+        total = self.op("ReduceSum", by_patch, self.constant([1]), keepdims=1)
+        self.op("Div", by_patch, total, name="rollout")
 
-        row = self.op("Add", head_mean(attention[-1]), self.constant(np.eye(1, PATCHES + 1), np.float32))
-        for earlier in reversed(attention[:-1]):
-            row = self.op("Add", row, head_mean(self.op("MatMul", row, earlier)))
-        row = self.slice(self.reshape(row, PATCHES + 1), 1, 1, PATCHES + 1)
-        self.op("Div", row, self.op("ReduceSum", row, self.constant([1]), keepdims=1), name="rollout")
 
-
-def _stored(name: str, weight: torch.Tensor) -> torch.Tensor:
+def _transpose_if_matrix(name: str, weight: torch.Tensor) -> torch.Tensor:
     """The file keeps a matrix as [inputs, outputs], and PyTorch the other way round."""
-    return weight.T if name.endswith(".weight") and weight.ndim == 2 else weight
+    is_matrix = name.endswith(".weight") and weight.ndim == 2
+    return weight.T if is_matrix else weight
+
+
+def _batch_of_floats(name: str, *sizes: int) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["N", *sizes])
 
 
 def write(network: Network, path: Path, metadata: dict[str, str]) -> None:
-    graph, shape = _Graph(network), network.shape
-    tokens, attention = graph.tokens(), []
-    for index in range(shape.layers):
-        tokens, weights = graph.layer(tokens, f"layers.{index}", 1 if index == shape.layers - 1 else PATCHES + 1)
-        attention.append(weights)
-    graph.linear(graph.norm(graph.reshape(tokens, shape.width), "norm"), "head", name="logits")
-    graph.rollout(attention)
-
-    def tensor(name: str, *sizes: int) -> onnx.ValueInfoProto:
-        return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["N", *sizes])
-
-    inputs, outputs = [tensor("state", HEIGHT, WIDTH, CHANNELS)], [tensor("logits", 4), tensor("rollout", PATCHES)]
+    graph = _Graph(network.shape)
+    graph.network()
+    initializers = []
+    for name, weight in network.state_dict().items():
+        stored = _transpose_if_matrix(name, weight).contiguous().cpu()
+        initializers.append(numpy_helper.from_array(stored.numpy(), name))
+    inputs = [_batch_of_floats("state", HEIGHT, WIDTH, CHANNELS)]
+    outputs = [_batch_of_floats("logits", EXITS), _batch_of_floats("rollout", PATCHES)]
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "gazecast", inputs, outputs, graph.initializers),
+        helper.make_graph(graph.nodes, "gazecast", inputs, outputs, initializers),
         opset_imports=[helper.make_opsetid("", 20)],
         ir_version=9,
         producer_name="gazecast-train",
     )
-    facts = {"format": FORMAT, **asdict(shape), "gelu": "tanh", "layer_norm_epsilon": EPSILON, **metadata}
-    helper.set_model_props(model, {f"gazecast.{key}": str(value) for key, value in facts.items()})
+    properties = {
+        "format": FORMAT,
+        **asdict(network.shape),
+        "gelu": "tanh",
+        "layer_norm_epsilon": LAYER_NORM_EPSILON,
+        **metadata,
+    }
+    helper.set_model_props(model, {f"gazecast.{key}": str(value) for key, value in properties.items()})
     onnx.checker.check_model(model, full_check=True)
     onnx.save(model, path)
 
@@ -127,8 +176,11 @@ def read(path: Path) -> tuple[Network, dict[str, str]]:
     metadata = {entry.key.removeprefix("gazecast."): entry.value for entry in model.metadata_props}
     if metadata.get("format") != FORMAT:
         raise ValueError(f"{path} is not a gazecast model of format {FORMAT}, so its weights cannot be read")
-    network = Network(Shape(**{field.name: int(metadata[field.name]) for field in fields(Shape)}))
-    network.load_state_dict(
-        {item.name: _stored(item.name, torch.tensor(numpy_helper.to_array(item))) for item in model.graph.initializer}
-    )
+    sizes = {field.name: int(metadata[field.name]) for field in fields(Shape)}
+    network = Network(Shape(**sizes))
+    weights = {}
+    for initializer in model.graph.initializer:
+        stored = torch.tensor(numpy_helper.to_array(initializer))
+        weights[initializer.name] = _transpose_if_matrix(initializer.name, stored)
+    network.load_state_dict(weights)
     return network, metadata

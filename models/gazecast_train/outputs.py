@@ -21,8 +21,10 @@ DATA_ENDINGS = (".csv", ".tsv", ".asc", ".edf", ".gz", ".toml")
 def named_by_config(config: Path) -> list[Path]:
     """The model, parameters and mazes that a gazecast config names."""
     content = config.read_bytes()
+    # Editors on Windows may save UTF-16, or a byte-order mark. The JSON module knows how to tell.
+    text = content.decode(json.detect_encoding(content), errors="replace")
     try:
-        table = tomllib.loads(content.decode(json.detect_encoding(content), errors="replace"))
+        table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise ValueError(f"{config} is not a valid config: {error}") from error
     names = [table.get(key) for key in ("model", "parameters", "maze")]
@@ -37,8 +39,12 @@ def named_by_model(model: Path) -> list[Path]:
         graph = onnx.load(model, format="protobuf", load_external_data=False).graph
     except DecodeError as error:
         raise ValueError(f"{model} is not an ONNX file") from error
-    entries = [entry for tensor in graph.initializer for entry in tensor.external_data]
-    return [model.parent / entry.value for entry in entries if entry.key == "location"]
+    files = []
+    for tensor in graph.initializer:
+        for entry in tensor.external_data:
+            if entry.key == "location":
+                files.append(model.parent / entry.value)
+    return files
 
 
 def check(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -54,10 +60,16 @@ def check(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         if not output.exists():
             _check_folder(output)
         elif output.is_file():
-            kind = "an input" if any(map(output.samefile, sources)) else _data_in(output)
-            if kind:
-                raise ValueError(f"{output} is {kind}, and is left as it is; give the output another name")
-            output.open("r+b").close()
+            _check_replaceable(output, sources)
+
+
+def _check_replaceable(output: Path, inputs: list[Path]) -> None:
+    is_input = any(output.samefile(path) for path in inputs)
+    kind = "an input" if is_input else _data_in(output)
+    if kind:
+        raise ValueError(f"{output} is {kind}, and is left as it is; give the output another name")
+    # This raises if the file cannot be written, and changes nothing if it can.
+    output.open("r+b").close()
 
 
 def _data_in(path: Path) -> str | None:
@@ -69,7 +81,10 @@ def _data_in(path: Path) -> str | None:
         return "a recording"
     if start.startswith(COMPRESSED_STARTS):
         return "a compressed file, which may hold a recording or a log"
-    return next((f"a {ending} file" for ending in DATA_ENDINGS if ending in endings), None)
+    for ending in DATA_ENDINGS:
+        if ending in endings:
+            return f"a {ending} file"
+    return None
 
 
 def _check_folder(output: Path) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -14,52 +15,32 @@ from tqdm import tqdm
 from . import condense, encoder, loop, onnx_file
 from .card import Card, Score
 from .data import PLAYED, Approaches
-from .encoder import Encoder
-from .network import Network, Shape
+from .network import STATES_AT_ONCE, Network
+from .plan import Plan
 from .recipes import Paper, Recipe, SmallData
 from .teacher import Teacher
 
 LEAST_TURNS = 100
 #: More made-up states than this add nothing.
 MOST_MADE_UP = 1_000_000
+# Fine-tuning starts near its goal, so it takes fewer samples and smaller steps.
+FINE_TUNING_SAMPLES = SmallData.SAMPLES // 10
+FINE_TUNING_PEAK_RATE = SmallData.PEAK_RATE / 5
+
+#: Gives the probabilities [N, exit] for some rows of a dataset.
+TurnModel = Callable[[Approaches, Tensor], Tensor]
 
 
-@dataclass(frozen=True)
-class Plan:
-    files: list[Path]
-    also: list[Path]
-    test: list[Path]
-    encoder: Encoder
-    recipe: str
-    shape: Shape
-    #: Whether to start from `start`, which is the built-in model when `None`.
-    fine_tune: bool
-    start: Path | None
-    samples: int | None
-    shaping: float
-    held_back: float
-    device: str
+@dataclass
+class _Split:
+    """Rows of the dataset. Games are held back whole, since the turns of one game are alike."""
 
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _held_back(data: Approaches, share: float) -> Tensor:
-    """Marks a share of the player's games, with the states made from them."""
-    games = data.game[data.own & (data.origin == PLAYED)].unique()
-    count = max(1, round(share * len(games))) if share else 0
-    if count >= len(games):
-        raise ValueError(f"too little data: {len(games)} games leave none to train on; give more, or --held-back 0")
-    return torch.isin(data.game, games[torch.randperm(len(games))[:count]])
-
-
-@torch.no_grad()
-def choices(network: Network, data: Approaches, rows: Tensor) -> Tensor:
-    """[N, 4] probabilities, over the open exits alone as the daemon gives them."""
-    logits = [network(data.states(part).to(network.positions.device)).logits.cpu() for part in rows.split(64)]
-    return torch.cat(logits).masked_fill(~data.open_exits(rows), -torch.inf).softmax(-1)
+    #: Played and made up.
+    training_states: Tensor
+    #: By any player.
+    training_turns: Tensor
+    own_training_turns: Tensor
+    held_back_turns: Tensor
 
 
 def train(plan: Plan, out: Path) -> Card:
@@ -68,44 +49,115 @@ def train(plan: Plan, out: Path) -> Card:
         raise ValueError(f"{out} exists already; remove it or choose another name")
     out.parent.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(plan.encoder.seed)
-    network = (encoder.load(plan.start)[0] if plan.fine_tune else Network(plan.shape)).to(plan.device)
-    samples = plan.samples or (SmallData.SAMPLES // 10 if plan.fine_tune else SmallData.SAMPLES)
-    tqdm.write("encoding the play")
-    made_up = min(samples, MOST_MADE_UP if plan.recipe == "small-data" else condense.STATES)
-    data = plan.encoder.encode(plan.files, plan.also, made_up)
-    tests = {path: plan.encoder.encode([path]) for path in plan.test}
-    held, turns = _held_back(data, plan.held_back), data.turns()
-    rows, fitted = torch.where(~held)[0], turns[~held[turns]]
-    own = fitted[data.own[fitted]]
-    if len(own) < LEAST_TURNS:
-        raise ValueError(f"too little data: there are {len(own)} turns to train on, and {LEAST_TURNS} are needed")
+    network = _starting_network(plan).to(plan.device)
 
-    players: dict[str, Callable[[Approaches, Tensor], Tensor]] = {"network": lambda *where: choices(network, *where)}
+    tqdm.write("encoding the play")
+    samples = plan.samples or (FINE_TUNING_SAMPLES if plan.fine_tune else SmallData.SAMPLES)
+    # The paper's recipe does not train on made-up states, but the condensed model is distilled from them.
+    most_made_up = MOST_MADE_UP if plan.recipe == "small-data" else condense.STATES
+    data = plan.encoder.encode(plan.files, plan.also, made_up=min(samples, most_made_up))
+    tests = {path: plan.encoder.encode([path]) for path in plan.test}
+    split = _hold_back_games(data, plan.held_back)
+
+    models: dict[str, TurnModel] = {"network": partial(choices, network)}
     recipe: Recipe
     if plan.recipe == "paper":
-        recipe, samples = Paper(network, data, fitted), plan.samples or Paper.EPOCHS * len(fitted)
+        recipe = Paper(network, data, split.training_turns)
+        samples = plan.samples or Paper.EPOCHS * len(split.training_turns)
     else:
-        tqdm.write(f"fitting the teacher to {len(fitted)} turns, and labelling {len(data)} states")
-        players["teacher"] = Teacher.fit(data, fitted).label
-        labels = players["teacher"](data, torch.arange(len(data)))
-        recipe = SmallData(network, data, rows, labels, plan.shaping, SmallData.RATE / (5 if plan.fine_tune else 1))
+        tqdm.write(f"fitting the teacher to {len(split.training_turns)} turns, and labelling {len(data)} states")
+        teacher = Teacher.fit(data, split.training_turns)
+        models["teacher"] = teacher.label
+        labels = teacher.label(data, torch.arange(len(data)))
+        peak_rate = FINE_TUNING_PEAK_RATE if plan.fine_tune else SmallData.PEAK_RATE
+        recipe = SmallData(network, data, split.training_states, labels, plan.shaping, peak_rate)
 
-    hashes = {path: _sha256(path) for path in [*plan.files, *plan.also, *filter(None, [plan.start])]}
-    checkpoint = out.with_name(f"{out.stem}-{hashlib.sha256(repr((plan, hashes)).encode()).hexdigest()[:8]}.pt")
+    hashes = _input_hashes(plan)
+    checkpoint = _checkpoint_path(plan, hashes, out)
     loop.train(recipe, samples, checkpoint)
 
     tqdm.write("distilling the condensed model")
-    condensed = condense.distil(network, data, rows)
+    condensed = condense.distil(network, data, split.training_states)
     onnx_file.write(network, out, {"condensed": condensed.stored()})
-    sets = {"training games": (data, own), "held-back games": (data, turns[held[turns]])}
-    sets |= {path.name: (test, test.turns()) for path, test in tests.items()}
-    scores = [
-        Score.of(name, player, choose(source, scored), source.exit[scored])
-        for name, (source, scored) in sets.items()
-        for player, choose in players.items()
-        if len(scored)
-    ]
+
+    turn_sets = {
+        "training games": (data, split.own_training_turns),
+        "held-back games": (data, split.held_back_turns),
+    }
+    for path, test in tests.items():
+        turn_sets[path.name] = (test, test.turns())
+    scores = _score(models, turn_sets)
     card = Card(plan, network.shape, samples, hashes, data, condensed.live, scores, _sha256(out))
     out.with_suffix(".md").write_text(card.text(out.name), encoding="utf-8")
     checkpoint.unlink()
     return card
+
+
+@torch.no_grad()
+def choices(network: Network, data: Approaches, rows: Tensor) -> Tensor:
+    """[N, exit] probabilities, over the open exits alone as the daemon gives them."""
+    batches = []
+    for batch in rows.split(STATES_AT_ONCE):
+        states = data.states(batch).to(network.device)
+        batches.append(network(states).logits.cpu())
+    logits = torch.cat(batches)
+    is_closed = ~data.open_exits(rows)
+    return logits.masked_fill(is_closed, -torch.inf).softmax(-1)
+
+
+def _starting_network(plan: Plan) -> Network:
+    if not plan.fine_tune:
+        return Network(plan.shape)
+    network, _ = encoder.load(plan.start)
+    return network
+
+
+def _hold_back_games(data: Approaches, share: float) -> _Split:
+    """Holds back a random share of the player's games, with the states that were made from them."""
+    games = data.game[data.own & (data.origin == PLAYED)].unique()
+    count = max(1, round(share * len(games))) if share else 0
+    if count >= len(games):
+        raise ValueError(f"too little data: {len(games)} games leave none to train on; give more, or --held-back 0")
+    shuffled = games[torch.randperm(len(games))]
+    is_held_back = torch.isin(data.game, shuffled[:count])
+
+    turns = data.turns()
+    training_turns = turns[~is_held_back[turns]]
+    own = training_turns[data.own[training_turns]]
+    if len(own) < LEAST_TURNS:
+        raise ValueError(f"too little data: there are {len(own)} turns to train on, and {LEAST_TURNS} are needed")
+    return _Split(
+        training_states=torch.where(~is_held_back)[0],
+        training_turns=training_turns,
+        own_training_turns=own,
+        held_back_turns=turns[is_held_back[turns]],
+    )
+
+
+def _score(models: dict[str, TurnModel], turn_sets: dict[str, tuple[Approaches, Tensor]]) -> list[Score]:
+    scores = []
+    for set_name, (data, turns) in turn_sets.items():
+        if len(turns) == 0:
+            continue
+        for model_name, predict in models.items():
+            scores.append(Score.of(set_name, model_name, predict(data, turns), data.exit[turns]))
+    return scores
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _input_hashes(plan: Plan) -> dict[Path, str]:
+    inputs = [*plan.files, *plan.also]
+    if plan.start:
+        inputs.append(plan.start)
+    return {path: _sha256(path) for path in inputs}
+
+
+def _checkpoint_path(plan: Plan, hashes: dict[Path, str], out: Path) -> Path:
+    """Its name depends on the plan and the inputs, so that a run with others never resumes from it."""
+    description = repr((plan, hashes))
+    digest = hashlib.sha256(description.encode()).hexdigest()
+    return out.with_name(f"{out.stem}-{digest[:8]}.pt")
