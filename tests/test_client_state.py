@@ -205,7 +205,8 @@ def test_nothing_is_handed_over_from_before_a_restart(serve, join, earlier_runs)
     rig.do("finish")
     wait_statuses(daemon, 0)
     daemon.close()
-    wait_statuses(serve(endpoints=daemon.endpoints), 0)
+    # The client's sockets need a moment to find the new daemon, and the rig must not look before then.
+    wait_statuses(serve(endpoints=daemon.endpoints), 2)
     assert rig.focus() is None
     assert not rig.has_latest()
     assert len(rig.outcomes(earlier_runs)) == earlier_runs
