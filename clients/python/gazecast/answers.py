@@ -45,12 +45,14 @@ class Answers:
             self.focus = focus
         for place, trial in enumerate(self._waiting):
             if (trial.game, trial.id) == (focus.game, focus.id):
+                # Answers come in order, so the trials before this one will get none.
                 del self._waiting[: place + 1]
                 if self._is_last_waiting and not self._waiting:
                     self.focus = focus
                 return
 
     def expire(self, status_seq: int) -> None:
+        """Gives up on the trials that have waited too long."""
         self._status_seq = status_seq
         waiting = []
         for trial in self._waiting:
@@ -75,18 +77,24 @@ def _is_refused(trial: dict[str, Any], features: int) -> bool:
     chosen = trial["chosen"] or []
     areas = trial["areas"]
     looking = trial["looking"] or []
-    looking = looking if isinstance(looking, list) else [looking]
+    if not isinstance(looking, list):
+        looking = [looking]
+    named_features = chosen + [area["feature"] for area in areas]
+
     if trial["id"] is None and (chosen or looking or areas):
         return True
-    if any(feature not in range(1, features + 1) for feature in chosen + [area["feature"] for area in areas]):
+    if any(feature not in range(1, features + 1) for feature in named_features):
         return True
     if chosen and trial["rewarded"] not in (False, True):
         return True
     if looking:
-        return bool(areas) or len(looking) != features or not all(map(_is_seconds, looking))
+        has_time_for_each = len(looking) == features and all(_is_seconds(value) for value in looking)
+        # Looking is given as times or as areas, and never as both.
+        return bool(areas) or not has_time_for_each
     if areas:
         has_span = _is_finite(trial["start"]) and _is_finite(trial["end"]) and trial["start"] <= trial["end"]
-        return not (has_span and all(_is_rect(area["rect"]) for area in areas))
+        has_rects = all(_is_rect(area["rect"]) for area in areas)
+        return not (has_span and has_rects)
     return False
 
 
@@ -96,7 +104,11 @@ def _is_finite(value: Any) -> bool:
 
 def _is_seconds(value: Any) -> bool:
     """None and NaN count as 0."""
-    return value is None or (isinstance(value, int | float) and not (value < 0 or math.isinf(value)))
+    if value is None:
+        return True
+    if not isinstance(value, int | float):
+        return False
+    return not (value < 0 or math.isinf(value))
 
 
 def _is_rect(value: Any) -> bool:

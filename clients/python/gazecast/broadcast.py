@@ -13,7 +13,8 @@ from .eyelink import Eye, EyeLinkBridge
 from .health import log
 
 #: The flags of `dataSwitch` for samples and events over the link.
-LINK_SAMPLES, LINK_EVENTS = 4, 8
+LINK_SAMPLES = 4
+LINK_EVENTS = 8
 POLL_S = 0.002
 RETRY_S = 0.5
 
@@ -23,7 +24,8 @@ def listen(tracker: Any, client: Client, eye: Eye) -> None:
     while True:
         _join(tracker)
         log.info("listening to the task's session")
-        bridge, forwarded = EyeLinkBridge(tracker, client, eye=eye), 0
+        bridge = EyeLinkBridge(tracker, client, eye=eye)
+        forwarded = 0
         while tracker.isConnected():
             forwarded += bridge.forward()
             time.sleep(POLL_S)
@@ -32,7 +34,8 @@ def listen(tracker: Any, client: Client, eye: Eye) -> None:
 
 
 def _join(tracker: Any) -> None:
-    reason = None
+    """Waits for a task's session, and says why whenever the reason changes."""
+    told_reason = None
     while True:
         try:
             # `open`, or `pylink.EyeLink(address)`, would close the task's own connection.
@@ -41,8 +44,10 @@ def _join(tracker: Any) -> None:
                 break
             raise RuntimeError("no session is open")
         except RuntimeError as error:
-            if reason != (reason := str(error)):
+            reason = str(error)
+            if reason != told_reason:
                 log.info("waiting for a task to connect to the tracker (%s)", reason)
+                told_reason = reason
             time.sleep(RETRY_S)
     tracker.resetData()
     tracker.dataSwitch(LINK_SAMPLES | LINK_EVENTS)
@@ -64,6 +69,7 @@ def main() -> None:
             f"gazecast-eyelink: cannot load SR Research's pylink ({error}). Install it with their EyeLink "
             "Developers Kit; the PyPI package named pylink is something else."
         )
+    # A service manager stops it with SIGTERM, which must close the link as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with Client(args.control, timeout=60, endpoints={"game": None}) as client:

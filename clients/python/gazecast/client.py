@@ -1,4 +1,8 @@
-"""A rig's connection to the daemon."""
+"""A rig's connection to the daemon.
+
+The client has no thread of its own. Nearly every call first takes whatever has come on the sockets, in `_tend`, and
+passes it on: `Health` follows the daemon's life, `Complaints` repeats its warnings, and `Answers` waits on trials.
+"""
 
 import os
 import time
@@ -6,7 +10,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import TracebackType
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 import zmq
@@ -39,6 +43,23 @@ GAZE_BATCH = 4096
 MOST_OUTCOMES = 10_000
 #: Ends a wait for the daemon's health, should its connections keep coming and going.
 SETTLE_S = 2.0
+#: A wait polls in turns no longer than this, so that a prediction's arrival is timed closely and it may be endless.
+LONGEST_POLL_S = 0.05
+FLUSH_POLL_S = 0.0005
+
+
+class _Moment(NamedTuple):
+    """Where the game was, at one reading of `time.monotonic()`."""
+
+    game_t: float
+    trial: Label
+    monotonic_s: float
+
+
+class _Prediction(NamedTuple):
+    body: dict[str, Any]
+    #: The last `time.monotonic()` at which it had not come.
+    earliest_s: float
 
 
 class Client:
@@ -60,20 +81,22 @@ class Client:
         timeout: float = 10.0,
         endpoints: Mapping[Literal["game", "gaze", "publish"], str | None] | None = None,
     ) -> None:
-        self.origin, self.timeout = origin, timeout
+        self.origin = origin
+        self.timeout = timeout
         #: How many messages could not be sent, because the daemon was absent or not reading.
         self.dropped = 0
-        self._frame_seq = self._gaze_seq = 0
-        #: The newest frame's time and trial, and when it was sent.
-        self._frame: tuple[float, Label, float] | None = None
-        #: The newest prediction, and the last moment at which it had not come.
-        self._attention: tuple[dict[str, Any], float] | None = None
+        self._frame_seq = 0
+        self._gaze_seq = 0
+        self._newest_frame: _Moment | None = None
+        self._newest_prediction: _Prediction | None = None
         self._is_unread = False
         self._outcomes: deque[Outcome] = deque(maxlen=MOST_OUTCOMES)
         self._mazes: dict[str, list[str]] = {}
+        #: Whether the daemon may be a new one, which has to be asked for its config and given the mazes.
         self._must_greet = False
-        #: What a restarted daemon is to be told of the drift, and the run that has been told.
+        #: What a restarted daemon is to be told of the drift.
         self._drift: dict[str, Any] = {}
+        #: The run that has been told it.
         self._drift_run = ""
         self._replies: deque[dict[str, Any]] = deque()
         self._links: list[Link] = []
@@ -81,39 +104,29 @@ class Client:
         self._context.linger = 0
         # The links must close first, also where the rig never calls `close`.
         self._close = weakref.finalize(self, close, self._context, self._links)
+        control = control or os.environ.get("GAZECAST_CONTROL") or DEFAULT_CONTROL
         try:
-            self._shake_hands(control or os.environ.get("GAZECAST_CONTROL") or DEFAULT_CONTROL, endpoints or {})
+            self._shake_hands(control, endpoints or {})
         except BaseException:
             self.close()
             raise
 
     def _shake_hands(self, control: str, given: Mapping[Any, str | None]) -> None:
-        deadline, socket = time.monotonic() + self.timeout, self._context.socket
-        dealer = socket(zmq.DEALER)
-        self._links.append(Link(dealer))
+        deadline = time.monotonic() + self.timeout
+        dealer = self._context.socket(zmq.DEALER)
+        self._control_link = self._watch(dealer)
         self._control = Control(connect(dealer, control), control)
         described = self._control.ask("describe", deadline)
         if described["v"] != messages.VERSION:
             raise GazecastError(f"the daemon speaks protocol {described['v']}, and this client {messages.VERSION}")
-        game, gaze, publish = (
-            given[name] if name in given else locate(name, described["config"]["sockets"][name], control)
-            for name in ("game", "gaze", "publish")
-        )
-        self._topics: dict[str, zmq.Socket[bytes]] = {}
-        for topic in ("attention", "focus", "outcome", "status") if publish else ():
-            subscriber = socket(zmq.SUB)
-            # Conflation keeps one message a socket, so each topic has its own.
-            subscriber.conflate = topic in ("attention", "status")
-            if topic == "focus":
-                # A full queue would lose the newest.
-                subscriber.rcvhwm = 0
-            self._topics[topic] = subscribe(subscriber, str(publish), topic, deadline)
-        self._outlets: dict[str, Outlet] = {}
-        for name, endpoint in (("game", game), ("gaze", gaze)):
-            if endpoint:
-                publisher = socket(zmq.XPUB)
-                self._links.append(Link(publisher))
-                self._outlets[name] = Outlet(publisher, self._links[-1], name, endpoint, deadline)
+
+        endpoints = dict(given)
+        for name in ("game", "gaze", "publish"):
+            if name not in endpoints:
+                endpoints[name] = locate(name, described["config"]["sockets"][name], control)
+        self._subscribers = self._open_subscribers(endpoints["publish"], deadline)
+        self._outlets = self._open_outlets(endpoints, deadline)
+
         status = cast(Status, self._control.ask("status", deadline))
         for name, outlet in self._outlets.items():
             outlet.expected = status["inputs"][name]["received"]
@@ -122,12 +135,48 @@ class Client:
         self._health = Health(status["run"])
         self._complaints = Complaints(status)
         self._answers = Answers(described["config"]["task"]["features"])
-        self._looked = time.monotonic()
+        self._looked_s = time.monotonic()
         self._control.on_reply = self._replies.append
-        self._poller = zmq.Poller()
-        senders = [self._control.socket, *(outlet.socket for outlet in self._outlets.values())]
-        for watched in (*senders, *self._topics.values(), *(link.socket for link in self._links)):
-            self._poller.register(watched, zmq.POLLIN)
+        self._poller = self._poller_of_every_socket()
+
+    def _watch(self, socket: zmq.Socket[bytes]) -> Link:
+        link = Link(socket)
+        self._links.append(link)
+        return link
+
+    def _open_subscribers(self, endpoint: str | None, deadline: float) -> dict[str, zmq.Socket[bytes]]:
+        """Conflation keeps one message a socket, so each topic has its own."""
+        if not endpoint:
+            return {}
+        subscribers = {}
+        for topic in ("attention", "focus", "outcome", "status"):
+            subscriber = self._context.socket(zmq.SUB)
+            subscriber.conflate = topic in ("attention", "status")
+            if topic == "focus":
+                # A full queue would lose the newest.
+                subscriber.rcvhwm = 0
+            subscribers[topic] = subscribe(subscriber, str(endpoint), topic, deadline)
+        return subscribers
+
+    def _open_outlets(self, endpoints: Mapping[str, str | None], deadline: float) -> dict[str, Outlet]:
+        outlets = {}
+        for name in ("game", "gaze"):
+            endpoint = endpoints[name]
+            if endpoint:
+                publisher = self._context.socket(zmq.XPUB)
+                link = self._watch(publisher)
+                outlets[name] = Outlet(publisher, link, name, endpoint, deadline)
+        return outlets
+
+    def _poller_of_every_socket(self) -> zmq.Poller:
+        sockets = [self._control.socket]
+        sockets += [outlet.socket for outlet in self._outlets.values()]
+        sockets += self._subscribers.values()
+        sockets += [link.socket for link in self._links]
+        poller = zmq.Poller()
+        for socket in sockets:
+            poller.register(socket, zmq.POLLIN)
+        return poller
 
     def close(self) -> None:
         """Gives what has been sent up to a second to leave."""
@@ -161,10 +210,10 @@ class Client:
             "t": t,
             "trial": trial,
             "pacman": self._tile(pacman),
-            "ghosts": [ghost and {"tile": self._tile(ghost[0]), "mode": ghost[1]} for ghost in ghosts],
+            "ghosts": [self._object(ghost, "mode") for ghost in ghosts],
             "pellets": self._tiles(pellets),
             "energizers": self._tiles(energizers),
-            "fruit": fruit and {"tile": self._tile(fruit[0]), "kind": fruit[1]},
+            "fruit": self._object(fruit, "kind"),
             "game": game,
             "phase": phase,
             "juice": juice,
@@ -172,7 +221,8 @@ class Client:
             "tag": tag,
         }
         self._send("game", "frame", body)
-        self._frame_seq, self._frame = self._frame_seq + 1, (t, trial, time.monotonic())
+        self._frame_seq += 1
+        self._newest_frame = _Moment(t, trial, time.monotonic())
         return self._frame_seq
 
     def send_gaze(
@@ -185,12 +235,15 @@ class Client:
         clock: Literal["tracker", "game"] = "tracker",
     ) -> None:
         """Sends one sample or many: seconds, and pixels from the screen's top left. NaN is lost gaze."""
-        given = {"t": t, "x": x, "y": y} | ({} if pupil is None else {"pupil": pupil})
+        given = {"t": t, "x": x, "y": y}
+        if pupil is not None:
+            given["pupil"] = pupil
         columns = {name: np.asarray(values, float).ravel() for name, values in given.items()}
-        if len({len(values) for values in columns.values()}) > 1:
+        count = len(columns["t"])
+        if any(len(values) != count for values in columns.values()):
             lengths = ", ".join(f"{name} has {len(values)}" for name, values in columns.items())
             raise ValueError(f"gaze needs as many of each, but {lengths}")
-        for start in range(0, len(columns["t"]), GAZE_BATCH):
+        for start in range(0, count, GAZE_BATCH):
             self._gaze_seq += 1
             batch = {name: values[start : start + GAZE_BATCH] for name, values in columns.items()}
             self._send("gaze", "gaze", {**batch, "seq": self._gaze_seq, "clock": clock})
@@ -244,13 +297,15 @@ class Client:
         # A trial that cannot even be packed is not answered by the one before.
         self._answers.forget()
         is_sent = self._send("game", "trial", body)
-        self._answers.expect(messages.unpack(messages.pack(body)), is_sent)
+        as_decoded = messages.unpack(messages.pack(body))
+        self._answers.expect(as_decoded, is_sent)
 
     def latest(self, timeout: float = 0.0) -> Attention | None:
         """The newest prediction, if one has come since the last was handed over. Older ones are skipped."""
 
         def has_news() -> bool:
-            return self._is_unread and self._attention is not None and self._attention[0]["run"] == self._health.run
+            prediction = self._newest_prediction
+            return self._is_unread and prediction is not None and prediction.body["run"] == self._health.run
 
         return self._hand_over() if self._wait(has_news, timeout) else None
 
@@ -260,11 +315,16 @@ class Client:
         Most frames trigger none, and for those this returns None after the whole `timeout`.
         """
 
-        def newest() -> int:
-            return self._attention[0]["frame_seq"] if self._attention else -1
+        def predicted_frame() -> int:
+            prediction = self._newest_prediction
+            return prediction.body["frame_seq"] if prediction else -1
 
-        self._wait(lambda: frame <= newest() <= self._frame_seq, timeout)
-        return self._hand_over() if newest() == frame else None
+        def is_reached() -> bool:
+            # A number that this client has not sent yet belongs to an earlier client's frame.
+            return frame <= predicted_frame() <= self._frame_seq
+
+        self._wait(is_reached, timeout)
+        return self._hand_over() if predicted_frame() == frame else None
 
     def outcomes(self, *, earlier_runs: bool = True) -> list[Outcome]:
         """Those that have come since the last call, oldest first.
@@ -274,7 +334,8 @@ class Client:
         """
         self._settle()
         kept = [outcome for outcome in self._outcomes if earlier_runs or outcome.run == self._health.run]
-        if left_out := len(self._outcomes) - len(kept):
+        left_out = len(self._outcomes) - len(kept)
+        if left_out:
             log.warning("gazecast: left out %d outcomes from before the restart", left_out)
         self._outcomes.clear()
         return kept
@@ -338,7 +399,7 @@ class Client:
                 return
             if time.monotonic() > deadline:
                 raise DaemonUnavailable("the daemon has not taken all that was sent")
-            time.sleep(0.0005)
+            time.sleep(FLUSH_POLL_S)
 
     def add_maze(self, name: str, rows: str | Iterable[str]) -> None:
         """Gives the daemon a maze for frames to name, now and after each restart."""
@@ -374,7 +435,10 @@ class Client:
 
     def _command_drift(self, keys: dict[str, Any]) -> Drift:
         drift: Drift = self._command_in_order("drift", **keys)["drift"]
-        self._drift |= {key: keys[key] for key in ("mode", "limit_tiles") if key in keys}
+        for key in ("mode", "limit_tiles"):
+            if key in keys:
+                self._drift[key] = keys[key]
+        # An offset that follows gaze would be out of date by the time of a restart.
         self._drift.pop("offset_tiles", None)
         if drift["mode"] == "frozen":
             self._drift["offset_tiles"] = list(drift["offset_tiles"])
@@ -401,65 +465,96 @@ class Client:
         return self.command(cmd, **keys)
 
     def _tile(self, tile: Tile) -> tuple[int, int]:
+        """From the rig's numbering to the daemon's. NumPy's unsigned numbers would wrap round below 0."""
         x, y = tile.tolist() if isinstance(tile, np.ndarray) else tile
         return x - self.origin[0], y - self.origin[1]
 
     def _tiles(self, tiles: Iterable[Tile] | NDArray[Any]) -> list[tuple[int, int]]:
+        """As `_tile`, without a call for each of a frame's hundreds of pellets."""
         left, top = self.origin
-        return [(x - left, y - top) for x, y in (tiles.tolist() if isinstance(tiles, np.ndarray) else tiles)]
+        pairs = tiles.tolist() if isinstance(tiles, np.ndarray) else tiles
+        return [(x - left, y - top) for x, y in pairs]
+
+    def _object(self, thing: tuple[Tile, str] | None, quality: str) -> dict[str, Any] | None:
+        """A ghost with its mode, or a fruit with its kind."""
+        return thing and {"tile": self._tile(thing[0]), quality: thing[1]}
 
     def _send(self, name: str, topic: str, body: dict[str, Any]) -> bool:
         if name not in self._outlets:
             raise GazecastError(f"{topic} goes to the {name} socket, which `endpoints` left unused")
         self._tend()
         is_sent = self._outlets[name].send(topic, body)
-        self.dropped += not is_sent
+        if not is_sent:
+            self.dropped += 1
         return is_sent
 
     def _settle(self) -> None:
         """Waits, if it has to, until the daemon has said that it is there and which run it is."""
         self._wait(lambda: self._health.is_settled, SETTLE_S)
 
-    def _wait(self, condition: Callable[[], bool], timeout: float) -> bool:
-        deadline = time.monotonic() + timeout
+    def _wait(self, condition: Callable[[], bool], timeout_s: float) -> bool:
+        deadline = time.monotonic() + timeout_s
         self._tend()
         while not condition() and time.monotonic() < deadline:
-            # In short turns, so that a prediction's arrival is timed closely and an endless wait is allowed.
-            self._tend(milliseconds_until(min(deadline, time.monotonic() + 0.05)))
+            end_of_turn = min(deadline, time.monotonic() + LONGEST_POLL_S)
+            self._tend(milliseconds_until(end_of_turn))
         return condition()
 
     def _tend(self, patience_ms: int = 0) -> None:
         """Takes whatever has come on any socket."""
         ready = dict(self._poller.poll(patience_ms))
-        if self._control.socket in ready:
-            self._control.tend()
-        replies = [self._replies.popleft() for _ in range(len(self._replies))]
-        for reply in replies:
-            self._health.hear_reply(reply.get("run"))
+        replies = self._take_replies(ready)
         if ready:
             self._tend_connections(ready)
-        is_connected = self._links[0].is_up and all(outlet.is_heard for outlet in self._outlets.values())
-        statuses = [reply for reply in replies if "warnings" in reply]
-        for topic, socket in self._topics.items():
-            for message in drain(socket) if socket in ready else ():
-                body = messages.unpack(message[len(topic) + 1 :])
-                self._health.hear(body["run"])
-                if topic == "status":
-                    statuses.insert(0, body)
-                else:
-                    self._take(topic, body)
+        is_connected = self._control_link.is_up and all(outlet.is_heard for outlet in self._outlets.values())
+
+        statuses = self._take_published(ready)
+        # A reply does not name its command, so it is known by its keys.
+        statuses += [reply for reply in replies if "warnings" in reply]
+        descriptions = [reply for reply in replies if "config" in reply]
         for status in statuses:
             # What a daemon said before it went is no longer so.
             if is_connected and status["run"] == self._health.run:
                 self._complaints.review(cast(Status, status))
                 self._answers.expire(status["seq"])
-        for reply in replies:
-            if "config" in reply:
-                self._answers.features = reply["config"]["task"]["features"]
+        for described in descriptions:
+            self._answers.features = described["config"]["task"]["features"]
+
         self._restore()
-        if self._health.judge(is_connected):
+        must_ask = self._health.judge(is_connected)
+        if must_ask:
             self._control.post("status")
-        self._looked = time.monotonic()
+        self._looked_s = time.monotonic()
+
+    def _take_replies(self, ready: Mapping[Any, int]) -> list[dict[str, Any]]:
+        """Every reply since the last look, including those that a command has waited for."""
+        if self._control.socket in ready:
+            self._control.tend()
+        replies = list(self._replies)
+        self._replies.clear()
+        for reply in replies:
+            self._health.hear_reply(reply.get("run"))
+        return replies
+
+    def _take_published(self, ready: Mapping[Any, int]) -> list[dict[str, Any]]:
+        """Keeps predictions, outcomes and answers. Returns the statuses, newest first."""
+        statuses: list[dict[str, Any]] = []
+        for topic, socket in self._subscribers.items():
+            if socket not in ready:
+                continue
+            for message in drain(socket):
+                body = messages.unpack(message[len(f"{topic} ") :])
+                self._health.hear(body["run"])
+                if topic == "status":
+                    statuses.insert(0, body)
+                elif topic == "attention":
+                    self._newest_prediction = _Prediction(body, earliest_s=self._looked_s)
+                    self._is_unread = True
+                elif topic == "outcome":
+                    self._outcomes.append(messages.build(Outcome, body))
+                elif topic == "focus" and body["run"] == self._health.run:
+                    self._answers.take(messages.build(Focus, body))
+        return statuses
 
     def _tend_connections(self, ready: Mapping[Any, int]) -> None:
         for link in self._links:
@@ -473,29 +568,39 @@ class Client:
 
     def _restore(self) -> None:
         """Gives a restarted daemon what the one before was told."""
-        if self._must_greet and self._control.post("describe"):
-            self._must_greet = not all(self._control.post("maze", name=n, rows=r) for n, r in self._mazes.items())
-        if self._drift and self._drift_run != self._health.run and self._control.post("drift", **self._drift):
+        if self._must_greet:
+            self._must_greet = not self._greet()
+        is_drift_untold = self._drift and self._drift_run != self._health.run
+        if is_drift_untold and self._control.post("drift", **self._drift):
             self._drift_run = self._health.run
 
-    def _take(self, topic: str, body: Any) -> None:
-        if topic == "attention":
-            self._attention, self._is_unread = (body, self._looked), True
-        elif topic == "outcome":
-            self._outcomes.append(messages.build(Outcome, body))
-        elif body["run"] == self._health.run:
-            self._answers.take(messages.build(Focus, body))
+    def _greet(self) -> bool:
+        """Says whether everything could be sent. If not, the next look tries again."""
+        if not self._control.post("describe"):
+            return False
+        return all(self._control.post("maze", name=name, rows=rows) for name, rows in self._mazes.items())
 
     def _hand_over(self) -> Attention:
-        assert self._attention
-        (body, earliest), now, self._is_unread = self._attention, time.monotonic(), False
-        # With no frames of its own, a client knows only the earliest that the prediction can have come.
-        t, trial, then = self._frame or (body["frame_t"], body["trial"], earliest)
-        is_in_window = body["frame_t"] <= t and t + (now - then) <= body["expires_t"]
-        is_late = not is_in_window or trial != body["trial"] or not self._health.is_present(body["run"])
-        typed = {
-            "stale": bool(body["stale"] or is_late),
-            "junction": (body["junction"][0] + self.origin[0], body["junction"][1] + self.origin[1]),
+        prediction = self._newest_prediction
+        assert prediction
+        self._is_unread = False
+        body = prediction.body
+        junction_x, junction_y = body["junction"]
+        converted = {
+            "stale": self._is_stale(prediction),
+            "junction": (junction_x + self.origin[0], junction_y + self.origin[1]),
             "focus": messages.build(Belief, body["focus"]),
         }
-        return messages.build(Attention, body | messages.maps(body) | typed)
+        return messages.build(Attention, body | messages.maps(body) | converted)
+
+    def _is_stale(self, prediction: _Prediction) -> bool:
+        """Whether it is too late to act on. The game's clock is taken to have run on since the newest frame."""
+        body = prediction.body
+        # With no frames of its own, a client knows only the earliest that the prediction can have come.
+        known = self._newest_frame or _Moment(body["frame_t"], body["trial"], prediction.earliest_s)
+        elapsed_s = time.monotonic() - known.monotonic_s
+        game_t_now = known.game_t + elapsed_s
+        is_in_window = body["frame_t"] <= known.game_t and game_t_now <= body["expires_t"]
+        is_same_trial = known.trial == body["trial"]
+        is_same_run = self._health.is_present(body["run"])
+        return bool(body["stale"]) or not (is_in_window and is_same_trial and is_same_run)

@@ -28,7 +28,8 @@ def faults(status: Status) -> list[str]:
 def _is_pause(warning: str, status: Status) -> bool:
     """Whether the warning says only that the task is resting. Gaze that stops during play is a fault."""
     is_game_silent = any(other.startswith(GAME_SILENT) for other in status["warnings"])
-    is_resting = is_game_silent or (status["inputs"]["game"]["age_s"] or 0) >= PAUSE_S
+    since_last_game_message_s = status["inputs"]["game"]["age_s"] or 0
+    is_resting = is_game_silent or since_last_game_message_s >= PAUSE_S
     return is_resting and warning.startswith((GAME_SILENT, GAZE_SILENT))
 
 
@@ -68,7 +69,8 @@ class Complaints:
             kind = NUMBER.sub("#", complaint)
             is_pause = _is_pause(complaint, status)
             # An input falls silent between any two trials, so after the first time only a long pause is news.
-            first_due = now + REPEAT_S if is_pause and kind in self._told_pauses else now
+            is_familiar = is_pause and kind in self._told_pauses
+            first_due = now + REPEAT_S if is_familiar else now
             due[kind] = self._due.get(kind, first_due)
             if now >= due[kind]:
                 log.warning("gazecast: %s", complaint)

@@ -23,38 +23,48 @@ class CommandRefused(GazecastError):
 
 def milliseconds_until(deadline: float) -> int:
     """Rounded up, so that a poll never ends early."""
-    return max(0, int((deadline - time.monotonic()) * 1000 + 0.999))
+    left_s = deadline - time.monotonic()
+    return max(0, int(left_s * 1000 + 0.999))
 
 
 class Control:
     """Numbers each request, so that a late reply is never taken for the next one's."""
 
     def __init__(self, socket: zmq.Socket[bytes], endpoint: str) -> None:
-        self.socket, self.endpoint, self._asked = socket, endpoint, 0
+        self.socket = socket
+        self.endpoint = endpoint
+        self._requests = 0
         #: Is shown every reply, also those to commands that were posted or that timed out.
         self.on_reply: Callable[[dict[str, Any]], None] = lambda reply: None
 
     def post(self, cmd: str, **keys: Any) -> bool:
         """Sends a command without waiting, and says whether it could."""
-        self._asked += 1
+        self._requests += 1
+        body = pack({"cmd": cmd, **keys})
         try:
-            self.socket.send_multipart([b"%d" % self._asked, b"", pack({"cmd": cmd, **keys})], zmq.DONTWAIT)
+            # The daemon sends back whatever comes before the empty frame.
+            self.socket.send_multipart([self._newest_number(), b"", body], zmq.DONTWAIT)
         except zmq.Again:
             return False
         return True
 
+    def _newest_number(self) -> bytes:
+        return str(self._requests).encode()
+
     def tend(self) -> None:
         """Takes the replies that are waiting."""
         while self.socket.poll(0):
-            self.on_reply(unpack(self.socket.recv_multipart()[-1]))
+            *_, body = self.socket.recv_multipart()
+            self.on_reply(unpack(body))
 
     def ask(self, cmd: str, deadline: float, /, **keys: Any) -> dict[str, Any]:
+        """Sends a command, and waits for its reply until `time.monotonic()` reaches `deadline`."""
         if self.post(cmd, **keys):
             while self.socket.poll(milliseconds_until(deadline)):
                 number, *_, body = self.socket.recv_multipart()
                 reply: dict[str, Any] = unpack(body)
                 self.on_reply(reply.copy())
-                if number == b"%d" % self._asked:
+                if number == self._newest_number():
                     if not reply.pop("ok"):
                         raise CommandRefused(f"{cmd}: {reply['error']}")
                     return reply

@@ -3,14 +3,15 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from .client import Client
 from .complaints import REPEAT_S
 from .health import log
 
 #: What `getNextData` returns for a sample, and where the queue has overflowed.
-SAMPLE_TYPE, LOST_DATA_EVENT = 200, 0x3F
+SAMPLE_TYPE = 200
+LOST_DATA_EVENT = 0x3F
 MISSING = -32768
 #: The link's time field is unsigned, so the mark for missing data may be read either way.
 MISSING_TIMES = (MISSING, MISSING + 2**32)
@@ -21,6 +22,14 @@ SLOWEST_SYNC_S = 0.001
 OTHER_EYE_S = 3.0
 
 Eye = Literal["left", "right", "both"]
+
+
+class _Reading(NamedTuple):
+    """NaN stands for what the tracker did not have."""
+
+    x_px: float
+    y_px: float
+    pupil: float
 
 
 class Tracker(Protocol):
@@ -51,11 +60,17 @@ class EyeLinkBridge:
     ) -> None:
         if eye not in ("left", "right", "both"):
             raise ValueError(f"eye is 'left', 'right' or 'both', not {eye!r}")
-        self._tracker, self._client, self._eye, self._clock, self._on_data = tracker, client, eye, clock, on_data
-        #: How often the link's queue has overflowed, and how many samples had no time and were left out.
-        self.overflows = self.timeless = 0
+        self._tracker = tracker
+        self._client = client
+        self._eye = eye
+        self._clock = clock
+        self._on_data = on_data
+        #: How often the link's queue has overflowed.
+        self.overflows = 0
+        #: How many samples had no time, and were left out.
+        self.timeless = 0
         self._last_ms: float | None = None
-        self._synced = -math.inf
+        self._synced_s = -math.inf
         #: The tracker's time at which to say that only the other eye has gaze, if that lasts.
         self._other_eye_due_s: float | None = None
 
@@ -65,56 +80,79 @@ class EyeLinkBridge:
         # The calls for the newest sample repeat and skip samples. Only the queue has each once.
         while kind := self._tracker.getNextData():
             data = self._tracker.getFloatData()
-            self.overflows += kind == LOST_DATA_EVENT
-            if kind == SAMPLE_TYPE and data.getTime() in MISSING_TIMES:
+            if kind == LOST_DATA_EVENT:
+                self.overflows += 1
+            elif kind == SAMPLE_TYPE and data.getTime() in MISSING_TIMES:
                 self.timeless += 1
             elif kind == SAMPLE_TYPE:
-                t = self._seconds(data.getTime())
-                x, y, pupil = _gaze(data, self._eye)
-                samples.append((t, x, y, pupil))
-                if not math.isnan(x):
-                    self._other_eye_due_s = None
-                elif not math.isnan(_gaze(data, "both")[0]):
-                    self._report_other_eye(t)
+                samples.append(self._read(data))
             if self._on_data:
                 self._on_data(kind, data)
-        if self._clock and time.monotonic() - self._synced >= SYNC_INTERVAL_S:
+        if self._clock and time.monotonic() - self._synced_s >= SYNC_INTERVAL_S:
             self._sync(self._clock)
         if samples:
-            self._client.send_gaze(*zip(*samples, strict=True))
+            t_s, x_px, y_px, pupil = zip(*samples, strict=True)
+            self._client.send_gaze(t_s, x_px, y_px, pupil)
         return len(samples)
 
-    def _seconds(self, ms: float) -> float:
-        # At 2000 Hz two samples share a whole millisecond, and a pair may straddle two calls.
-        is_second, self._last_ms = ms == self._last_ms, ms
-        return (ms + 0.5 * is_second) / 1000
+    def _read(self, sample: Any) -> tuple[float, float, float, float]:
+        """A sample's time in seconds, its x and y in pixels, and its pupil."""
+        t_s = self._seconds(sample.getTime())
+        reading = _gaze(sample, self._eye)
+        if not math.isnan(reading.x_px):
+            self._other_eye_due_s = None
+        elif not math.isnan(_gaze(sample, "both").x_px):
+            self._report_other_eye(t_s)
+        return t_s, reading.x_px, reading.y_px, reading.pupil
 
-    def _report_other_eye(self, t: float) -> None:
+    def _seconds(self, t_ms: float) -> float:
+        # At 2000 Hz two samples share a whole millisecond, and a pair may straddle two calls.
+        is_second_of_pair = t_ms == self._last_ms
+        self._last_ms = t_ms
+        if is_second_of_pair:
+            t_ms += 0.5
+        return t_ms / 1000
+
+    def _report_other_eye(self, t_s: float) -> None:
         if self._other_eye_due_s is None:
-            self._other_eye_due_s = t + OTHER_EYE_S
-        elif t >= self._other_eye_due_s:
-            self._other_eye_due_s = t + REPEAT_S
+            self._other_eye_due_s = t_s + OTHER_EYE_S
+        elif t_s >= self._other_eye_due_s:
+            self._other_eye_due_s = t_s + REPEAT_S
             log.warning("gazecast: the %s eye has no gaze, and the other has; change the bridge's `eye`", self._eye)
 
     def _sync(self, clock: Callable[[], float]) -> None:
-        before, tracker_ms, after = clock(), self._tracker.trackerTime(), clock()
+        before_s = clock()
+        tracker_ms = self._tracker.trackerTime()
+        after_s = clock()
+        was_quick = 0 <= after_s - before_s <= SLOWEST_SYNC_S
         # The tracker's time reads 0 until the link has measured it.
-        if tracker_ms > 0 and 0 <= after - before <= SLOWEST_SYNC_S:
-            self._client.send_sync((before + after) / 2, tracker_ms / 1000)
-            self._synced = time.monotonic()
+        if tracker_ms > 0 and was_quick:
+            midpoint_s = (before_s + after_s) / 2
+            self._client.send_sync(midpoint_s, tracker_ms / 1000)
+            self._synced_s = time.monotonic()
 
 
-def _gaze(sample: Any, chosen: Eye) -> tuple[float, float, float]:
+def _gaze(sample: Any, chosen: Eye) -> _Reading:
+    """The mean over the chosen eyes that have gaze."""
     eyes = []
     if chosen != "right" and sample.isLeftSample():
         eyes.append(sample.getLeftEye())
     if chosen != "left" and sample.isRightSample():
         eyes.append(sample.getRightEye())
-    readings = [(*eye.getGaze(), eye.getPupilSize()) for eye in eyes]
-    seen = [(x, y, pupil) for x, y, pupil in readings if abs(x) < -MISSING and abs(y) < -MISSING]
-    x, y, pupil = zip(*seen, strict=True) if seen else ((), (), ())
-    return _mean(x), _mean(y), _mean(tuple(size for size in pupil if size > 0))
+    xs_px = []
+    ys_px = []
+    pupils = []
+    for eye in eyes:
+        x_px, y_px = eye.getGaze()
+        pupil = eye.getPupilSize()
+        # This also leaves out NaN, and any mark that is larger than the usual one.
+        if abs(x_px) < abs(MISSING) and abs(y_px) < abs(MISSING):
+            xs_px.append(x_px)
+            ys_px.append(y_px)
+            if pupil > 0:
+                pupils.append(pupil)
+    return _Reading(_mean(xs_px), _mean(ys_px), _mean(pupils))
 
 
-def _mean(values: tuple[float, ...]) -> float:
+def _mean(values: list[float]) -> float:
     return sum(values) / len(values) if values else math.nan

@@ -25,10 +25,12 @@ class Health:
         self._runs = {run}
         #: The run from before a connection was made anew, until a reply says which daemon is there now.
         self._doubted_run: str | None = None
-        self._looked = time.monotonic()
+        #: When the sockets were last read.
+        self._looked_s = time.monotonic()
         #: The earliest that the newest message can have come.
-        self._heard = self._looked
-        self._probed: float | None = None
+        self._heard_s = self._looked_s
+        #: When the daemon was asked whether it is there, if it has not answered since.
+        self._probed_s: float | None = None
 
     @property
     def restarts(self) -> int:
@@ -39,7 +41,7 @@ class Health:
 
     def reconnect(self) -> None:
         self._doubted_run = self._doubted_run or self.run
-        self._probed = None
+        self._probed_s = None
 
     def hear(self, run: str) -> None:
         """Takes the `run` of a published message. One from an earlier run may still have been in a queue."""
@@ -48,8 +50,8 @@ class Health:
             self.run = run
             log.warning("gazecast has restarted: its filter and drift start afresh")
         if run == self.run:
-            self._heard = self._looked
-            self._probed = None
+            self._heard_s = self._looked_s
+            self._probed_s = None
 
     def hear_reply(self, run: str | None) -> None:
         """Replies come in order, so one that names a run settles which is the present one."""
@@ -61,16 +63,22 @@ class Health:
 
     def judge(self, is_connected: bool) -> bool:
         """Ends a look at the sockets. Says whether the daemon is to be asked for its status now."""
-        self._looked = now = time.monotonic()
-        silence_s = now - self._heard
+        now = time.monotonic()
+        self._looked_s = now
+        silence_s = now - self._heard_s
+        is_silent = silence_s >= SILENCE_S
         is_doubted = self._doubted_run is not None
+
         # Asking early lets a rig that looks every frame know at 3 s, with no wait.
-        must_ask = is_connected and self._probed is None and (is_doubted or silence_s >= SILENCE_S - PROBE_S)
+        is_nearly_silent = silence_s >= SILENCE_S - PROBE_S
+        must_ask = is_connected and self._probed_s is None and (is_doubted or is_nearly_silent)
         if must_ask:
-            self._probed = now
-        may_answer = is_connected and self._probed is not None and now - self._probed < PROBE_S
-        self.is_settled = not (may_answer and (is_doubted or silence_s >= SILENCE_S))
-        is_alive = is_connected and silence_s < SILENCE_S
+            self._probed_s = now
+
+        may_answer = is_connected and self._probed_s is not None and now - self._probed_s < PROBE_S
+        needs_answer = is_doubted or is_silent
+        self.is_settled = not (needs_answer and may_answer)
+        is_alive = is_connected and not is_silent
         if self.is_settled and is_alive != self.is_alive:
             self.is_alive = is_alive
             log.warning("gazecast is back" if is_alive else NO_ANSWER)

@@ -154,16 +154,21 @@ Message = TypeVar("Message", Attention, Belief, Outcome, Focus)
 
 def build(kind: type[Message], body: Mapping[str, Any]) -> Message:
     """Leaves out the keys that a later daemon may add. Those that an earlier one lacks have defaults."""
-    names = [known.name for known in fields(kind) if known.name in body or known.default is MISSING]
-    return kind(**{name: body[name] for name in names})
+    values = {}
+    for known in fields(kind):
+        is_required = known.default is MISSING
+        if is_required or known.name in body:
+            values[known.name] = body[known.name]
+    return kind(**values)
 
 
 def maps(body: Mapping[str, Any]) -> dict[str, Map | None]:
     """The maps of an `attention` message."""
-    return {
-        name: None if body[name] is None else np.frombuffer(body[name], "<f4").reshape(shape)
-        for name, shape in MAP_SHAPES.items()
-    }
+    arrays: dict[str, Map | None] = {}
+    for name, shape in MAP_SHAPES.items():
+        packed = body[name]
+        arrays[name] = None if packed is None else np.frombuffer(packed, "<f4").reshape(shape)
+    return arrays
 
 
 def pack(body: Mapping[str, Any]) -> bytes:

@@ -13,6 +13,10 @@ from .messages import pack
 LINGER_MS = 1000
 #: A ZeroMQ socket otherwise waits up to 200 ms before it looks for a restarted daemon.
 RECONNECT_MS = 20
+KEEPALIVE_IDLE_S = 5
+KEEPALIVE_INTERVAL_S = 1
+#: How a subscription starts. Any other message to a publisher ends one.
+SUBSCRIBE = b"\x01"
 
 
 def locate(name: str, bound: str, control: str) -> str:
@@ -23,15 +27,22 @@ def locate(name: str, bound: str, control: str) -> str:
             f"to do without it, pass endpoints={{{name!r}: None}}"
         )
     host, _, port = bound.rpartition(":")
-    if host in ("tcp://0.0.0.0", "tcp://[::]"):
-        return f"{control.rpartition(':')[0] if control.startswith('tcp:') else 'tcp://127.0.0.1'}:{port}"
-    return bound
+    if host not in ("tcp://0.0.0.0", "tcp://[::]"):
+        return bound
+    # It listens on every interface of its machine, which is the one that has the control socket.
+    if control.startswith("tcp:"):
+        control_host, _, _ = control.rpartition(":")
+        return f"{control_host}:{port}"
+    return f"tcp://127.0.0.1:{port}"
 
 
 def connect(socket: zmq.Socket[bytes], endpoint: str) -> zmq.Socket[bytes]:
-    socket.reconnect_ivl, socket.ipv6 = RECONNECT_MS, "[" in endpoint
+    socket.reconnect_ivl = RECONNECT_MS
+    socket.ipv6 = "[" in endpoint
     # Keep-alives find a machine that has vanished.
-    socket.tcp_keepalive, socket.tcp_keepalive_idle, socket.tcp_keepalive_intvl = 1, 5, 1
+    socket.tcp_keepalive = 1
+    socket.tcp_keepalive_idle = KEEPALIVE_IDLE_S
+    socket.tcp_keepalive_intvl = KEEPALIVE_INTERVAL_S
     try:
         socket.connect(endpoint)
     except zmq.ZMQError as error:
@@ -77,7 +88,9 @@ class Link:
         """Says whether the connection has been made anew."""
         is_new = False
         while self.socket.poll(0):
-            self.is_up = is_new = recv_monitor_message(self.socket)["event"] == zmq.EVENT_HANDSHAKE_SUCCEEDED
+            report = recv_monitor_message(self.socket)
+            self.is_up = report["event"] == zmq.EVENT_HANDSHAKE_SUCCEEDED
+            is_new = self.is_up
         return is_new
 
     def close(self) -> None:
@@ -88,7 +101,11 @@ class Outlet:
     """Publishes to one of the daemon's inputs, and knows whether the daemon is listening."""
 
     def __init__(self, socket: zmq.Socket[bytes], link: Link, name: str, endpoint: str, deadline: float) -> None:
-        socket.linger, socket.xpub_nodrop, socket.xpub_verboser = LINGER_MS, True, True
+        socket.linger = LINGER_MS
+        # A message that finds the queue full must be counted as dropped, and not vanish.
+        socket.xpub_nodrop = True
+        # `tend` counts subscriptions, so it must be shown those that repeat.
+        socket.xpub_verboser = True
         # Nothing is queued for an absent daemon, and a lost connection shows as a lost subscription.
         # This also discards unread messages at a disconnect, so the sockets that read must do without it.
         socket.immediate = True
@@ -108,11 +125,15 @@ class Outlet:
     def tend(self) -> bool:
         """Follows the daemon's subscription, and says whether it has been made anew."""
         # They are counted, since a dead daemon's may end after its successor's has begun.
-        changes = [1 if message.startswith(b"\x01") else -1 for message in drain(self.socket)]
-        self._subscriptions += sum(changes)
-        if 1 in changes:
-            self.expected = 0
-        return 1 in changes
+        is_new = False
+        for message in drain(self.socket):
+            if message.startswith(SUBSCRIBE):
+                self._subscriptions += 1
+                self.expected = 0
+                is_new = True
+            else:
+                self._subscriptions -= 1
+        return is_new
 
     def send(self, topic: str, body: dict[str, Any]) -> bool:
         """Never blocks. Says whether the message is on its way."""

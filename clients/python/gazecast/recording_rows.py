@@ -1,0 +1,138 @@
+"""Flattens recorded messages into the rows and columns of tables."""
+
+import math
+from array import array
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .messages import DIRECTIONS, maps
+from .recording_format import MISSING, Place
+
+Row = dict[str, Any]
+
+#: Keys that hold a tile or a point, which become `KEY_x` and `KEY_y`.
+PAIRS = {"pacman", "junction", "peak_px", "drift"}
+#: The ways in which a sender may say that a number is missing.
+NO_VALUE: tuple[object, ...] = (None, MISSING, [])
+
+
+def _listed(value: Any) -> list[Any]:
+    """Inputs are recorded as they came, and MATLAB writes a list of one as its element."""
+    return value if isinstance(value, list) else [value]
+
+
+class GazeSamples:
+    """Gaze in flat arrays, since a day of it is tens of millions of samples."""
+
+    def __init__(self) -> None:
+        self._numbers = {name: array("d") for name in ("t", "x", "y", "pupil", "arrival")}
+        self._in_game_time = array("b")
+        # For each message, its place and how many samples it has.
+        self._log_times_ns = array("Q")
+        self._sequences = array("Q")
+        self._counts = array("q")
+
+    def add(self, place: Place, arrival_s: float, body: dict[str, Any]) -> None:
+        count = len(_listed(body["t"]))
+        # All columns are made before any is kept, so that a damaged message cannot put them out of step.
+        added = {}
+        for name in self._numbers:
+            values = [arrival_s] * count if name == "arrival" else _listed(body.get(name))
+            if len(values) != count:
+                values = [None] * count
+            added[name] = array("d", [math.nan if value in NO_VALUE else value for value in values])
+        for name, column in self._numbers.items():
+            column.extend(added[name])
+        self._in_game_time.extend([body.get("clock") == "game"] * count)
+        self._log_times_ns.append(place.log_time_ns)
+        self._sequences.append(place.sequence)
+        self._counts.append(count)
+
+    def columns(self) -> dict[str, Any]:
+        columns: dict[str, Any] = {name: np.asarray(column) for name, column in self._numbers.items()}
+        columns["in_game_time"] = np.asarray(self._in_game_time, bool)
+        messages_in_order = np.lexsort((self._sequences, self._log_times_ns))
+        # The daemon's own files are in order, and are spared a copy of every column.
+        if np.all(np.diff(messages_in_order) > 0):
+            return columns
+        message_ranks = np.argsort(messages_in_order)
+        sample_ranks = np.repeat(message_ranks, self._counts)
+        samples_in_order = np.argsort(sample_ranks, kind="stable")
+        return {name: column[samples_in_order] for name, column in columns.items()}
+
+
+class RowMaker:
+    """Makes a row of any message but gaze."""
+
+    def __init__(self) -> None:
+        #: For pellets and for energizers, the last list of tiles and its array.
+        self._last_tiles: dict[str, tuple[Any, NDArray[np.int16]]] = {}
+
+    def row(self, topic: str, body: dict[str, Any]) -> Row:
+        row = {key: value for key, value in body.items() if key not in ("v", "run")}
+        if topic == "frame":
+            self._flatten_frame(row)
+        elif topic == "attention":
+            _flatten_attention(row)
+        elif topic == "outcome":
+            _flatten_outcome(row)
+        return row
+
+    def _flatten_frame(self, row: Row) -> None:
+        # A frame may list fewer than two ghosts.
+        ghosts = [*_listed(row.pop("ghosts", None)), None, None]
+        row |= _object_columns("ghost1", ghosts[0], "mode")
+        row |= _object_columns("ghost2", ghosts[1], "mode")
+        row |= _object_columns("fruit", row.pop("fruit", None), "kind")
+        for key in ("pellets", "energizers"):
+            row[key] = self._tile_array(key, row.get(key))
+        row["phase"] = row.get("phase") or "playing"
+        _split_pairs(row)
+
+    def _tile_array(self, key: str, tiles: Any) -> NDArray[np.int16]:
+        """Frames in a row mostly have the same tiles. They share one array, which is therefore read-only."""
+        if key in self._last_tiles:
+            last_tiles, last_array = self._last_tiles[key]
+            if tiles == last_tiles:
+                return last_array
+        new_array = np.array(tiles or [], np.int16).reshape(-1, 2)
+        new_array.flags.writeable = False
+        self._last_tiles[key] = (tiles, new_array)
+        return new_array
+
+
+def _object_columns(name: str, thing: dict[str, Any] | None, quality: str) -> Row:
+    if not thing:
+        return {f"{name}_x": math.nan, f"{name}_y": math.nan, f"{name}_{quality}": None}
+    x, y = thing["tile"]
+    return {f"{name}_x": x, f"{name}_y": y, f"{name}_{quality}": thing[quality]}
+
+
+def _flatten_attention(row: Row) -> None:
+    focus = row.pop("focus")
+    row |= maps(row)
+    # The protocol counts features from 1.
+    row["particle"] = focus["features"][focus["particle"] - 1]
+    row |= _prefixed("choice", zip(DIRECTIONS, row.pop("choice"), strict=True))
+    row |= _prefixed("targets", row.pop("targets").items())
+    row |= _prefixed("belief", zip(focus["features"], focus["belief"], strict=True))
+    _split_pairs(row)
+
+
+def _flatten_outcome(row: Row) -> None:
+    row |= _prefixed("looking", row.pop("looking").items())
+    # Older recordings do not have it.
+    looking_raw = row.pop("looking_raw", None) or {}
+    row |= _prefixed("looking_raw", looking_raw.items())
+
+
+def _split_pairs(row: Row) -> None:
+    for key in sorted(PAIRS & row.keys()):
+        row |= _prefixed(key, zip(("x", "y"), row.pop(key), strict=True))
+
+
+def _prefixed(prefix: str, named_values: Iterable[tuple[str, Any]]) -> Row:
+    return {f"{prefix}_{name}": value for name, value in named_values}
