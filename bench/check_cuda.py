@@ -13,6 +13,7 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from typing import Any
 
 TOLERANCE = 1e-4
 
@@ -20,9 +21,29 @@ TOLERANCE = 1e-4
 def environment() -> dict[str, str]:
     """Lets gazecast find this Python's ONNX Runtime, and the CUDA libraries that pip put beside it."""
     packages = Path(sysconfig.get_path("platlib"))
-    first = {"PATH": [Path(sys.executable).parent], "LD_LIBRARY_PATH": sorted(packages.glob("nvidia/*/lib"))}
-    paths = {name: [*map(str, folders), os.environ.get(name, "")] for name, folders in first.items()}
-    return {**os.environ, **{name: os.pathsep.join(filter(None, folders)) for name, folders in paths.items()}}
+    variables = dict(os.environ)
+    variables["PATH"] = _search_path("PATH", first=[Path(sys.executable).parent])
+    variables["LD_LIBRARY_PATH"] = _search_path("LD_LIBRARY_PATH", first=sorted(packages.glob("nvidia/*/lib")))
+    return variables
+
+
+def _search_path(variable: str, first: list[Path]) -> str:
+    folders = [str(folder) for folder in first]
+    # An empty entry would stand for the working folder.
+    if os.environ.get(variable):
+        folders.append(os.environ[variable])
+    return os.pathsep.join(folders)
+
+
+def print_timings(report: dict[str, Any]) -> None:
+    kernel = report["kernel"]
+    print(f"{kernel['junctions']} junctions of {report['play']} play on {report['processor']}")
+    for timing in kernel["engines"]:
+        print(f"{timing['engine']}: {timing['mean_us']:.0f} µs a junction, {timing['speed']:.2f} times ort's speed")
+    for case in report["latency"] or []:
+        if case.get("work_ahead") is False:
+            latency = "p50 {p50:.0f} µs, p99 {p99:.0f} µs".format(**case["latency_us"])
+            print(f"{case['engine']}: from frame to attention with no work ahead, {latency}")
 
 
 def main() -> int:
@@ -39,15 +60,9 @@ def main() -> int:
         return done.returncode
 
     report = json.loads(done.stdout)
-    kernel = report["kernel"]
-    print(f"{kernel['junctions']} junctions of {report['play']} play on {report['processor']}")
-    for timing in kernel["engines"]:
-        print(f"{timing['engine']}: {timing['mean_us']:.0f} µs a junction, {timing['speed']:.2f} times ort's speed")
-    for case in report["latency"] or []:
-        if case.get("work_ahead") is False:
-            latency = "p50 {p50:.0f} µs, p99 {p99:.0f} µs".format(**case["latency_us"])
-            print(f"{case['engine']}: from frame to attention with no work ahead, {latency}")
-    difference = kernel["engines"][0]["largest_difference"]
+    print_timings(report)
+    checked = report["kernel"]["engines"][0]
+    difference = checked["largest_difference"]
     verdict = "agrees with" if difference <= TOLERANCE else "DIFFERS from"
     print(f"{args.engine} {verdict} ort: the largest difference is {difference:.1e}, and {TOLERANCE:.0e} is allowed")
     return int(difference > TOLERANCE)

@@ -4,6 +4,14 @@ It runs the same model at the same junctions, and publishes maps of the same siz
 be quick: one preallocated tensor, no Python loop over tiles, no garbage collection, and gaze read
 only after frames that trigger nothing. It does less than gazecast: its forecast is a plain mixture,
 and it has no filter, outcomes or checks of its input.
+
+With d the distance in tiles from an object, and rollout that of the object's patch:
+
+    weight(object) = the weight of its kind × √(rollout + ε)
+    forecast(tile) ∝ ε + Σ over objects of weight × exp(−0.4 d²)
+
+Drift moves a little towards the offset of gaze from Pac-Man, at each batch of gaze. None of this was fitted to
+anything: it is here to cost what such a forecast costs. It must stay one file, since `gazecast bench` holds a copy.
 """
 
 from __future__ import annotations
@@ -13,8 +21,9 @@ import gc
 import os
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+# The libraries read these as they load.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -27,82 +36,159 @@ from numpy.typing import NDArray
 Tile = tuple[int, int]
 Frame = dict[str, Any]
 Floats = NDArray[np.float32]
+#: Three rows: the x, y and channel of everything on the grid.
+Objects = NDArray[np.intp]
 
-WIDTH, HEIGHT, BOARD_CHANNELS = 28, 32, 17
-ORIGIN_PX, TILE_PX = np.array([610.0, 140.0]), 25.0
+WIDTH = 28
+HEIGHT = 32
+ORIGIN_PX = np.array([610.0, 140.0])
+TILE_PX = 25.0
+COLUMNS = np.arange(WIDTH, dtype=np.float32)
+ROWS = np.arange(HEIGHT, dtype=np.float32)
 STEPS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
+
+# The channels of one frame, as `docs/model-file.md` has them.
+BOARD_CHANNELS = 17
+PELLET = 1
+ENERGIZER = 2
 FRUITS = {"apple": 3, "cherry": 4, "melon": 5, "orange": 6, "strawberry": 7}
+FIRST_GHOST = 8
 MODES = {"normal": 0, "beaten": 1, "scared": 2, "flashing": 3}
-#: The forecast's weight on an object, by its channel.
+PACMAN = 16
+
+#: The forecast's weight on an object, by its channel: wall, pellet, the 14 others, Pac-Man.
 WEIGHTS = np.array([0, 0.02, *[0.2] * 14, 1], np.float32)
-COLUMNS, ROWS = np.arange(WIDTH, dtype=np.float32), np.arange(HEIGHT, dtype=np.float32)
+EPSILON = np.float32(1e-4)
+DRIFT_RATE = 0.002
+LARGEST_DRIFT_ERROR_TILES = 2
 
 
-def objects(frame: Frame) -> NDArray[np.intp]:
-    """The x, y and channel of everything on the grid, as three rows."""
-    found = [(*tile, 1) for tile in frame["pellets"]] + [(*tile, 2) for tile in frame["energizers"]]
-    if fruit := frame["fruit"]:
+class Arrival(NamedTuple):
+    """The first frame on one of Pac-Man's tiles."""
+
+    frame: Frame
+    objects: Objects
+
+
+def objects(frame: Frame) -> Objects:
+    found = [(*tile, PELLET) for tile in frame["pellets"]]
+    found += [(*tile, ENERGIZER) for tile in frame["energizers"]]
+    fruit = frame["fruit"]
+    if fruit:
         found.append((*fruit["tile"], FRUITS[fruit["kind"]]))
-    actors = [(*ghost["tile"], 8 + 4 * i + MODES[ghost["mode"]]) for i, ghost in enumerate(frame["ghosts"]) if ghost]
-    found += [actor for actor in (*actors, (*frame["pacman"], 16)) if 0 <= actor[0] < WIDTH]
+    actors = []
+    for number, ghost in enumerate(frame["ghosts"]):
+        if ghost:
+            channel = FIRST_GHOST + len(MODES) * number + MODES[ghost["mode"]]
+            actors.append((*ghost["tile"], channel))
+    actors.append((*frame["pacman"], PACMAN))
+    # An actor in the tunnel is off the grid.
+    found += [actor for actor in actors if 0 <= actor[0] < WIDTH]
     return np.array(found, np.intp).reshape(-1, 3).T
 
 
-def mixture(x: Floats, y: Floats, weights: Floats) -> Floats:
+def gaussians(axis_tiles: Floats, centres_tiles: Floats) -> Floats:
+    """[object, place along the axis]"""
+    exponent = -0.4 * (axis_tiles - centres_tiles[:, None]) ** 2
+    # The floor keeps clear of denormal numbers, which are slow.
+    heights: Floats = np.exp(np.maximum(exponent, -20))
+    return heights
+
+
+def mixture(x_tiles: Floats, y_tiles: Floats, weights: Floats) -> Floats:
     """A Gaussian on each object, as one product of their rows and columns."""
-    across, down = (np.exp(np.maximum(-0.4 * (axis - at[:, None]) ** 2, -20)) for axis, at in ((COLUMNS, x), (ROWS, y)))
-    tiles: Floats = (down.T * weights) @ across + np.float32(1e-4)
+    across = gaussians(COLUMNS, x_tiles)
+    down = gaussians(ROWS, y_tiles)
+    tiles: Floats = (down.T * weights) @ across + EPSILON
     tiles /= tiles.sum()
     return tiles
+
+
+def exits_of_corridors(maze: list[str]) -> dict[Tile, dict[str, Tile]]:
+    """For each corridor tile, the tile that each of its open directions leads to."""
+    corridors: set[Tile] = set()
+    for y, row in enumerate(maze):
+        corridors |= {(x, y) for x, cell in enumerate(row) if cell == "."}
+    exits: dict[Tile, dict[str, Tile]] = {}
+    for x, y in corridors:
+        exits[x, y] = {}
+        for direction, (step_x, step_y) in STEPS.items():
+            neighbour = ((x + step_x) % WIDTH, y + step_y)
+            if neighbour in corridors:
+                exits[x, y][direction] = neighbour
+    return exits
 
 
 class Peer:
     def __init__(self, model: str, maze: list[str]) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.intra_op_num_threads = 1
+        options.inter_op_num_threads = 1
         options.add_free_dimension_override_by_name("N", 1)
         self.session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        #: Holds only the walls between predictions.
         self.state = np.zeros((1, HEIGHT, WIDTH, 2 * BOARD_CHANNELS), np.float32)
-        self.state[0, :, :, ::BOARD_CHANNELS] = np.array([[cell == "#" for cell in row] for row in maze])[..., None]
+        is_wall = np.array([list(row) for row in maze]) == "#"
+        self.state[0, :, :, ::BOARD_CHANNELS] = is_wall[..., None]
+        # The first run is slow, and is not to be timed.
         self.session.run(None, {"state": self.state})
 
-        corridors = {(x, y) for y, row in enumerate(maze) for x, cell in enumerate(row) if cell == "."}
-        around = {(x, y): {way: ((x + i) % WIDTH, y + j) for way, (i, j) in STEPS.items()} for x, y in corridors}
-        exits = {tile: {way: to for way, to in ways.items() if to in corridors} for tile, ways in around.items()}
-        self.junctions = {tile: np.array([way in to for way in STEPS]) for tile, to in exits.items() if len(to) > 2}
-        self.ahead = {tile: [pair for pair in to.items() if pair[1] in self.junctions] for tile, to in exits.items()}
-        #: The first frame on Pac-Man's present tile, and its objects.
-        self.arrival: tuple[Frame, NDArray[np.intp]] | None = None
-        self.drift = np.zeros(2, np.float32)
+        exits = exits_of_corridors(maze)
+        #: For each junction, which of its four directions are open.
+        self.open_exits: dict[Tile, NDArray[np.bool_]] = {}
+        for tile, leads_to in exits.items():
+            if len(leads_to) > 2:
+                self.open_exits[tile] = np.array([direction in leads_to for direction in STEPS])
+        #: For each corridor tile, the junctions next to it, each with the heading that leads there.
+        self.junctions_beside: dict[Tile, list[tuple[str, Tile]]] = {}
+        for tile, leads_to in exits.items():
+            self.junctions_beside[tile] = [(heading, to) for heading, to in leads_to.items() if to in self.open_exits]
+
+        self.arrival: Arrival | None = None
+        self.drift_tiles = np.zeros(2, np.float32)
         self.seq = 0
 
     def take_frame(self, frame: Frame) -> dict[str, Any] | None:
-        last = self.arrival if self.arrival and self.arrival[0]["trial"] == frame["trial"] else None
-        if last and last[0]["pacman"] == frame["pacman"]:
+        """A prediction, if Pac-Man has just come next to a junction other than the one that he left."""
+        earlier = self.arrival
+        if earlier and earlier.frame["trial"] != frame["trial"]:
+            earlier = None
+        if earlier and earlier.frame["pacman"] == frame["pacman"]:
             return None
-        self.arrival = frame, objects(frame)
-        if last:
-            for heading, junction in self.ahead.get(tuple(frame["pacman"]), ()):
-                if list(junction) != last[0]["pacman"]:
-                    return self.predict(frame, self.arrival[1], last[1], junction, heading)
+        self.arrival = Arrival(frame, objects(frame))
+        if earlier:
+            for heading, junction in self.junctions_beside.get(tuple(frame["pacman"]), ()):
+                if list(junction) != earlier.frame["pacman"]:
+                    return self.predict(frame, self.arrival.objects, earlier.objects, junction, heading)
         return None
 
-    def predict(
-        self, frame: Frame, near: NDArray[np.intp], earlier: NDArray[np.intp], junction: Tile, heading: str
-    ) -> dict[str, Any]:
-        x, y, channel = near
-        ones = (0, y, x, channel), (0, earlier[1], earlier[0], earlier[2] + BOARD_CHANNELS)
-        self.state[ones[0]] = self.state[ones[1]] = 1
+    def run_network(self, present: Objects, earlier: Objects) -> tuple[Floats, Floats]:
+        """The logits and the rollout."""
+        x, y, channel = present
+        earlier_x, earlier_y, earlier_channel = earlier
+        present_ones = (0, y, x, channel)
+        earlier_ones = (0, earlier_y, earlier_x, earlier_channel + BOARD_CHANNELS)
+        self.state[present_ones] = 1
+        self.state[earlier_ones] = 1
         logits, rollout = self.session.run(["logits", "rollout"], {"state": self.state})
-        self.state[ones[0]] = self.state[ones[1]] = 0
+        self.state[present_ones] = 0
+        self.state[earlier_ones] = 0
+        return logits[0], rollout[0]
 
-        choice = np.exp(logits[0] - logits.max()) * self.junctions[junction]
-        weights = WEIGHTS[channel] * np.sqrt(rollout[0, y // 2 * (WIDTH // 2) + x // 2] + np.float32(1e-4))
-        at_x, at_y = near[:2].astype(np.float32)
-        forecast = mixture(at_x, at_y, weights)
+    def predict(self, frame: Frame, present: Objects, earlier: Objects, junction: Tile, heading: str) -> dict[str, Any]:
+        logits, rollout = self.run_network(present, earlier)
+        choice = np.exp(logits - logits.max()) * self.open_exits[junction]
+
+        x, y, channel = present
+        patch = y // 2 * (WIDTH // 2) + x // 2
+        weights = WEIGHTS[channel] * np.sqrt(rollout[patch] + EPSILON)
+        x_tiles, y_tiles = present[:2].astype(np.float32)
+        forecast = mixture(x_tiles, y_tiles, weights)
+        forecast_tracker = mixture(x_tiles + self.drift_tiles[0], y_tiles + self.drift_tiles[1], weights)
         condensed = np.zeros((HEIGHT, WIDTH), np.float32)
         condensed[y, x] = weights / weights.sum()
         row, column = divmod(int(forecast.argmax()), WIDTH)
+        peak_px = ORIGIN_PX + TILE_PX * np.array([column + 0.5, row + 0.5])
         self.seq += 1
         return {
             "v": 1,
@@ -117,16 +203,31 @@ class Peer:
             "rollout": rollout.tobytes(),
             "condensed": condensed.tobytes(),
             "forecast": forecast.tobytes(),
-            "forecast_tracker": mixture(at_x + self.drift[0], at_y + self.drift[1], weights).tobytes(),
-            "peak_px": (ORIGIN_PX + TILE_PX * np.array([column + 0.5, row + 0.5])).tolist(),
-            "drift": self.drift.tolist(),
+            "forecast_tracker": forecast_tracker.tobytes(),
+            "peak_px": peak_px.tolist(),
+            "drift": self.drift_tiles.tolist(),
         }
 
     def take_gaze(self, messages: list[dict[str, Any]]) -> None:
-        pixels = [at for gaze in messages for at in zip(gaze["x"], gaze["y"], strict=True) if None not in at]
-        if pixels and self.arrival:
-            offset = (np.mean(pixels, 0) - ORIGIN_PX) / TILE_PX - 0.5 - self.arrival[0]["pacman"]
-            self.drift += 0.002 * np.clip(offset - self.drift, -2, 2)
+        samples_px = []
+        for gaze in messages:
+            samples_px += [sample for sample in zip(gaze["x"], gaze["y"], strict=True) if None not in sample]
+        if samples_px and self.arrival:
+            gaze_tiles = (np.mean(samples_px, 0) - ORIGIN_PX) / TILE_PX
+            # Pac-Man is at the centre of his tile.
+            offset_tiles = gaze_tiles - 0.5 - self.arrival.frame["pacman"]
+            error_tiles = offset_tiles - self.drift_tiles
+            self.drift_tiles += DRIFT_RATE * np.clip(error_tiles, -LARGEST_DRIFT_ERROR_TILES, LARGEST_DRIFT_ERROR_TILES)
+
+
+def waiting_gaze(socket: zmq.Socket[bytes]) -> list[dict[str, Any]]:
+    messages: list[dict[str, Any]] = []
+    while True:
+        try:
+            message = socket.recv(zmq.DONTWAIT)
+        except zmq.Again:
+            return messages
+        messages.append(msgpack.unpackb(message[len("gaze ") :]))
 
 
 def main() -> None:
@@ -139,8 +240,11 @@ def main() -> None:
     peer = Peer(args.model, Path(args.maze).read_text().split())
 
     # Gaze has a context, and so an I/O thread, to itself.
-    frames, tracker = zmq.Context(), zmq.Context()
-    publish, game, gaze = frames.socket(zmq.PUB), frames.socket(zmq.SUB), tracker.socket(zmq.SUB)
+    game_context = zmq.Context()
+    gaze_context = zmq.Context()
+    publish = game_context.socket(zmq.PUB)
+    game = game_context.socket(zmq.SUB)
+    gaze = gaze_context.socket(zmq.SUB)
     publish.connect(args.publish)
     for socket, topic, endpoint in ((game, "frame", args.game), (gaze, "gaze", args.gaze)):
         socket.subscribe(topic)
@@ -148,17 +252,14 @@ def main() -> None:
     gc.disable()
     while True:
         message = game.recv()
-        received = time.perf_counter()
-        if attention := peer.take_frame(msgpack.unpackb(message[len("frame ") :])):
-            attention["latency_us"] = (time.perf_counter() - received) * 1e6
+        received_s = time.perf_counter()
+        frame = msgpack.unpackb(message[len("frame ") :])
+        attention = peer.take_frame(frame)
+        if attention:
+            attention["latency_us"] = (time.perf_counter() - received_s) * 1e6
             publish.send(b"attention " + msgpack.packb(attention))
         else:
-            waiting = []
-            try:
-                while True:
-                    waiting.append(msgpack.unpackb(gaze.recv(zmq.DONTWAIT)[len("gaze ") :]))
-            except zmq.Again:
-                peer.take_gaze(waiting)
+            peer.take_gaze(waiting_gaze(gaze))
 
 
 if __name__ == "__main__":

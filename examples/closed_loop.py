@@ -22,94 +22,124 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from simulated_task import Game, Player
 
 import gazecast
 
-CONDITIONS = {"sham": "#7f7f7f", "stimulate": "#d55e00"}
+CONDITIONS = ["sham", "stimulate"]
+COLOURS = {"no action": "#9ecae1", "sham": "#7f7f7f", "stimulate": "#d55e00"}
+#: A 95% interval reaches this many standard errors to each side.
+Z_95 = 1.96
 
 
 def conditions(seed: int) -> Iterator[str]:
     """Shuffled blocks of four, so that each condition gets half of the junctions."""
     shuffler = random.Random(seed)
     while True:
-        yield from shuffler.sample([*CONDITIONS] * 2, 4)
+        yield from shuffler.sample(CONDITIONS * 2, 4)
+
+
+def share_on_ghosts(prediction: gazecast.Attention) -> float:
+    return prediction.targets["ghost1"] + prediction.targets["ghost2"]
 
 
 def play(cast: gazecast.Client, minutes: float, threshold: float, seed: int) -> None:
     described = cast.describe()
-    game = Game(described["mazes"][described["maze"]], seed)
-    player = Player(described["geometry"]["origin_px"], described["geometry"]["tile_px"], seed)
+    maze_rows = described["mazes"][described["maze"]]
+    geometry = described["geometry"]
+    game = Game(maze_rows, seed)
+    player = Player(geometry["origin_px"], geometry["tile_px"], seed)
     schedule = conditions(seed)
     while game.t < 60 * minutes:
         ghosts = [gazecast.Ghost(tile, "scared" if game.is_scared else "normal") for tile in game.ghosts]
         cast.send_frame(
-            game.t, game.trial, game.pacman,
-            ghosts=ghosts, pellets=game.pellets, energizers=game.energizers, game=game.board,
-        )  # fmt: skip
+            game.t,
+            game.trial,
+            game.pacman,
+            ghosts=ghosts,
+            pellets=game.pellets,
+            energizers=game.energizers,
+            game=game.board,
+        )
         # The simulation runs far faster than real time, so it waits for the daemon. A real rig does not.
         cast.flush()
 
-        seen = cast.latest()
-        if seen and not seen.stale and seen.targets["ghost1"] + seen.targets["ghost2"] > threshold:
+        prediction = cast.latest()
+        if prediction and not prediction.stale and share_on_ghosts(prediction) > threshold:
             condition = next(schedule)
             if condition == "stimulate":
-                player.stimulate(until=seen.expires_t)
+                player.stimulate(until=prediction.expires_t)
             # Both conditions are kept from teaching the daemon, so that they differ only in the stimulation.
-            cast.send_event(game.t, condition, attention=seen, exclude=(game.t, seen.expires_t))
+            cast.send_event(game.t, condition, attention=prediction, exclude=(game.t, prediction.expires_t))
 
-        cast.send_gaze(*player.gaze(game), clock="game")
+        t, x_px, y_px = player.gaze(game)
+        cast.send_gaze(t, x_px, y_px, clock="game")
         cast.flush()
         game.step()
     cast.finish()
 
 
 def plot(table: Mapping[str, Any], threshold: float, path: Path) -> None:
-    forecast, looked = (table[f"{kind}_ghost1"] + table[f"{kind}_ghost2"] for kind in ("targets", "looking"))
-    labels = np.where(table["gaze_valid_s"] > 0, table["event_label"], "no gaze")
+    """`table` is the exported recording, with a row for each junction."""
     figure = Figure(figsize=(10, 4.2), layout="constrained")
     figure.suptitle("Closed loop on simulated play, with a planted effect")
-    junctions, means = figure.subplots(1, 2, width_ratios=[2, 1])
-    junctions.hist(
-        [forecast[table["event_label"] == label] for label in ("", *CONDITIONS)],
-        bins=np.arange(0, forecast.max(initial=threshold) + 0.01, 0.01).tolist(),
-        stacked=True,
-        color=["#9ecae1", *CONDITIONS.values()],
-        label=["no action", *CONDITIONS],
-    )
-    for place, (condition, colour) in enumerate(CONDITIONS.items()):
-        shares = looked[labels == condition]
-        if len(shares) < 2:
-            print(f"{condition}: too few junctions; play for longer, or lower --threshold")
-            continue
-        margin = 1.96 * shares.std(ddof=1) / np.sqrt(len(shares))
-        means.bar(place, shares.mean(), yerr=margin, color=colour, capsize=6, width=0.6)
-        print(f"{condition}: {len(shares)} junctions, {shares.mean():.0%} ± {margin:.0%} of gaze on a ghost")
-    junctions.axvline(threshold, color="black", linestyle="--", linewidth=1, label="threshold")
-    junctions.set(xlabel="forecast share on a ghost", ylabel="junctions", title="What the rig did")
-    junctions.legend(frameon=False)
-    means.set_xticks([0, 1], [f"{condition}\nn = {np.sum(labels == condition)}" for condition in CONDITIONS])
-    means.set(ylabel="share of gaze on a ghost in the next 0.8 s", title="Mean and 95% interval")
+    actions_panel, effect_panel = figure.subplots(1, 2, width_ratios=[2, 1])
+    plot_actions(actions_panel, table, threshold)
+    plot_effect(effect_panel, table)
     figure.savefig(path, dpi=120)
 
 
+def plot_actions(panel: Axes, table: Mapping[str, Any], threshold: float) -> None:
+    forecast = table["targets_ghost1"] + table["targets_ghost2"]
+    # A junction with no event has an empty label.
+    by_action = [forecast[table["event_label"] == label] for label in ("", *CONDITIONS)]
+    largest = forecast.max(initial=threshold)
+    bins = np.arange(0, largest + 0.01, 0.01).tolist()
+    panel.hist(by_action, bins=bins, stacked=True, color=list(COLOURS.values()), label=list(COLOURS))
+    panel.axvline(threshold, color="black", linestyle="--", linewidth=1, label="threshold")
+    panel.set(xlabel="forecast share on a ghost", ylabel="junctions", title="What the rig did")
+    panel.legend(frameon=False)
+
+
+def plot_effect(panel: Axes, table: Mapping[str, Any]) -> None:
+    looked = table["looking_ghost1"] + table["looking_ghost2"]
+    has_gaze = table["gaze_valid_s"] > 0
+    tick_labels = []
+    for place, condition in enumerate(CONDITIONS):
+        shares = looked[has_gaze & (table["event_label"] == condition)]
+        n = len(shares)
+        tick_labels.append(f"{condition}\nn = {n}")
+        if n < 2:
+            print(f"{condition}: too few junctions; play for longer, or lower --threshold")
+            continue
+        standard_error = shares.std(ddof=1) / np.sqrt(n)
+        margin = Z_95 * standard_error
+        panel.bar(place, shares.mean(), yerr=margin, color=COLOURS[condition], capsize=6, width=0.6)
+        print(f"{condition}: {n} junctions, {shares.mean():.0%} ± {margin:.0%} of gaze on a ghost")
+    panel.set_xticks([0, 1], tick_labels)
+    panel.set(ylabel="share of gaze on a ghost in the next 0.8 s", title="Mean and 95% interval")
+
+
 def find_program() -> str:
+    named = os.environ.get("GAZECAST", "gazecast")
     built = str(Path(__file__).parents[1] / "target/release/gazecast")
-    return (
-        shutil.which(os.environ.get("GAZECAST", "gazecast"))
-        or shutil.which(built)
-        or sys.exit("cannot find the gazecast program: run `cargo build --release`, or put it on PATH")
-    )
+    program = shutil.which(named) or shutil.which(built)
+    if program is None:
+        sys.exit("cannot find the gazecast program: run `cargo build --release`, or put it on PATH")
+    return program
 
 
 @contextmanager
 def daemon(program: str, recording: Path) -> Iterator[gazecast.Client]:
     """A daemon of the example's own, on free ports, so that it disturbs none that is running."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        control = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+        _, free_port = probe.getsockname()
+    control = f"tcp://127.0.0.1:{free_port}"
     others = [f"--{name}=tcp://127.0.0.1:*" for name in ("game", "gaze", "publish")]
-    with subprocess.Popen([program, "serve", f"--control={control}", *others, f"--record={recording}"]) as process:
+    command = [program, "serve", f"--control={control}", *others, f"--record={recording}"]
+    with subprocess.Popen(command) as process:
         try:
             with gazecast.Client(control, timeout=30) as cast:
                 yield cast
@@ -124,8 +154,10 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--out", type=Path, help="the folder for the results (default: closed-loop-TIME)")
     args = parser.parse_args()
-    program, folder = find_program(), args.out or Path(time.strftime("closed-loop-%Y%m%d-%H%M%S"))
-    recording, arrays = folder / "simulated.mcap", folder / "junctions.npz"
+    program = find_program()
+    folder = args.out or Path(time.strftime("closed-loop-%Y%m%d-%H%M%S"))
+    recording = folder / "simulated.mcap"
+    arrays = folder / "junctions.npz"
     if recording.exists():
         sys.exit(f"{recording} exists already; give another --out")
     folder.mkdir(parents=True, exist_ok=True)

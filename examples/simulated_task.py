@@ -1,8 +1,20 @@
-"""A small simulated Pac-Man task and player for the examples. Nothing here is real data."""
+"""A small simulated Pac-Man task and player for the examples. Nothing here is real data.
+
+With d a straight distance in tiles, Pac-Man steps to the neighbouring tile with the most
+
+    appeal = Σ over food of 0.7^d + w Σ over ghosts of 0.7^d + noise,    w = 4 if they are scared, and otherwise −12
+
+During each step the player fixates one object, picked with
+
+    P(object) ∝ salience × 0.8^(d from Pac-Man)
+
+Stimulation multiplies the ghosts' salience by `PLANTED_GAIN`.
+"""
 
 import math
 import random
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +25,27 @@ Tile = tuple[int, int]
 TILE_S = 25 / 60
 GAZE_HZ = 240
 SCARED_STEPS = 34
+ENERGIZERS = 4
+PELLETS = 84
+#: How often a ghost that is not scared takes a random way.
+WANDER_CHANCE = 0.3
+
+PACMAN_SALIENCE = 1.0
+GHOST_SALIENCE = 1.5
+PELLET_SALIENCE = 0.1
+#: The standard deviations of a fixation about its tile's centre, and of a sample about its fixation.
+FIXATION_SD_TILES = 0.5
+SAMPLE_SD_TILES = 0.01
 #: How much likelier the simulated player is to look at a ghost while stimulated. The example finds this effect.
 PLANTED_GAIN = 4.0
+
+
+class Actor(NamedTuple):
+    tile: Tile
+    came_from: Tile
+
+    def moved_to(self, tile: Tile) -> "Actor":
+        return Actor(tile, came_from=self.tile)
 
 
 class Game:
@@ -22,79 +53,116 @@ class Game:
 
     def __init__(self, rows: Sequence[str], seed: int) -> None:
         self._random = random.Random(seed)
-        self._corridors = {(x, y) for y, row in enumerate(rows) for x, cell in enumerate(row) if cell == "."}
-        self.t, self.board, self.trial = 0.0, 0, 0
-        self._deal()
+        self._corridors: set[Tile] = set()
+        for y, row in enumerate(rows):
+            self._corridors |= {(x, y) for x, cell in enumerate(row) if cell == "."}
+        #: The game's clock, in seconds.
+        self.t = 0.0
+        self.board = 0
+        self.trial = 0
+        self._start_board()
 
-    def _deal(self) -> None:
-        items = self._random.sample(sorted(self._corridors), 88)
-        self.energizers, self.pellets = set(items[:4]), set(items[4:])
+    def _start_board(self) -> None:
+        tiles = self._random.sample(sorted(self._corridors), ENERGIZERS + PELLETS)
+        self.energizers = set(tiles[:ENERGIZERS])
+        self.pellets = set(tiles[ENERGIZERS:])
         self.board += 1
         self._start_life()
 
     def _start_life(self) -> None:
         self.trial += 1
-        self._scared = 0
-        # Each actor's tile, and the one before it.
-        self._pacman, self._ghosts = ((13, 24), (13, 24)), [((13, 12), (14, 12)), ((14, 12), (13, 12))]
+        self._scared_steps_left = 0
+        self._pacman = Actor((13, 24), came_from=(13, 24))
+        self._ghosts = [Actor((13, 12), came_from=(14, 12)), Actor((14, 12), came_from=(13, 12))]
 
     @property
     def pacman(self) -> Tile:
-        return self._pacman[0]
+        return self._pacman.tile
 
     @property
     def ghosts(self) -> list[Tile]:
-        return [tile for tile, _ in self._ghosts]
+        return [ghost.tile for ghost in self._ghosts]
 
     @property
     def is_scared(self) -> bool:
-        return self._scared > 0
-
-    def _exits(self, tile: Tile, before: Tile) -> list[Tile]:
-        x, y = tile
-        around = [way for way in ((x, y - 1), (x, y + 1), (x - 1, y), (x + 1, y)) if way in self._corridors]
-        return [way for way in around if way != before] or around
-
-    def _appeal(self, tile: Tile) -> float:
-        food = sum(0.7 ** math.dist(tile, item) for item in sorted(self.pellets | self.energizers))
-        threat = sum(0.7 ** math.dist(tile, ghost) for ghost in self.ghosts)
-        return food + (4 if self.is_scared else -12) * threat + self._random.gauss(0, 0.1)
+        return self._scared_steps_left > 0
 
     def step(self) -> None:
         self.t += TILE_S
+        is_touched = any(self._tiles_from_pacman(ghost) <= 1 for ghost in self.ghosts)
         if not self.pellets:
-            return self._deal()
-        if not self.is_scared and any(math.dist(ghost, self.pacman) <= 1 for ghost in self.ghosts):
-            return self._start_life()
-        self._pacman = max(self._exits(*self._pacman), key=self._appeal), self.pacman
-        self._scared = SCARED_STEPS if self.pacman in self.energizers else max(0, self._scared - 1)
-        self.pellets.discard(self.pacman)
-        self.energizers.discard(self.pacman)
-        for index, (tile, before) in enumerate(self._ghosts):
-            exits = self._exits(tile, before)
-            wanders = self.is_scared or self._random.random() < 0.3
-            way = self._random.choice(exits) if wanders else min(exits, key=lambda way: math.dist(way, self.pacman))
-            self._ghosts[index] = way, tile
+            self._start_board()
+        elif is_touched and not self.is_scared:
+            self._start_life()
+        else:
+            self._move_pacman()
+            self._ghosts = [self._moved_ghost(ghost) for ghost in self._ghosts]
+
+    def _tiles_from_pacman(self, tile: Tile) -> float:
+        return math.dist(tile, self.pacman)
+
+    def _exits(self, actor: Actor) -> list[Tile]:
+        """Nobody turns back, except at a dead end."""
+        x, y = actor.tile
+        neighbours = [(x, y - 1), (x, y + 1), (x - 1, y), (x + 1, y)]
+        corridors = [tile for tile in neighbours if tile in self._corridors]
+        onward = [tile for tile in corridors if tile != actor.came_from]
+        return onward or corridors
+
+    def _appeal(self, tile: Tile) -> float:
+        food = sum(0.7 ** math.dist(tile, item) for item in sorted(self.pellets | self.energizers))
+        ghosts = sum(0.7 ** math.dist(tile, ghost) for ghost in self.ghosts)
+        w = 4 if self.is_scared else -12
+        noise = self._random.gauss(0, 0.1)
+        return food + w * ghosts + noise
+
+    def _move_pacman(self) -> None:
+        tile = max(self._exits(self._pacman), key=self._appeal)
+        self._pacman = self._pacman.moved_to(tile)
+        if tile in self.energizers:
+            self._scared_steps_left = SCARED_STEPS
+        elif self.is_scared:
+            self._scared_steps_left -= 1
+        self.pellets.discard(tile)
+        self.energizers.discard(tile)
+
+    def _moved_ghost(self, ghost: Actor) -> Actor:
+        exits = self._exits(ghost)
+        if self.is_scared or self._random.random() < WANDER_CHANCE:
+            return ghost.moved_to(self._random.choice(exits))
+        return ghost.moved_to(min(exits, key=self._tiles_from_pacman))
 
 
 class Player:
     """Looks at one thing during each step: mostly Pac-Man, or else a ghost or a pellet that is near him."""
 
     def __init__(self, origin_px: Sequence[float], tile_px: float, seed: int) -> None:
-        self._origin_px, self._tile_px, self._random = origin_px, tile_px, np.random.default_rng(seed)
-        self._stimulated_until = -math.inf
+        self._origin_px = origin_px
+        self._tile_px = tile_px
+        self._random = np.random.default_rng(seed)
+        self._stimulated_until_t = -math.inf
 
     def stimulate(self, until: float) -> None:
-        self._stimulated_until = until
+        """`until` is on the game's clock, in seconds."""
+        self._stimulated_until_t = until
 
     def gaze(self, game: Game) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
         """The times and screen pixels of the samples from this step to the next."""
-        gain = PLANTED_GAIN if game.t < self._stimulated_until else 1.0
-        things = [(game.pacman, 1.0), *((ghost, 1.5 * gain) for ghost in game.ghosts)]
-        things += [(pellet, 0.1) for pellet in sorted(game.pellets)]
-        pull = np.array([weight * 0.8 ** math.dist(tile, game.pacman) for tile, weight in things])
-        tile, _ = things[self._random.choice(len(things), p=pull / pull.sum())]
-        t = game.t + np.arange(round(TILE_S * GAZE_HZ)) / GAZE_HZ
-        tiles = np.add(tile, self._random.normal(0.5, 0.5, 2)) + self._random.normal(0, 0.01, (len(t), 2))
-        x, y = (self._origin_px + self._tile_px * tiles).T
-        return t, x, y
+        target = self._pick_target(game)
+        count = round(TILE_S * GAZE_HZ)
+        t = game.t + np.arange(count) / GAZE_HZ
+        # A tile's centre is half a tile from its corner.
+        fixation_tiles = np.add(target, self._random.normal(0.5, FIXATION_SD_TILES, 2))
+        samples_tiles = fixation_tiles + self._random.normal(0, SAMPLE_SD_TILES, (count, 2))
+        samples_px = self._origin_px + self._tile_px * samples_tiles
+        return t, samples_px[:, 0], samples_px[:, 1]
+
+    def _pick_target(self, game: Game) -> Tile:
+        gain = PLANTED_GAIN if game.t < self._stimulated_until_t else 1.0
+        objects = [(game.pacman, PACMAN_SALIENCE)]
+        objects += [(ghost, GHOST_SALIENCE * gain) for ghost in game.ghosts]
+        objects += [(pellet, PELLET_SALIENCE) for pellet in sorted(game.pellets)]
+        weights = np.array([salience * 0.8 ** math.dist(tile, game.pacman) for tile, salience in objects])
+        picked = self._random.choice(len(objects), p=weights / weights.sum())
+        tile, _ = objects[picked]
+        return tile
