@@ -46,11 +46,10 @@ impl Control {
     pub fn ask(&self, command: &Command) -> Result<Value> {
         self.socket.set_sndtimeo(PATIENCE_MS)?;
         let reply = self.socket.send(wire::encode_body(command), 0).and_then(|()| self.socket.recv_bytes(0));
-        let reply: Value = rmp_serde::from_slice(
-            &reply
-                .ok()
-                .with_context(|| format!("no daemon answers at {}; is `gazecast serve` running?", self.endpoint))?,
-        )?;
+        let reply = reply
+            .ok()
+            .with_context(|| format!("no daemon answers at {}; is `gazecast serve` running?", self.endpoint))?;
+        let reply: Value = rmp_serde::from_slice(&reply)?;
         if reply["ok"] != true {
             bail!("the daemon refused: {}", reply["error"].as_str().unwrap_or_default());
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use files::recording::topic;
+use files::recording::{Record, topic};
 use files::session::command_input;
 use pacman::{HEIGHT, WIDTH};
 use predictor::attention::{Target, WINDOW_S};
@@ -38,7 +38,7 @@ impl Daemon {
     pub(super) fn take_command(&mut self) -> Result<()> {
         let mut frames = Vec::new();
         while frames.last().is_none_or(zmq::Message::get_more) {
-            let Some(frame) = receive(&self.wires.control)? else { return Ok(()) };
+            let Some(frame) = receive(&self.sockets.control)? else { return Ok(()) };
             frames.truncate(MOST_FRAMES - 1);
             frames.push(frame);
         }
@@ -48,13 +48,7 @@ impl Daemon {
         let is_shutdown = matches!(command, Ok(Command::Shutdown));
         let is_drift = matches!(command, Ok(Command::Drift(_)));
         let record = self.record_of(topic::CONTROL, request[..request.len().min(MOST_BYTES + 1)].to_vec());
-        let result = match command.clone().ok().and_then(command_input) {
-            Some(input) => self.feed(input, record).map(|()| json!({})).map_err(|error| anyhow!(error)),
-            None => {
-                self.record(record, Vec::new());
-                command.map_err(|error| anyhow!(error)).and_then(|command| self.answer(command))
-            }
-        };
+        let result = self.carry_out(command, record);
         let is_ok = result.is_ok();
         let mut reply = result.unwrap_or_else(|error| json!({ "error": format!("{error:#}") }));
         reply["ok"] = is_ok.into();
@@ -71,10 +65,20 @@ impl Daemon {
         Ok(())
     }
 
+    /// Records a command, and returns what its reply holds.
+    fn carry_out(&mut self, command: Result<Command, String>, record: Record) -> Result<Value> {
+        if let Some(input) = command.clone().ok().and_then(command_input) {
+            self.feed(input, record)?;
+            return Ok(json!({}));
+        }
+        self.record(record, Vec::new());
+        self.answer(command.map_err(|error| anyhow!(error))?)
+    }
+
     /// A client that has gone, or does not read, gets no reply.
     fn reply(&self, mut envelope: Vec<zmq::Message>, reply: &Value) {
         envelope.push(wire::encode_body(reply).into());
-        self.wires.control.send_multipart(envelope, zmq::DONTWAIT).ok();
+        self.sockets.control.send_multipart(envelope, zmq::DONTWAIT).ok();
     }
 
     /// Sends the held reply if its file is complete, if it has waited long enough, or if `at_once`.
@@ -105,29 +109,33 @@ impl Daemon {
 
     fn answer(&mut self, command: Command) -> Result<Value> {
         match command {
-            Command::Ping => {
-                // Messages that are read ahead but not yet taken do not count, so that a client can wait on these.
-                let game = self.game.status(0).received - self.backlog.len() as u64;
-                return Ok(
-                    json!({ "v": VERSION, "run": self.run, "taken": { "game": game, "gaze": self.gaze.status(0).received } }),
-                );
-            }
+            Command::Ping => Ok(self.ping()),
             Command::Status => {
                 self.review_warnings();
-                return Ok(serde_json::to_value(self.status())?);
+                Ok(serde_json::to_value(self.status())?)
             }
-            Command::Describe => return Ok(self.describe()),
-            Command::Record { action: RecordAction::Start, name } => return self.record_to(name),
-            Command::Record { action: RecordAction::Stop, .. } => {
-                let recorder = self.recorder.take().context("nothing is being recorded")?;
-                let reply = json!({ "path": recorder.status().path });
-                self.release_reply(true);
-                self.closing.push(recorder);
-                return Ok(reply);
+            Command::Describe => Ok(self.describe()),
+            Command::Record { action: RecordAction::Start, name } => self.record_to(name),
+            Command::Record { action: RecordAction::Stop, .. } => self.stop_recording(),
+            Command::Shutdown | Command::Maze { .. } | Command::Drift(_) | Command::Reset | Command::Finish => {
+                Ok(json!({}))
             }
-            Command::Shutdown | Command::Maze { .. } | Command::Drift(_) | Command::Reset | Command::Finish => {}
         }
-        Ok(json!({}))
+    }
+
+    fn ping(&self) -> Value {
+        // Messages that are read ahead but not yet taken do not count, so that a client can wait on these.
+        let game = self.game.status(0).received - self.backlog.len() as u64;
+        let gaze = self.gaze.status(0).received;
+        json!({ "v": VERSION, "run": self.run, "taken": { "game": game, "gaze": gaze } })
+    }
+
+    fn stop_recording(&mut self) -> Result<Value> {
+        let recorder = self.recorder.take().context("nothing is being recorded")?;
+        let reply = json!({ "path": recorder.status().path });
+        self.release_reply(true);
+        self.closing.push(recorder);
+        Ok(reply)
     }
 
     fn record_to(&mut self, name: Option<String>) -> Result<Value> {
@@ -148,7 +156,8 @@ impl Daemon {
     }
 
     pub(super) fn describe(&self) -> Value {
-        let (settings, config) = (self.predictor.settings(), &self.config);
+        let settings = self.predictor.settings();
+        let config = &self.config;
         json!({
             "v": VERSION,
             "run": self.run,

@@ -16,7 +16,9 @@ pub struct Throttle(Option<Instant>);
 impl Throttle {
     pub fn allows(&mut self) -> bool {
         let allows = self.0.is_none_or(|last| last.elapsed() >= LOG_INTERVAL);
-        self.0 = if allows { Some(Instant::now()) } else { self.0 };
+        if allows {
+            self.0 = Some(Instant::now());
+        }
         allows
     }
 }

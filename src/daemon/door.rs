@@ -12,6 +12,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Resource, getrlimit};
+
 /// The daemon's sockets.
 const LISTENERS: u64 = 4;
 /// Descriptors that peers never get: for recordings, of two each, and for sockets that connect.
@@ -63,12 +65,10 @@ pub fn turned_away() -> u64 {
 
 /// The limit on open files, which can be changed while the daemon runs.
 pub fn descriptor_limit() -> u64 {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: the call writes only to `limit`.
-    unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) };
-    limit.rlim_cur
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }
 
+/// The descriptor is libzmq's and may have been closed, which `rustix` does not allow for.
 fn inode(descriptor: RawFd) -> Option<u64> {
     let mut found = std::mem::MaybeUninit::<libc::stat>::uninit();
     // SAFETY: `fstat` takes any number, and has filled `found` if it returns 0.

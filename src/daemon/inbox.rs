@@ -17,31 +17,44 @@ const MOST_RATE: f64 = 50_000.0;
 /// A long message counts as one for each this many bytes.
 const BYTES_A_MESSAGE: f64 = 2048.0;
 
-/// A message's first two ZeroMQ frames, and how many more it had.
-pub struct Parts(zmq::Message, Option<zmq::Message>, usize);
+/// A message as ZeroMQ delivered it.
+pub struct Parts {
+    first: zmq::Message,
+    second: Option<zmq::Message>,
+    /// How many more ZeroMQ frames it had. They are not kept.
+    extra: usize,
+}
 
 impl Parts {
+    fn new(first: zmq::Message) -> Self {
+        Self { first, second: None, extra: 0 }
+    }
+
     fn split(&self) -> Result<(&str, &[u8]), String> {
-        match self.2 {
-            0 => wire::split(&self.0, self.1.as_deref()),
-            extra => Err(format!("a message has one or two ZeroMQ frames, but this one has {}", extra + 2)),
+        if self.extra > 0 {
+            return Err(format!("a message has one or two ZeroMQ frames, but this one has {}", self.extra + 2));
         }
+        wire::split(&self.first, self.second.as_deref())
+    }
+
+    fn frames(&self) -> impl Iterator<Item = &zmq::Message> {
+        std::iter::once(&self.first).chain(&self.second)
     }
 
     pub fn body(&self) -> Vec<u8> {
         self.split().map_or_else(|_| Vec::new(), |(_, body)| body.to_vec())
     }
 
+    /// The body of a `rejected` record.
     pub fn rejected(&self, socket: Socket, error: &str, well_formed: bool) -> Vec<u8> {
-        let frames =
-            [&self.0].into_iter().chain(&self.1).map(|frame| ByteBuf::from(&frame[..frame.len().min(MOST_BYTES)]));
+        let frames = self.frames().map(|frame| ByteBuf::from(&frame[..frame.len().min(MOST_BYTES)]));
         wire::encode_body(&Rejected { socket, error: error.into(), well_formed, frames: frames.collect() })
     }
 }
 
-pub struct Letter {
+pub struct Received {
     pub parts: Parts,
-    pub received: Instant,
+    pub at: Instant,
     pub message: Result<Message, String>,
 }
 
@@ -87,26 +100,29 @@ impl Inbox {
     }
 
     /// The next message, if one is waiting.
-    pub fn receive(&mut self, socket: &zmq::Socket) -> Result<Option<Letter>> {
+    pub fn receive(&mut self, socket: &zmq::Socket) -> Result<Option<Received>> {
         let Some(first) = receive(socket)? else { return Ok(None) };
-        let (received, mut more, mut parts) = (Instant::now(), first.get_more(), Parts(first, None, 0));
+        let received = Instant::now();
+        let mut more = first.get_more();
+        let mut parts = Parts::new(first);
         while more && let Some(next) = receive(socket)? {
             more = next.get_more();
-            match parts.1 {
-                None => parts.1 = Some(next),
-                Some(_) => parts.2 += 1,
+            match parts.second {
+                None => parts.second = Some(next),
+                Some(_) => parts.extra += 1,
             }
         }
         self.counts.received += 1;
         let message = self.admit(received, &parts).and_then(|()| self.decode(&parts));
-        Ok(Some(Letter { parts, received, message }))
+        Ok(Some(Received { parts, at: received, message }))
     }
 
+    /// A token bucket: the allowance grows at `MOST_RATE`, and each message spends some.
     fn admit(&mut self, now: Instant, parts: &Parts) -> Result<(), String> {
-        let rested = self.last_heard.replace(now).map_or(0.0, |heard| (now - heard).as_secs_f64());
-        let size = (parts.0.len() + parts.1.as_ref().map_or(0, |body| body.len())).min(MOST_BYTES);
-        let cost = (size as f64 / BYTES_A_MESSAGE).max(1.0);
-        self.allowance = (self.allowance + rested * MOST_RATE).min(2.0 * MOST_RATE);
+        let rested_s = self.last_heard.replace(now).map_or(0.0, |heard| (now - heard).as_secs_f64());
+        let bytes: usize = parts.frames().map(|frame| frame.len()).sum();
+        let cost = (bytes.min(MOST_BYTES) as f64 / BYTES_A_MESSAGE).max(1.0);
+        self.allowance = (self.allowance + rested_s * MOST_RATE).min(2.0 * MOST_RATE);
         if self.allowance < cost {
             return Err(format!("over the limit of {MOST_RATE} messages or 100 MB a second"));
         }
@@ -176,8 +192,9 @@ mod tests {
 
     #[test]
     fn a_flood_is_refused_until_it_eases() {
-        let (mut inbox, start, parts) =
-            (Inbox::new(Socket::Gaze), Instant::now(), Parts(zmq::Message::from("gaze x"), None, 0));
+        let mut inbox = Inbox::new(Socket::Gaze);
+        let start = Instant::now();
+        let parts = Parts::new("gaze x".into());
         assert_eq!((0..150_000).filter(|_| inbox.admit(start, &parts).is_ok()).count(), 100_000);
         assert!((1..100_000).all(|step| inbox.admit(start + Duration::from_micros(50 * step), &parts).is_ok()));
     }

@@ -18,6 +18,9 @@ const RETRY_WAIT: Duration = Duration::from_millis(500);
 /// The longest that the end waits for the closed sockets' last messages to leave.
 const LAST_WORDS_WAIT: Duration = Duration::from_secs(1);
 
+const WATCHED_EVENTS: [zmq::SocketEvent; 5] =
+    [CONNECTED, CONNECT_DELAYED, CONNECT_RETRIED, DISCONNECTED, MONITOR_STOPPED];
+
 /// Arrays are by socket: game, gaze, publish, control.
 #[derive(Default)]
 struct Shared {
@@ -26,14 +29,17 @@ struct Shared {
     refused: AtomicU64,
 }
 
-/// The receiver's channel closes when the thread has ended.
-pub struct Peers(Arc<Shared>, mpsc::Receiver<()>);
+pub struct Peers {
+    shared: Arc<Shared>,
+    /// Its channel closes when the thread has ended.
+    ended: mpsc::Receiver<()>,
+}
 
 impl Drop for Peers {
     /// The thread holds ZeroMQ's context open, and only closing that waits for what the sockets still have to
     /// send: the reply to `shutdown` and the last outcomes.
     fn drop(&mut self) {
-        self.1.recv_timeout(LAST_WORDS_WAIT).ok();
+        self.ended.recv_timeout(LAST_WORDS_WAIT).ok();
     }
 }
 
@@ -44,14 +50,10 @@ impl Peers {
         gate.bind("inproc://zeromq.zap.01")?;
         let mut monitors = Vec::new();
         for (index, socket) in sockets.iter().enumerate() {
-            let (address, monitor) = (format!("inproc://monitor-{index}"), context.socket(zmq::PAIR)?);
-            socket.monitor(
-                &address,
-                [CONNECTED, CONNECT_DELAYED, CONNECT_RETRIED, DISCONNECTED, MONITOR_STOPPED]
-                    .map(|event| i32::from(event.to_raw()))
-                    .iter()
-                    .sum(),
-            )?;
+            let address = format!("inproc://monitor-{index}");
+            let events = WATCHED_EVENTS.iter().map(|event| i32::from(event.to_raw())).sum();
+            socket.monitor(&address, events)?;
+            let monitor = context.socket(zmq::PAIR)?;
             monitor.connect(&address)?;
             monitors.push(monitor);
         }
@@ -70,35 +72,36 @@ impl Peers {
         std::thread::Builder::new().name("peers".into()).spawn(move || {
             // ZeroMQ's own thread blocks on an event that nobody reads, so each is read until its socket has gone.
             while watcher.open_sockets > 0 {
-                if let Err(error) =
-                    watcher.step().or_else(|error| if error == zmq::Error::EINTR { Ok(()) } else { Err(error) })
-                {
-                    return tracing::error!("peers can no longer be watched: {error}");
+                match watcher.step() {
+                    Ok(()) | Err(zmq::Error::EINTR) => {}
+                    Err(error) => return tracing::error!("peers can no longer be watched: {error}"),
                 }
             }
             drop((watcher, running));
         })?;
-        Ok(Self(shared, ended))
+        Ok(Self { shared, ended })
     }
 
     pub fn disconnects(&self) -> [u64; 4] {
-        self.0.disconnects.each_ref().map(|count| count.load(Relaxed))
+        self.shared.disconnects.each_ref().map(|count| count.load(Relaxed))
     }
 
     pub fn refused(&self) -> u64 {
-        self.0.refused.load(Relaxed) + door::turned_away()
+        self.shared.refused.load(Relaxed) + door::turned_away()
     }
 
     pub fn take_abandoned(&self, socket: usize) -> bool {
-        self.0.abandoned[socket].swap(false, Relaxed)
+        self.shared.abandoned[socket].swap(false, Relaxed)
     }
 }
 
 struct Watcher {
     shared: Arc<Shared>,
+    /// Where ZeroMQ asks whether a peer may connect.
     gate: zmq::Socket,
     monitors: Vec<zmq::Socket>,
     allow: Vec<config::Peers>,
+    /// Since when each socket has been disconnected, with no new attempt.
     down: [Option<Instant>; 4],
     log: Throttle,
     /// How many peers had been turned away for lack of room when that was last logged.
@@ -149,6 +152,8 @@ impl Watcher {
                 tracing::warn!("turned away {address}, which is not on the allow-list");
             }
         }
-        self.gate.send_multipart([&b"1.0"[..], &query[1], if is_allowed { b"200" } else { b"400" }, b"", b"", b""], 0)
+        let request_id = &query[1];
+        let status = if is_allowed { b"200" } else { b"400" };
+        self.gate.send_multipart([&b"1.0"[..], request_id, status, b"", b"", b""], 0)
     }
 }

@@ -35,30 +35,28 @@ mod system {
     use std::io::{Error, Result};
     use std::ops::RangeInclusive;
 
-    fn checked(status: libc::c_int) -> Result<()> {
-        if status == 0 { Ok(()) } else { Err(Error::last_os_error()) }
-    }
+    use rustix::mm::{MlockAllFlags, mlockall};
+    use rustix::thread::{CpuSet, sched_setaffinity};
 
-    /// Priority 0 is ordinary scheduling.
+    /// Priority 0 is ordinary scheduling. `rustix` has no call for this.
     pub fn set_priority(sched_priority: i32) -> Result<()> {
         let policy = if sched_priority == 0 { libc::SCHED_OTHER } else { libc::SCHED_FIFO };
         // SAFETY: the parameter is a valid struct that outlives the call.
-        checked(unsafe { libc::sched_setscheduler(0, policy, &libc::sched_param { sched_priority }) })
+        let status = unsafe { libc::sched_setscheduler(0, policy, &libc::sched_param { sched_priority }) };
+        if status == 0 { Ok(()) } else { Err(Error::last_os_error()) }
     }
 
     pub fn set_cores(cores: RangeInclusive<usize>) -> Result<()> {
-        // SAFETY: zeros are an empty set, each index is within it, and the size given is its own.
-        unsafe {
-            let mut set: libc::cpu_set_t = std::mem::zeroed();
-            cores.take_while(|&core| core < libc::CPU_SETSIZE as usize).for_each(|core| libc::CPU_SET(core, &mut set));
-            checked(libc::sched_setaffinity(0, size_of_val(&set), &set))
+        let mut set = CpuSet::new();
+        for core in cores.take_while(|&core| core < CpuSet::MAX_CPU) {
+            set.set(core);
         }
+        Ok(sched_setaffinity(None, &set)?)
     }
 
     /// Pages are locked as they are first used, so that threads' unused stacks cost nothing.
     pub fn lock_memory() -> Result<()> {
-        // SAFETY: the call takes only flags.
-        checked(unsafe { libc::mlockall(libc::MCL_CURRENT | libc::MCL_FUTURE | libc::MCL_ONFAULT) })
+        Ok(mlockall(MlockAllFlags::CURRENT | MlockAllFlags::FUTURE | MlockAllFlags::ONFAULT)?)
     }
 }
 

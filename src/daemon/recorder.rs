@@ -73,9 +73,11 @@ impl Recorder {
         snapshot: Snapshot,
     ) -> Result<Self> {
         let file = File::create_new(&path).with_context(|| format!("cannot record to {}", path.display()))?;
-        let ((jobs, queue), shared) = (bounded(QUEUE), Arc::new(Shared::default()));
+        let (jobs, queue) = bounded(QUEUE);
+        let shared = Arc::new(Shared::default());
         jobs.send(Job::State(now, Box::new(snapshot))).ok();
-        let (theirs, name) = (Arc::clone(&shared), path.display().to_string());
+        let theirs = Arc::clone(&shared);
+        let name = path.display().to_string();
         let thread = thread::Builder::new().name("recorder".into()).spawn(move || {
             realtime::release();
             if let Err(error) = write(&file, &model, facts, &queue, &theirs) {
@@ -87,15 +89,24 @@ impl Recorder {
     }
 
     pub fn push(&mut self, records: Vec<Record>) {
-        let (count, bytes) = (records.len() as u64, size(&records));
+        let count = records.len() as u64;
+        let bytes = size(&records);
         let last = records.last().map_or(self.gap_end, |record| record.taken);
         let has_room = self.shared.queued_bytes.fetch_add(bytes, Relaxed) < QUEUE_BYTES && self.gap == 0;
         // The queue's last place is kept for the record of a gap.
-        let jobs = self.jobs.as_ref().filter(|jobs| has_room && jobs.len() < QUEUE - 1);
-        if jobs.is_none_or(|jobs| jobs.try_send(Job::Records(records)).is_err()) {
+        let has_place = self.jobs.as_ref().is_some_and(|jobs| jobs.len() < QUEUE - 1);
+        let is_queued = has_room && has_place && self.queue(Job::Records(records));
+        if !is_queued {
             self.shared.queued_bytes.fetch_sub(bytes, Relaxed);
-            (self.dropped, self.gap, self.gap_end) = (self.dropped + count, self.gap + count, last);
+            self.dropped += count;
+            self.gap += count;
+            self.gap_end = last;
         }
+    }
+
+    /// Says whether the writer will get the job.
+    fn queue(&self, job: Job) -> bool {
+        self.jobs.as_ref().is_some_and(|jobs| jobs.try_send(job).is_ok())
     }
 
     /// Whether records have been dropped, and the writer is ready for more.
@@ -108,14 +119,15 @@ impl Recorder {
         let now = engine.taken;
         self.mark_gap();
         self.push(vec![engine]);
-        self.jobs.as_ref().map(|jobs| jobs.try_send(Job::State(now, Box::new(snapshot))));
+        self.queue(Job::State(now, Box::new(snapshot)));
     }
 
     fn mark_gap(&mut self) {
-        let (body, taken) = (encode_body(&Gap { dropped: std::mem::take(&mut self.gap) }), self.gap_end);
+        let body = encode_body(&Gap { dropped: std::mem::take(&mut self.gap) });
+        let taken = self.gap_end;
         self.shared.queued_bytes.fetch_add(body.len(), Relaxed);
         let record = Record { topic: topic::GAP.into(), received: taken, taken, body };
-        self.jobs.as_ref().map(|jobs| jobs.try_send(Job::Records(vec![record])));
+        self.queue(Job::Records(vec![record]));
     }
 
     pub fn is_written(&self) -> bool {
@@ -194,7 +206,9 @@ fn write(
             match &job {
                 Ok(Job::Records(records)) => {
                     shared.queued_bytes.fetch_sub(size(records), Relaxed);
-                    records.iter().try_for_each(|record| writer.write(record))?;
+                    for record in records {
+                        writer.write(record)?;
+                    }
                 }
                 Ok(Job::State(now, snapshot)) => {
                     writer.write(&Record {
@@ -253,9 +267,10 @@ mod tests {
 
     /// A recording whose disk fell behind twice, and had caught up only the first time.
     fn with_gaps() -> Vec<u8> {
-        let (folder, model) = (tempfile::tempdir().unwrap(), Arc::new(Model::shipped()));
-        let (path, state) =
-            (folder.path().join("a.mcap"), Predictor::new(files::config::default_settings(), None).unwrap());
+        let folder = tempfile::tempdir().unwrap();
+        let model = Arc::new(Model::shipped());
+        let path = folder.path().join("a.mcap");
+        let state = Predictor::new(files::config::default_settings(), None).unwrap();
         let mut recorder = Recorder::start(path.clone(), model, BTreeMap::new(), Arrival(0), state.snapshot()).unwrap();
         let fall_behind = |recorder: &mut Recorder| {
             recorder.shared.queued_bytes.fetch_add(QUEUE_BYTES, Relaxed);
@@ -289,7 +304,9 @@ mod tests {
     #[test]
     fn a_file_cut_at_any_byte_is_read_up_to_the_cut() {
         let bytes = with_gaps();
-        let (whole, model_size, mut most) = (topics(&bytes).0, Model::shipped().bytes().len(), 0);
+        let (whole, _) = topics(&bytes);
+        let model_size = Model::shipped().bytes().len();
+        let mut most = 0;
         // Cuts inside the model are all alike.
         for size in (0..1000).chain(model_size..bytes.len()) {
             let (found, is_cut) = topics(&bytes[..size]);

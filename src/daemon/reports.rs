@@ -3,17 +3,18 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use files::recording::{EngineChange, topic};
+use files::recording::topic;
 use hdrhistogram::Histogram;
 use predictor::Input;
 use predictor::diagnosis::{Fault, Sockets, Warning};
-use serde::Serialize;
 use units::{GameTime, Pixel};
 use wire::output::{Inputs, Latency, ModelStatus, Predictions, Scene, SceneGaze, Status};
 use wire::{FrameBody, VERSION};
 
-use super::{Daemon, TICK};
+use super::Daemon;
 
+/// How often each thing is done.
+const CHORES: Duration = Duration::from_millis(5);
 const SCENE: Duration = Duration::from_millis(34);
 const STATUS: Duration = Duration::from_secs(1);
 /// A scene has the newest of its gaze, up to this many samples.
@@ -28,20 +29,20 @@ pub fn histogram() -> Histogram<u64> {
 
 /// In microseconds.
 pub fn percentiles(nanoseconds: &Histogram<u64>) -> Latency {
-    let [p50, p99, p999, max] = [0.5, 0.99, 0.999, 1.0]
-        .map(|share| (!nanoseconds.is_empty()).then(|| nanoseconds.value_at_quantile(share) as f64 / 1e3));
-    Latency { p50, p99, p999, max }
+    let at_us = |share| (!nanoseconds.is_empty()).then(|| nanoseconds.value_at_quantile(share) as f64 / 1e3);
+    Latency { p50: at_us(0.5), p99: at_us(0.99), p999: at_us(0.999), max: at_us(1.0) }
 }
 
 /// When each thing is next due, and what was last sent.
 pub struct Schedule {
-    tick: Instant,
+    chores: Instant,
     scene: Instant,
     status: Instant,
     scene_seq: u64,
     status_seq: u64,
     /// The newest frame and gaze that a scene has shown.
-    shown: [Option<GameTime>; 2],
+    shown_frame: Option<GameTime>,
+    shown_gaze: Option<GameTime>,
     /// The latency's percentiles, and how many predictions they cover. They take a while to work out.
     latency: (u64, Latency),
 }
@@ -49,12 +50,13 @@ pub struct Schedule {
 impl Schedule {
     pub fn new(start: Instant) -> Self {
         Self {
-            tick: start,
+            chores: start,
             scene: start,
             status: start,
             scene_seq: 0,
             status_seq: 0,
-            shown: [None; 2],
+            shown_frame: None,
+            shown_gaze: None,
             latency: Default::default(),
         }
     }
@@ -71,24 +73,34 @@ fn is_due(due: &mut Instant, now: Instant, interval: Duration) -> bool {
 impl Daemon {
     pub(super) fn keep_schedule(&mut self, now: Instant) -> Result<()> {
         // While frames wait in a backlog, a silence is the daemon's own.
-        if self.backlog.is_empty() && is_due(&mut self.schedule.tick, now, TICK / 2) {
-            if self.predictor.next_deadline().is_some_and(|deadline| deadline <= self.clock.now()) {
-                self.feed(Input::Tick, self.record_of(topic::TICK, TICK_BODY.into())).ok();
-            }
+        if self.backlog.is_empty() && is_due(&mut self.schedule.chores, now, CHORES) {
+            self.tick_if_due();
             self.tend_recordings();
         }
         if is_due(&mut self.schedule.scene, now, SCENE) {
             self.publish_scene();
         }
         if is_due(&mut self.schedule.status, now, STATUS) {
-            self.wires.revive(&self.config.sockets)?;
-            self.review_warnings();
-            self.schedule.status_seq += 1;
-            let bytes = self.publish("status", &self.status());
-            self.schedule.latency = (self.tally.latency.len(), self.latency());
-            self.record(self.record_of("status", bytes), Vec::new());
+            self.sockets.revive(&self.config.sockets)?;
+            self.publish_status();
         }
         Ok(())
+    }
+
+    /// Ticks are recorded like any other input, so that replay needs no clock.
+    fn tick_if_due(&mut self) {
+        if self.predictor.next_deadline().is_some_and(|deadline| deadline <= self.clock.now()) {
+            let record = self.record_of(topic::TICK, TICK_BODY.into());
+            self.feed(Input::Tick, record).ok();
+        }
+    }
+
+    fn publish_status(&mut self) {
+        self.review_warnings();
+        self.schedule.status_seq += 1;
+        let body = self.sockets.publish("status", &self.status());
+        self.schedule.latency = (self.tally.latency_ns.len(), self.latency());
+        self.record(self.record_of("status", body), Vec::new());
     }
 
     pub(super) fn review_warnings(&mut self) {
@@ -106,33 +118,15 @@ impl Daemon {
         self.warnings.update(standing);
     }
 
-    fn tend_recordings(&mut self) {
-        self.closing.collect(false);
-        self.release_reply(false);
-        if self.recorder.as_ref().is_some_and(|recorder| recorder.can_resume()) {
-            let engine =
-                self.record_of(topic::ENGINE, wire::encode_body(&EngineChange { engine: self.engines.runner.kind() }));
-            if let Some(recorder) = &mut self.recorder {
-                recorder.resume(engine, self.predictor.snapshot());
-            }
-        }
-    }
-
-    /// Returns the message's body.
-    fn publish(&self, topic: &str, message: &impl Serialize) -> Vec<u8> {
-        let bytes = wire::encode(topic, message);
-        self.wires.publish(&bytes);
-        bytes[topic.len() + 1..].to_vec()
-    }
-
     fn publish_scene(&mut self) {
-        let (frame, history) = (self.predictor.frame(), self.predictor.history());
-        let newest = [frame.map(|frame| frame.t), history.newest()];
-        let shown = std::mem::replace(&mut self.schedule.shown, newest);
-        if shown == newest {
+        let frame = self.predictor.frame();
+        let history = self.predictor.history();
+        let shown_frame = std::mem::replace(&mut self.schedule.shown_frame, frame.map(|frame| frame.t));
+        let shown_gaze = std::mem::replace(&mut self.schedule.shown_gaze, history.newest());
+        if shown_frame == self.schedule.shown_frame && shown_gaze == self.schedule.shown_gaze {
             return;
         }
-        let samples = history.between(shown[1].unwrap_or(GameTime(f64::MIN)), GameTime(f64::MAX));
+        let samples = history.between(shown_gaze.unwrap_or(GameTime(f64::MIN)), GameTime(f64::MAX));
         let mut gaze = SceneGaze::default();
         for sample in samples.rev().take(SCENE_SAMPLES).rev() {
             let Pixel(x, y) = self.predictor.settings().screen.pixel(sample.at);
@@ -149,20 +143,20 @@ impl Daemon {
             maze: self.predictor.maze_name(),
             gaze,
         };
-        let body = self.publish("scene", &scene);
+        let body = self.sockets.publish("scene", &scene);
         self.record(self.record_of("scene", body), Vec::new());
     }
 
     fn latency(&self) -> Latency {
         match self.schedule.latency {
-            (count, latency) if count == self.tally.latency.len() => latency,
-            _ => percentiles(&self.tally.latency),
+            (count, latency) if count == self.tally.latency_ns.len() => latency,
+            _ => percentiles(&self.tally.latency_ns),
         }
     }
 
     pub(super) fn status(&self) -> Status<'_> {
-        let (runner, [game, gaze, subscribers, _]) = (&self.engines.runner, self.wires.peers.disconnects());
-        let (bits, scored) = self.tally.bits;
+        let runner = &self.engines.runner;
+        let [game_disconnects, gaze_disconnects, subscriber_disconnects, _] = self.sockets.peers.disconnects();
         Status {
             v: VERSION,
             seq: self.schedule.status_seq,
@@ -173,14 +167,14 @@ impl Daemon {
             model: ModelStatus { name: runner.model().name(), sha256: runner.model().sha256() },
             recording: self.recorder.as_ref().map(|recorder| recorder.status()).or_else(|| self.closing.last_failure()),
             latency_us: self.latency(),
-            bits: (scored > 0.0).then(|| bits / scored),
+            bits: self.tally.mean_bits(),
             predictions: Predictions { ahead: runner.reused(), ..self.tally.predictions },
-            inputs: Inputs { game: self.game.status(game), gaze: self.gaze.status(gaze) },
+            inputs: Inputs { game: self.game.status(game_disconnects), gaze: self.gaze.status(gaze_disconnects) },
             clock: if self.predictor.clocks().is_synced() { "sync" } else { "arrival" },
             drift: self.predictor.drift_status(),
-            disconnects: subscribers,
-            overflows: self.wires.overflows.get(),
-            refused_peers: self.wires.peers.refused(),
+            disconnects: subscriber_disconnects,
+            overflows: self.sockets.overflows.get(),
+            refused_peers: self.sockets.peers.refused(),
             warnings: self.warnings.texts(),
         }
     }

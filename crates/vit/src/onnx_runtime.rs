@@ -18,6 +18,9 @@ pub use self::cuda::Cuda;
 use super::{Engine, Model};
 
 const SHAPE: [usize; 4] = [1, HEIGHT, WIDTH, CHANNELS];
+/// How many states go through the network at once, offline.
+const GPU_BATCH: usize = 256;
+const CPU_BATCH: usize = 8;
 const CPU_ADVICE: &str = "install it with `pip install onnxruntime`, or set ORT_DYLIB_PATH to its library";
 const CUDA_ADVICE: &str = "it needs an NVIDIA driver, CUDA, cuDNN and `pip install onnxruntime-gpu` \
     (or ORT_DYLIB_PATH set to that package's library)";
@@ -25,12 +28,11 @@ const CUDA_ADVICE: &str = "it needs an NVIDIA driver, CUDA, cuDNN and `pip insta
 /// The library inside the `onnxruntime` package of the Python on `PATH`, found without importing it.
 fn python_library() -> Option<PathBuf> {
     let script = "import importlib.util as u; print(u.find_spec('onnxruntime').submodule_search_locations[0])";
-    let package = String::from_utf8(Command::new("python3").args(["-c", script]).output().ok()?.stdout).ok()?;
-    let files = Path::new(package.trim_end()).join("capi").read_dir().ok()?;
-    files
-        .flatten()
-        .find(|file| file.file_name().to_string_lossy().starts_with("libonnxruntime."))
-        .map(|file| file.path())
+    let printed = Command::new("python3").args(["-c", script]).output().ok()?.stdout;
+    let package = String::from_utf8(printed).ok()?;
+    let mut files = Path::new(package.trim_end()).join("capi").read_dir().ok()?.flatten();
+    let library = files.find(|file| file.file_name().to_string_lossy().starts_with("libonnxruntime."))?;
+    Some(library.path())
 }
 
 fn environment() -> Result<Environment> {
@@ -61,10 +63,12 @@ fn cuda_provider(graph: bool) -> ExecutionProviderDispatch {
 
 /// Runs the states in batches, on the GPU or on every core.
 pub fn infer_batches(model: &Model, on_gpu: bool, states: &[State]) -> Result<Vec<Inference>> {
-    let size = match () {
-        () if !model.takes_batches() => 1,
-        () if on_gpu => 256,
-        () => 8,
+    let size = if !model.takes_batches() {
+        1
+    } else if on_gpu {
+        GPU_BATCH
+    } else {
+        CPU_BATCH
     };
     let load = || -> Result<Session> {
         let providers = Vec::from_iter(on_gpu.then(|| cuda_provider(false)));
@@ -74,14 +78,17 @@ pub fn infer_batches(model: &Model, on_gpu: bool, states: &[State]) -> Result<Ve
             .commit_from_memory(model.bytes())?)
     };
     let mut session = load().context(if on_gpu { CUDA_ADVICE } else { CPU_ADVICE })?;
-    let (mut input, mut inferences) = (Vec::new(), Vec::with_capacity(states.len()));
+    let mut input = Vec::new();
+    let mut inferences = Vec::with_capacity(states.len());
     for batch in states.chunks(size) {
         input.resize(batch.len() * STATE_LEN, 0.0);
-        batch.iter().zip(input.chunks_mut(STATE_LEN)).for_each(|(state, tensor)| state.write_dense(tensor));
+        for (state, tensor) in batch.iter().zip(input.chunks_mut(STATE_LEN)) {
+            state.write_dense(tensor);
+        }
         let tensor = TensorRef::from_array_view(([batch.len(), HEIGHT, WIDTH, CHANNELS], &*input))?;
         let outputs = session.run(ort::inputs!["state" => tensor])?;
-        let (logits, rollouts) =
-            (outputs["logits"].try_extract_tensor()?.1, outputs["rollout"].try_extract_tensor()?.1);
+        let (_, logits) = outputs["logits"].try_extract_tensor()?;
+        let (_, rollouts) = outputs["rollout"].try_extract_tensor()?;
         for (logits, rollout) in logits.chunks(4).zip(rollouts.chunks(PATCHES)) {
             inferences.push(crate::checked(crate::outputs::from_slices(logits, rollout)?)?);
         }
@@ -106,9 +113,8 @@ impl Engine for Cpu {
     fn infer(&mut self, state: &State) -> Result<Inference> {
         state.write_dense(&mut self.input);
         let outputs = self.session.run(ort::inputs!["state" => TensorRef::from_array_view((SHAPE, &*self.input))?])?;
-        crate::outputs::from_slices(
-            outputs["logits"].try_extract_tensor()?.1,
-            outputs["rollout"].try_extract_tensor()?.1,
-        )
+        let (_, logits) = outputs["logits"].try_extract_tensor()?;
+        let (_, rollout) = outputs["rollout"].try_extract_tensor()?;
+        crate::outputs::from_slices(logits, rollout)
     }
 }
