@@ -7,17 +7,24 @@
 use pacman::Tile;
 use rmpv::{Value, ValueRef};
 use serde::de::{self, DeserializeOwned, IntoDeserializer};
-use units::Label;
+use units::{GameTime, Label};
 
-use super::tokens::{self, Kind, Token};
+use crate::Result;
+use crate::tokens::{self, Kind, Token};
 
-const LONGEST_TEXT: usize = 256;
-
-pub type Result<T> = std::result::Result<T, String>;
+/// Seconds, pixels and drops all stay under this.
+pub const LARGEST_NUMBER: f64 = 1e15;
+const MOST_TEXT_BYTES: usize = 256;
+/// A tile's coordinates are cut to this, which is far off the grid and fits their type.
+const FARTHEST_TILE: i64 = 9999;
+/// How much of a wrong value an error shows.
+const MOST_SHOWN_ENTRIES: usize = 4;
+const MOST_SHOWN_CHARACTERS: usize = 40;
 
 /// Checks the limits, and gives the message's map to `read`.
 pub fn parse<T>(message: &[u8], read: impl FnOnce(Field) -> Result<T>) -> Result<T> {
-    read(Field { tokens: &tokens::split(message)?, message })
+    let tokens = tokens::split(message)?;
+    read(Field { tokens: &tokens, message })
 }
 
 fn off_grid(tile: Tile) -> String {
@@ -27,7 +34,7 @@ fn off_grid(tile: Tile) -> String {
 /// One value of a message.
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
-    /// The value's own come first.
+    /// The message's tokens from this value on.
     tokens: &'a [Token<'a>],
     message: &'a [u8],
 }
@@ -39,11 +46,12 @@ impl<'a> Field<'a> {
 
     /// The value as a general decoder reads it.
     fn value(self) -> ValueRef<'a> {
-        rmpv::decode::read_value_ref(&mut &self.message[self.tokens[0].start as usize..]).unwrap_or(ValueRef::Nil)
+        let start = self.tokens[0].start as usize;
+        rmpv::decode::read_value_ref(&mut &self.message[start..]).unwrap_or(ValueRef::Nil)
     }
 
     /// `count` values side by side, from the token at `first`.
-    fn run(self, mut first: usize, count: usize) -> impl ExactSizeIterator<Item = Self> {
+    fn siblings(self, mut first: usize, count: usize) -> impl ExactSizeIterator<Item = Self> {
         (0..count).map(move |_| {
             let tokens = &self.tokens[first..];
             first += tokens[0].span as usize;
@@ -60,41 +68,48 @@ impl<'a> Field<'a> {
         matches!(self.kind(), Kind::Nil | Kind::List(0))
     }
 
-    pub fn wrong<T>(self, wanted: &str) -> Result<T> {
+    /// The error for a value that is not what was `wanted`.
+    pub fn expected<T>(self, wanted: &str) -> Result<T> {
         Err(format!("expected {wanted}, found {}", self.describe()))
     }
 
     #[cold]
     fn describe(self) -> String {
         match self.kind() {
-            Kind::List(length @ 5..) => format!("a list of {length}"),
+            Kind::List(length) if length > MOST_SHOWN_ENTRIES => format!("a list of {length}"),
             Kind::Map(_) => "a map".into(),
             Kind::Binary(_) | Kind::Extension => "bytes".into(),
-            _ => (self.value().to_string().chars().take(40))
-                .flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] })
-                .collect(),
+            _ => on_one_short_line(&self.value().to_string()),
         }
     }
 
     /// The value of a key of this map, whatever it is.
-    pub fn entry(self, key: &str) -> Result<Option<Self>> {
-        let Kind::Map(length) = self.kind() else { return self.wrong("a map") };
-        let mut parts = self.run(1, 2 * length);
-        while let Some((name, value)) = parts.next().zip(parts.next()) {
+    fn entry(self, key: &str) -> Result<Option<Self>> {
+        let Kind::Map(length) = self.kind() else { return self.expected("a map") };
+        let mut keys_and_values = self.siblings(1, 2 * length);
+        while let Some(name) = keys_and_values.next() {
+            let value = keys_and_values.next();
             if matches!(name.kind(), Kind::Text(name) | Kind::Binary(name) if name == key.as_bytes()) {
-                return Ok(Some(value));
+                return Ok(value);
             }
         }
         Ok(None)
     }
 
+    /// A key of this map, which may be absent. Nil and the empty list are given to `read` like any other value.
+    pub fn if_present<T>(self, key: &str, read: impl FnOnce(Self) -> Result<T>) -> Result<Option<T>> {
+        match self.entry(key)? {
+            Some(value) => read(value).map(Some).map_err(|error| format!("{key}: {error}")),
+            None => Ok(None),
+        }
+    }
+
     /// A key of this map, which may be absent or nothing.
     pub fn optional<T>(self, key: &str, read: impl FnOnce(Self) -> Result<T>) -> Result<Option<T>> {
-        self.entry(key)?
-            .filter(|value| !value.is_nothing())
-            .map(read)
-            .transpose()
-            .map_err(|error| format!("{key}: {error}"))
+        match self.entry(key)? {
+            Some(value) if !value.is_nothing() => read(value).map(Some).map_err(|error| format!("{key}: {error}")),
+            _ => Ok(None),
+        }
     }
 
     pub fn required<T>(self, key: &str, read: impl FnOnce(Self) -> Result<T>) -> Result<T> {
@@ -104,8 +119,8 @@ impl<'a> Field<'a> {
     /// The entries of a list. Anything else is a list of itself.
     fn items(self) -> impl ExactSizeIterator<Item = Self> {
         match self.kind() {
-            Kind::List(length) => self.run(1, length),
-            _ => self.run(0, 1),
+            Kind::List(length) => self.siblings(1, length),
+            _ => self.siblings(0, 1),
         }
     }
 
@@ -126,89 +141,109 @@ impl<'a> Field<'a> {
         match self.kind() {
             Kind::Float(number) => Ok(number),
             Kind::Whole(number) => Ok(number as f64),
-            _ => self.wrong("a number"),
+            _ => self.expected("a number"),
         }
     }
 
     /// A number that is small enough to be seconds, pixels or drops.
     pub fn number(self) -> Result<f64> {
-        Some(self.float()?)
-            .filter(|number| number.abs() < 1e15)
-            .map_or_else(|| self.wrong("a finite number under 1e15"), Ok)
+        let number = self.float()?;
+        if number.abs() < LARGEST_NUMBER { Ok(number) } else { self.expected("a finite number under 1e15") }
     }
 
+    pub fn game_time(self) -> Result<GameTime> {
+        self.number().map(GameTime)
+    }
+
+    /// A list of exactly `N` numbers, which an error calls `wanted`.
     pub fn numbers<const N: usize>(self, wanted: &str) -> Result<[f64; N]> {
-        self.list(N, Self::number)
-            .ok()
-            .and_then(|numbers| numbers.try_into().ok())
-            .map_or_else(|| self.wrong(wanted), Ok)
+        let Ok(numbers) = self.list(N, Self::number) else { return self.expected(wanted) };
+        numbers.try_into().or_else(|_| self.expected(wanted))
     }
 
     pub fn whole(self) -> Result<i64> {
         match self.kind() {
             Kind::Whole(number) => Ok(number),
-            Kind::Float(number) if number.abs() < 1e15 && number.fract() == 0.0 => Ok(number as i64),
-            _ => self.wrong("a whole number"),
+            Kind::Float(number) if number.abs() < LARGEST_NUMBER && number.fract() == 0.0 => Ok(number as i64),
+            _ => self.expected("a whole number"),
         }
     }
 
     pub fn count(self) -> Result<u64> {
-        self.whole()?.try_into().or_else(|_| self.wrong("a whole number from 0"))
+        self.whole()?.try_into().or_else(|_| self.expected("a whole number from 0"))
     }
 
+    /// True or false, which may be sent as 1 or 0.
     pub fn flag(self) -> Result<bool> {
-        match (self.kind(), self.float()) {
-            (Kind::Flag(flag), _) => Ok(flag),
-            (_, Ok(number @ (0.0 | 1.0))) => Ok(number == 1.0),
-            _ => self.wrong("true or false"),
+        match self.kind() {
+            Kind::Flag(flag) => Ok(flag),
+            Kind::Whole(0) | Kind::Float(0.0) => Ok(false),
+            Kind::Whole(1) | Kind::Float(1.0) => Ok(true),
+            _ => self.expected("true or false"),
         }
     }
 
     pub fn text(self) -> Result<String> {
         match self.kind() {
-            Kind::Text(text) | Kind::Binary(text) if text.len() > LONGEST_TEXT => {
-                Err(format!("is over {LONGEST_TEXT} bytes long"))
+            Kind::Text(text) | Kind::Binary(text) if text.len() > MOST_TEXT_BYTES => {
+                Err(format!("is over {MOST_TEXT_BYTES} bytes long"))
             }
             Kind::Text(text) => Ok(String::from_utf8_lossy(text).into_owned()),
             Kind::Binary(bytes) => {
                 String::from_utf8(bytes.to_vec()).map_err(|_| "is bytes that are not UTF-8 text".into())
             }
-            _ => self.wrong("text"),
+            _ => self.expected("text"),
         }
     }
 
     /// The name of one of an enum's variants.
     pub fn variant<T: DeserializeOwned>(self) -> Result<T> {
-        T::deserialize(self.text()?.into_deserializer())
-            .map_err(|error: de::value::Error| error.to_string().replace("variant", "name").escape_debug().to_string())
+        let name = self.text()?;
+        T::deserialize(name.into_deserializer()).map_err(|error: de::value::Error| {
+            let reason = error.to_string().replace("variant", "name");
+            reason.escape_debug().to_string()
+        })
     }
 
     pub fn label(self) -> Result<Label> {
         match self.kind() {
             Kind::Text(_) | Kind::Binary(_) => self.text().map(Label::Text),
-            _ => self.whole().map(Label::Number).or_else(|_| self.wrong("text or a whole number")),
+            _ => self.whole().map(Label::Number).or_else(|_| self.expected("text or a whole number")),
         }
     }
 
-    /// A tile that is on the grid or in the tunnel.
-    pub fn actor(self) -> Result<Tile> {
-        let coordinate = |value: Self| value.whole().ok().map(|whole| whole.clamp(-9999, 9999) as i16);
-        let mut items = self.items().map(coordinate);
-        let tile = match items.len() {
-            2 => items.next().flatten().zip(items.next().flatten()).map(|(x, y)| Tile::new(x, y)),
-            _ => None,
-        };
-        match tile {
+    fn coordinate(self) -> Option<i16> {
+        let whole = self.whole().ok()?;
+        Some(whole.clamp(-FARTHEST_TILE, FARTHEST_TILE) as i16)
+    }
+
+    /// `[x, y]`, wherever that is.
+    fn any_tile(self) -> Option<Tile> {
+        let mut items = self.items();
+        if items.len() != 2 {
+            return None;
+        }
+        let x = items.next()?.coordinate()?;
+        let y = items.next()?.coordinate()?;
+        Some(Tile::new(x, y))
+    }
+
+    /// A tile that is on the grid or in the tunnel, as Pac-Man's or a ghost's may be.
+    pub fn actor_tile(self) -> Result<Tile> {
+        match self.any_tile() {
             Some(tile) if tile.is_within_reach() => Ok(tile),
             Some(tile) => Err(off_grid(tile)),
-            None => self.wrong("a tile [x, y] of whole numbers"),
+            None => self.expected("a tile [x, y] of whole numbers"),
         }
     }
 
     /// A tile that is on the grid.
     pub fn tile(self) -> Result<Tile> {
-        let tile = self.actor()?;
-        tile.index().map(|_| tile).ok_or_else(|| off_grid(tile))
+        let tile = self.actor_tile()?;
+        if tile.index().is_none() {
+            return Err(off_grid(tile));
+        }
+        Ok(tile)
     }
 
     /// A list of tiles, of which a bare `[x, y]` is one.
@@ -226,21 +261,35 @@ impl<'a> Field<'a> {
 
     fn has_bin_keys(self) -> bool {
         let Kind::Map(length) = self.kind() else { return false };
-        self.run(1, 2 * length).step_by(2).any(|key| matches!(key.kind(), Kind::Binary(_)))
+        let mut keys = self.siblings(1, 2 * length).step_by(2);
+        keys.any(|key| matches!(key.kind(), Kind::Binary(_)))
     }
 
-    /// Any value of at most `most` bytes that JSON can hold too.
-    pub fn small(self, most: usize) -> Result<Value> {
+    /// Any value of at most `most_bytes` that JSON can hold too.
+    pub fn any_value(self, most_bytes: usize) -> Result<Value> {
         let mut value = self.value().to_owned();
         if self.holds_bin() {
-            bin_to_text(&mut value, parse(self.message, |map| Ok(map.has_bin_keys()))?);
+            let message_has_bin_keys = parse(self.message, |map| Ok(map.has_bin_keys()))?;
+            bin_to_text(&mut value, message_has_bin_keys);
         }
-        if super::encode_body(&value).len() > most {
-            return Err(format!("is over {most} bytes long"));
+        if crate::encode_body(&value).len() > most_bytes {
+            return Err(format!("is over {most_bytes} bytes long"));
         }
         serde_json::to_writer(std::io::sink(), &value).map_err(|_| "has a map whose keys are not text or numbers")?;
         Ok(value)
     }
+}
+
+fn on_one_short_line(text: &str) -> String {
+    let mut line = String::new();
+    for character in text.chars().take(MOST_SHOWN_CHARACTERS) {
+        if character.is_control() {
+            line.extend(character.escape_default());
+        } else {
+            line.push(character);
+        }
+    }
+    line
 }
 
 /// Finds the text in a value of the rig's own. Bin keys show that the rig packs its text as bin, so bin below them is
@@ -252,7 +301,11 @@ fn bin_to_text(value: &mut Value, below_bin_keys: bool) {
                 *value = Value::from(text);
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| bin_to_text(item, below_bin_keys)),
+        Value::Array(items) => {
+            for item in items {
+                bin_to_text(item, below_bin_keys);
+            }
+        }
         Value::Map(entries) => {
             let has_bin_keys = entries.iter().any(|(key, _)| matches!(key, Value::Binary(_)));
             for (key, item) in entries {

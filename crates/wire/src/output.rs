@@ -104,11 +104,11 @@ impl Output {
     pub const TOPICS: [&str; 3] = ["attention", "outcome", "focus"];
 
     pub fn topic(&self) -> &'static str {
-        Self::TOPICS[match self {
-            Self::Attention(_) => 0,
-            Self::Outcome(_) => 1,
-            Self::Focus(_) => 2,
-        }]
+        match self {
+            Self::Attention(_) => "attention",
+            Self::Outcome(_) => "outcome",
+            Self::Focus(_) => "focus",
+        }
     }
 
     /// `None` for any other topic.
@@ -133,11 +133,12 @@ impl Output {
 
     #[doc(hidden)]
     pub fn set_run(&mut self, run: &str) {
-        run.clone_into(match self {
+        let own_run = match self {
             Self::Attention(attention) => &mut attention.run,
             Self::Outcome(outcome) => &mut outcome.run,
             Self::Focus(focus) => &mut focus.run,
-        });
+        };
+        run.clone_into(own_run);
     }
 }
 
@@ -161,6 +162,7 @@ pub struct SceneGaze {
     pub y: Vec<f64>,
 }
 
+/// The daemon's health.
 #[derive(Serialize)]
 pub struct Status<'a> {
     pub v: u32,
@@ -202,7 +204,7 @@ pub struct RecordingStatus {
     pub dropped: u64,
 }
 
-/// Percentiles since the daemon started, all `None` before the first prediction.
+/// Percentiles in microseconds since the daemon started, all `None` before the first prediction.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Latency {
     pub p50: Option<f64>,

@@ -1,83 +1,83 @@
 //! Makes the predictor's outputs into messages. Whoever publishes them adds `run`, `stale` and `latency_us`.
 
 use predictor::attention::{Target, WINDOW_S};
-use predictor::output as said;
+use predictor::output as predicted;
 
 use crate::output::{Attention, Belief, Focus, Outcome, Output};
 use crate::{Tag, VERSION};
 
 impl Output {
     #[doc(hidden)]
-    pub fn of(output: said::Output) -> Self {
+    pub fn of(output: predicted::Output) -> Self {
         match output {
-            said::Output::Attention(said) => Self::Attention(Box::new(attention(*said))),
-            said::Output::Outcome(said) => Self::Outcome(outcome(said)),
-            said::Output::Focus(said) => Self::Focus(focus(said)),
+            predicted::Output::Attention(source) => Self::Attention(Box::new(attention(*source))),
+            predicted::Output::Outcome(source) => Self::Outcome(outcome(source)),
+            predicted::Output::Focus(source) => Self::Focus(focus(source)),
         }
     }
 }
 
-fn attention(said: said::Attention) -> Attention {
+fn attention(source: predicted::Attention) -> Attention {
     Attention {
         v: VERSION,
-        seq: said.seq,
+        seq: source.seq,
         run: String::new(),
-        frame_seq: said.frame_seq,
-        frame_t: said.frame_t,
-        trial: said.trial,
-        tag: said.tag.map(|note| Tag::from(note).0),
-        expires_t: said.frame_t + WINDOW_S,
+        frame_seq: source.frame_seq,
+        frame_t: source.frame_t,
+        trial: source.trial,
+        tag: source.tag.map(|note| Tag::from(note).0),
+        expires_t: source.frame_t + WINDOW_S,
         stale: false,
-        junction: said.junction,
-        heading: said.heading,
-        choice: said.choice,
-        rollout: said.rollout,
-        condensed: said.condensed,
-        forecast: said.forecast,
-        forecast_tracker: said.forecast_tracker,
-        targets: said.targets,
-        peak_px: said.peak_px,
-        drift: [said.drift.x, said.drift.y],
-        drift_ok: said.drift_ok,
+        junction: source.junction,
+        heading: source.heading,
+        choice: source.choice,
+        rollout: source.rollout,
+        condensed: source.condensed,
+        forecast: source.forecast,
+        forecast_tracker: source.forecast_tracker,
+        targets: source.targets,
+        peak_px: source.peak_px,
+        drift: [source.drift.x, source.drift.y],
+        drift_ok: source.drift_ok,
         // Messages count features from 1.
         focus: Belief {
             features: Target::NAMES.map(String::from).into(),
-            belief: said.belief,
-            particle: said.particle + 1,
+            belief: source.belief,
+            particle: source.particle + 1,
         },
-        gaze_ok: said.gaze_ok,
+        gaze_ok: source.gaze_ok,
         latency_us: 0.0,
     }
 }
 
-fn outcome(said: said::Outcome) -> Outcome {
+fn outcome(source: predicted::Outcome) -> Outcome {
     Outcome {
         v: VERSION,
-        seq: said.seq,
+        seq: source.seq,
         run: String::new(),
-        attention_seq: said.attention_seq,
-        trial: said.trial,
-        end: said.end,
-        direction: said.direction,
-        entered_t: said.entered_t,
-        left_t: said.left_t,
-        looking: said.looking,
-        looking_raw: said.looking_raw,
-        gaze_valid_s: said.gaze_valid_s,
-        bits: said.bits,
+        attention_seq: source.attention_seq,
+        trial: source.trial,
+        end: source.end,
+        direction: source.direction,
+        entered_t: source.entered_t,
+        left_t: source.left_t,
+        looking: source.looking,
+        looking_raw: source.looking_raw,
+        gaze_valid_s: source.gaze_valid_s,
+        bits: source.bits,
     }
 }
 
-fn focus(said: said::Focus) -> Focus {
+fn focus(source: predicted::Focus) -> Focus {
     Focus {
         v: VERSION,
-        seq: said.seq,
+        seq: source.seq,
         run: String::new(),
-        game: said.game,
-        id: said.id,
-        looking: said.looking,
-        features: (1..=said.belief.len()).collect(),
-        belief: said.belief,
-        particle: said.particle + 1,
+        game: source.game,
+        id: source.id,
+        looking: source.looking,
+        features: (1..=source.belief.len()).collect(),
+        belief: source.belief,
+        particle: source.particle + 1,
     }
 }

@@ -2,7 +2,7 @@
 
 use gaze::{Batch, RawSample};
 use pacman::{Board, Frame, Phase};
-use predictor::{Event, TaskTrial};
+use predictor::{Event, SyncPair, TaskTrial};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use units::{GameTime, Label};
@@ -35,20 +35,22 @@ impl Serialize for Message {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::Frame(frame) => FrameBody::from(frame).serialize(serializer),
-            Self::Gaze(batch) => gaze(batch, serializer),
-            Self::Event(event) => self::event(event, serializer),
-            Self::Trial(trial) => self::trial(trial, serializer),
-            Self::Sync(pair) => {
-                let mut map = serializer.serialize_map(Some(2))?;
-                map.serialize_entry("game_t", &pair.game_t)?;
-                map.serialize_entry("tracker_t", &pair.tracker_t)?;
-                map.end()
-            }
+            Self::Gaze(batch) => write_gaze(batch, serializer),
+            Self::Event(event) => write_event(event, serializer),
+            Self::Trial(trial) => write_trial(trial, serializer),
+            Self::Sync(pair) => write_sync(pair, serializer),
         }
     }
 }
 
-fn gaze<S: Serializer>(batch: &Batch, serializer: S) -> Result<S::Ok, S::Error> {
+fn write_sync<S: Serializer>(pair: &SyncPair, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut map = serializer.serialize_map(Some(2))?;
+    map.serialize_entry("game_t", &pair.game_t)?;
+    map.serialize_entry("tracker_t", &pair.tracker_t)?;
+    map.end()
+}
+
+fn write_gaze<S: Serializer>(batch: &Batch, serializer: S) -> Result<S::Ok, S::Error> {
     let column = |value: fn(&RawSample) -> Option<f64>| batch.samples.iter().map(value).collect::<Vec<_>>();
     let mut map = serializer.serialize_map(Some(6))?;
     map.serialize_entry("t", &column(|sample| Some(sample.t)))?;
@@ -60,7 +62,7 @@ fn gaze<S: Serializer>(batch: &Batch, serializer: S) -> Result<S::Ok, S::Error> 
     map.end()
 }
 
-fn event<S: Serializer>(event: &Event, serializer: S) -> Result<S::Ok, S::Error> {
+fn write_event<S: Serializer>(event: &Event, serializer: S) -> Result<S::Ok, S::Error> {
     let mut map = serializer.serialize_map(Some(5))?;
     map.serialize_entry("t", &event.t)?;
     map.serialize_entry("label", &event.label)?;
@@ -70,7 +72,7 @@ fn event<S: Serializer>(event: &Event, serializer: S) -> Result<S::Ok, S::Error>
     map.end()
 }
 
-fn trial<S: Serializer>(trial: &TaskTrial, serializer: S) -> Result<S::Ok, S::Error> {
+fn write_trial<S: Serializer>(trial: &TaskTrial, serializer: S) -> Result<S::Ok, S::Error> {
     #[derive(Serialize)]
     struct Area {
         feature: usize,

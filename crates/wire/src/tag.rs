@@ -10,7 +10,8 @@ pub struct Tag(pub rmpv::Value);
 
 impl Tag {
     pub fn of(note: &Note) -> Self {
-        Self(rmpv::decode::read_value(&mut note.0.as_slice()).expect("a note is made only from a value"))
+        let value = rmpv::decode::read_value(&mut note.0.as_slice());
+        Self(value.expect("a note is made only from a value"))
     }
 }
 

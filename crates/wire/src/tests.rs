@@ -29,9 +29,13 @@ fn meaning(name: &str, bytes: &[u8]) -> Value {
     if Message::TOPICS.contains(&topic) {
         return json!(Message::decode(topic, body).unwrap());
     }
-    Output::decode(topic, body).unwrap().map_or_else(|| rmp_serde::from_slice(body).unwrap(), |output| json!(output))
+    match Output::decode(topic, body).unwrap() {
+        Some(output) => json!(output),
+        None => rmp_serde::from_slice(body).unwrap(),
+    }
 }
 
+/// Whether `found` has all that is `expected`. It may have more keys, and a list of one may stand for its element.
 fn holds(found: &Value, expected: &Value) -> bool {
     match (found, expected) {
         (_, Value::Object(keys)) => keys.iter().all(|(key, value)| holds(&found[key], value)),
@@ -50,7 +54,8 @@ fn golden_messages_mean_what_their_json_says() {
     assert!(files.len() > 30);
     for (name, bytes) in files.iter().filter(|(name, _)| name.ends_with(".bin")) {
         let twin = format!("{}.json", name.split('.').next().unwrap());
-        let expected: Value = serde_json::from_slice(&files.iter().find(|file| file.0 == twin).unwrap().1).unwrap();
+        let (_, json) = files.iter().find(|(name, _)| *name == twin).unwrap();
+        let expected: Value = serde_json::from_slice(json).unwrap();
         assert!(holds(&meaning(name, bytes), &expected), "{name}");
         if name == "status.bin" {
             assert_eq!(serde_json::from_value::<Inputs>(expected["inputs"].clone()).unwrap().game.rejected, 1);
@@ -77,7 +82,8 @@ fn every_golden_input_means_the_same_with_its_text_as_bin() {
         if name.starts_with("request") {
             assert_eq!(Command::decode(&repacked(bytes)), Command::decode(bytes), "{name}");
             compared += 1;
-        } else if let Some((topic, body)) = split(bytes, None).ok().filter(|(topic, _)| Message::TOPICS.contains(topic))
+        } else if let Ok((topic, body)) = split(bytes, None)
+            && Message::TOPICS.contains(&topic)
         {
             assert_eq!(Message::decode(topic, &repacked(body)), Message::decode(topic, body), "{name}");
             compared += 1;
@@ -88,6 +94,7 @@ fn every_golden_input_means_the_same_with_its_text_as_bin() {
 
 #[test]
 fn a_length_that_the_bytes_do_not_back_is_refused_before_anything_is_allocated() {
+    // The markers of a list, a map, text, bin and an extension, each with a length of 32 bits.
     for claim in [0xdd, 0xdf, 0xdb, 0xc6, 0xc9] {
         assert!(Message::decode("frame", &[0x81, 0xa1, b'a', claim, 0xff, 0xff, 0xff, 0xff, 0]).is_err());
     }
@@ -117,7 +124,7 @@ fn any_message() -> impl Strategy<Value = Message> {
     prop_oneof![frame.prop_map(Message::Frame), gaze.prop_map(Message::Gaze), event.prop_map(Message::Event)]
 }
 
-fn decode(bytes: &[u8]) -> Result<Message, String> {
+fn decode(bytes: &[u8]) -> Result<Message> {
     split(bytes, None).and_then(|(topic, body)| Message::decode(topic, body))
 }
 
@@ -137,7 +144,9 @@ proptest! {
         changes in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..4),
     ) {
         let mut bytes = message.encode();
-        changes.iter().for_each(|(place, byte)| *place.get_mut(&mut bytes) = *byte);
+        for (place, byte) in changes {
+            *place.get_mut(&mut bytes) = byte;
+        }
         if let Err(error) = decode(&bytes) {
             prop_assert!(!error.is_empty() && !error.contains(char::is_control), "{error:?}");
         }

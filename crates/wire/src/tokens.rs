@@ -2,8 +2,13 @@
 //!
 //! A general decoder allocates a list for each of a frame's hundred tiles, and needs a pass before it
 //! to check the limits. That took a third of the time from a frame to its prediction.
+//!
+//! ```text
+//! {"pacman": [13, 23]}    kind   Map(1)   Text("pacman")   List(2)   Whole(13)   Whole(23)
+//!                         span   5        1                3         1           1
+//! ```
 
-use super::fields::Result;
+use crate::Result;
 
 const DEEPEST: usize = 16;
 const LONGEST_LIST: usize = 1 << 14;
@@ -23,6 +28,7 @@ pub enum Kind<'a> {
     Extension,
     /// With the number of entries.
     List(usize),
+    /// With the number of keys.
     Map(usize),
 }
 
@@ -37,90 +43,133 @@ pub struct Token<'a> {
 }
 
 struct Reader<'a> {
-    size: usize,
-    rest: &'a [u8],
-    values: usize,
+    message_bytes: usize,
+    unread: &'a [u8],
+    /// The sum of the lengths that the lists and maps so far have claimed.
+    claimed_entries: usize,
     tokens: Vec<Token<'a>>,
 }
 
 pub fn split(bytes: &[u8]) -> Result<Vec<Token<'_>>> {
-    if !matches!(bytes.first(), Some(0x80..=0x8f | 0xde | 0xdf)) {
+    let starts_with_map = matches!(bytes.first(), Some(0x80..=0x8f | 0xde | 0xdf));
+    if !starts_with_map {
         let hint = if bytes.starts_with(b"{") { ", but looks like JSON" } else { "" };
         return Err(format!("the body is not a MessagePack map{hint}"));
     }
     let tokens = Vec::with_capacity(bytes.len().min(USUAL_TOKENS));
-    let mut reader = Reader { size: bytes.len(), rest: bytes, values: 0, tokens };
-    reader.values(1, 0)?;
-    match reader.rest.len() {
+    let mut reader = Reader { message_bytes: bytes.len(), unread: bytes, claimed_entries: 0, tokens };
+    reader.read_values(1, 0)?;
+    match reader.unread.len() {
         0 => Ok(reader.tokens),
         extra => Err(format!("{extra} bytes follow the MessagePack map")),
     }
 }
 
 impl<'a> Reader<'a> {
-    fn values(&mut self, count: usize, depth: usize) -> Result<()> {
+    /// Reads `count` values in a row, with all that they hold.
+    fn read_values(&mut self, count: usize, depth: usize) -> Result<()> {
         for _ in 0..count {
-            let (index, start) = (self.tokens.len(), (self.size - self.rest.len()) as u32);
-            let kind = self.kind().ok_or("the MessagePack body is malformed or cut short")?;
+            let index = self.tokens.len();
+            let start = (self.message_bytes - self.unread.len()) as u32;
+            let kind = self.read_kind().ok_or("the MessagePack body is malformed or cut short")?;
             self.tokens.push(Token { kind, start, span: 1 });
             if let Kind::List(length) | Kind::Map(length) = kind {
-                self.admit(length, depth)?;
-                self.values(if matches!(kind, Kind::Map(_)) { 2 * length } else { length }, depth + 1)?;
+                self.check_limits(length, depth)?;
+                let values_inside = if matches!(kind, Kind::Map(_)) { 2 * length } else { length };
+                self.read_values(values_inside, depth + 1)?;
                 self.tokens[index].span = (self.tokens.len() - index) as u32;
             }
         }
         Ok(())
     }
 
-    fn admit(&mut self, length: usize, depth: usize) -> Result<()> {
-        self.values = self.values.saturating_add(length);
-        match () {
-            () if length > LONGEST_LIST => {
-                Err(format!("a list has {length} entries, over the limit of {LONGEST_LIST}"))
-            }
-            () if depth >= DEEPEST => Err(format!("the message is nested over {DEEPEST} deep")),
-            () if self.values > MOST_VALUES => Err(format!("the message has over {MOST_VALUES} values")),
-            () => Ok(()),
+    /// Counts a list or a map against the limits, before any of its entries is read.
+    fn check_limits(&mut self, length: usize, depth: usize) -> Result<()> {
+        self.claimed_entries = self.claimed_entries.saturating_add(length);
+        if length > LONGEST_LIST {
+            return Err(format!("a list has {length} entries, over the limit of {LONGEST_LIST}"));
         }
+        if depth >= DEEPEST {
+            return Err(format!("the message is nested over {DEEPEST} deep"));
+        }
+        if self.claimed_entries > MOST_VALUES {
+            return Err(format!("the message has over {MOST_VALUES} values"));
+        }
+        Ok(())
     }
 
-    fn take(&mut self, count: u64) -> Option<&'a [u8]> {
-        self.rest.split_off(..usize::try_from(count).ok()?)
+    fn read_bytes(&mut self, count: u64) -> Option<&'a [u8]> {
+        let count = usize::try_from(count).ok()?;
+        self.unread.split_off(..count)
     }
 
-    /// A big-endian number of 1, 2, 4 or 8 bytes, for a `size` of 0, 1, 2 or 3.
-    fn number(&mut self, size: u8) -> Option<u64> {
-        Some(self.take(1 << size)?.iter().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+    /// A big-endian number of 1, 2, 4 or 8 bytes, for a `log2_bytes` of 0, 1, 2 or 3.
+    fn read_unsigned(&mut self, log2_bytes: u8) -> Option<u64> {
+        let mut number = 0;
+        for &byte in self.read_bytes(1 << log2_bytes)? {
+            number = number << 8 | u64::from(byte);
+        }
+        Some(number)
     }
 
-    fn kind(&mut self) -> Option<Kind<'a>> {
-        let marker = *self.rest.split_off_first()?;
+    /// Reads one value, or only the length of a list or a map. The comments give MessagePack's names for the markers.
+    ///
+    /// In a family such as uint 8, 16, 32 and 64, each marker's number takes twice the bytes of the one before.
+    fn read_kind(&mut self) -> Option<Kind<'a>> {
+        let marker = *self.unread.split_off_first()?;
         Some(match marker {
+            // fixint, fixmap, fixarray and fixstr hold their value or length in the marker itself.
             0x00..=0x7f | 0xe0..=0xff => Kind::Whole((marker as i8).into()),
             0x80..=0x8f => Kind::Map((marker - 0x80).into()),
             0x90..=0x9f => Kind::List((marker - 0x90).into()),
-            0xa0..=0xbf => Kind::Text(self.take((marker - 0xa0).into())?),
+            0xa0..=0xbf => Kind::Text(self.read_bytes((marker - 0xa0).into())?),
             0xc0 => Kind::Nil,
+            // never used
             0xc1 => return None,
             0xc2 | 0xc3 => Kind::Flag(marker == 0xc3),
-            0xc4..=0xc6 => Kind::Binary(self.number(marker - 0xc4).and_then(|length| self.take(length))?),
+            // bin 8 to 32
+            0xc4..=0xc6 => {
+                let length = self.read_unsigned(marker - 0xc4)?;
+                Kind::Binary(self.read_bytes(length)?)
+            }
+            // ext 8 to 32, whose length leaves out the byte for its type
             0xc7..=0xc9 => {
-                self.number(marker - 0xc7).and_then(|length| self.take(length + 1)).and(Some(Kind::Extension))?
+                let length = self.read_unsigned(marker - 0xc7)?;
+                self.read_bytes(length + 1)?;
+                Kind::Extension
             }
-            0xca => Kind::Float(f32::from_bits(self.number(2)? as u32).into()),
-            0xcb => Kind::Float(f64::from_bits(self.number(3)?)),
+            // float 32 and 64
+            0xca => Kind::Float(f32::from_bits(self.read_unsigned(2)? as u32).into()),
+            0xcb => Kind::Float(f64::from_bits(self.read_unsigned(3)?)),
+            // uint 8 to 64
             0xcc..=0xcf => {
-                let number = self.number(marker - 0xcc)?;
-                number.try_into().map_or(Kind::Float(number as f64), Kind::Whole)
+                let number = self.read_unsigned(marker - 0xcc)?;
+                match i64::try_from(number) {
+                    Ok(whole) => Kind::Whole(whole),
+                    Err(_) => Kind::Float(number as f64),
+                }
             }
+            // int 8 to 64. Shifting up and back down extends the sign.
             0xd0..=0xd3 => {
-                let unused_bits = 64 - (8 << (marker - 0xd0));
-                Kind::Whole((self.number(marker - 0xd0)? << unused_bits) as i64 >> unused_bits)
+                let log2_bytes = marker - 0xd0;
+                let unused_bits = 64 - (8 << log2_bytes);
+                let shifted_up = self.read_unsigned(log2_bytes)? << unused_bits;
+                Kind::Whole(shifted_up as i64 >> unused_bits)
             }
-            0xd4..=0xd8 => self.take(1 + (1 << (marker - 0xd4))).and(Some(Kind::Extension))?,
-            0xd9..=0xdb => Kind::Text(self.number(marker - 0xd9).and_then(|length| self.take(length))?),
-            0xdc | 0xdd => Kind::List(self.number(marker - 0xdb)? as usize),
-            0xde | 0xdf => Kind::Map(self.number(marker - 0xdd)? as usize),
+            // fixext 1 to 16, after the byte for its type
+            0xd4..=0xd8 => {
+                let length = 1 << (marker - 0xd4);
+                self.read_bytes(length + 1)?;
+                Kind::Extension
+            }
+            // str 8 to 32
+            0xd9..=0xdb => {
+                let length = self.read_unsigned(marker - 0xd9)?;
+                Kind::Text(self.read_bytes(length)?)
+            }
+            // array 16 and 32, then map 16 and 32
+            0xdc | 0xdd => Kind::List(self.read_unsigned(marker - 0xdc + 1)? as usize),
+            0xde | 0xdf => Kind::Map(self.read_unsigned(marker - 0xde + 1)? as usize),
         })
     }
 }
@@ -153,6 +202,10 @@ mod tests {
         [(kind, 1 + inside.len() as u32)].into_iter().chain(inside).collect()
     }
 
+    fn kinds_and_spans(tokens: Vec<Token<'_>>) -> Vec<(Kind<'_>, u32)> {
+        tokens.iter().map(|token| (token.kind, token.span)).collect()
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig::with_cases(256))]
 
@@ -166,9 +219,10 @@ mod tests {
                 let mut rest = &bytes[..];
                 let value = rmpv::decode::read_value_ref(&mut rest);
                 let used = if value.is_ok() { &bytes[..bytes.len() - rest.len()] } else { &bytes };
-                let found = split(used).map(|tokens| tokens.iter().map(|token| (token.kind, token.span)).collect::<Vec<_>>());
+                let found = split(used).ok().map(kinds_and_spans);
+                let expected = value.as_ref().ok().map(flatten);
                 // As text, so that NaN equals itself.
-                prop_assert_eq!(format!("{:?}", found.ok()), format!("{:?}", value.as_ref().ok().map(flatten)));
+                prop_assert_eq!(format!("{:?}", found), format!("{:?}", expected));
                 prop_assert!(value.is_err() || split(&used[..used.len() - 1]).is_err());
             }
         }
