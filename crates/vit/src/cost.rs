@@ -1,4 +1,16 @@
 //! How much arithmetic the network takes, and how fast this processor can do it.
+//!
+//! Counts are of the multiply-adds in a two-layer model's matrix products, without padding. There are P patches and
+//! T = P + 1 tokens of W features, the MLP has M hidden units, and C tokens differ from the empty maze's.
+//!
+//! ```text
+//! after attention = T W (W + 2M)
+//! dense           = W (4 P · channels + 5 T W + 2 T²) + after attention
+//! native          = C W (3 W + 3 (T − C) + 2 T)       + after attention
+//! ```
+//!
+//! The five dense projections are layer 1's query, key and value, and layer 2's key and value. What is done for CLS
+//! alone is left out.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -7,11 +19,11 @@ use anyhow::Result;
 use pacman::{CHANNELS, PATCHES, State, Tile, patch_of};
 use pulp::{Simd, WithSimd};
 
-use super::Model;
+use crate::{Model, PATCH_TILES};
 
 const TOKENS: f64 = PATCHES as f64 + 1.0;
 
-/// A two-layer model's sizes. Counts are of the multiply-adds in its matrix products, without padding.
+/// A two-layer model's sizes.
 pub struct Sizes {
     width: f64,
     mlp: f64,
@@ -29,19 +41,27 @@ impl Sizes {
 
     /// As the ONNX graph does it.
     pub fn dense(&self) -> f64 {
-        let (embedding, projections) = ((PATCHES * 4 * CHANNELS) as f64, 5.0 * TOKENS * self.width);
-        self.width * (embedding + projections + 2.0 * TOKENS * TOKENS) + self.after_attention()
+        let embedding = (PATCHES * PATCH_TILES * CHANNELS) as f64;
+        let projections = 5.0 * TOKENS * self.width;
+        let attention = 2.0 * TOKENS * TOKENS;
+        self.width * (embedding + projections + attention) + self.after_attention()
     }
 
     /// As the native kernel does it, which depends on how many patches hold an object.
     pub fn native(&self, state: &State) -> f64 {
         let mut has_object = [false; PATCHES];
-        for &one in state.objects() {
-            has_object[patch_of(Tile::from_index(usize::from(one) / CHANNELS))] = true;
+        for &flat_index in state.objects() {
+            let tile = Tile::from_index(usize::from(flat_index) / CHANNELS);
+            has_object[patch_of(tile)] = true;
         }
+        // CLS always counts as changed.
         let changed = 1.0 + has_object.iter().filter(|&&has| has).count() as f64;
-        let (corrected, direct) = (3.0 * (TOKENS - changed), 2.0 * TOKENS);
-        changed * self.width * (3.0 * self.width + corrected + direct) + self.after_attention()
+        let projections = 3.0 * self.width;
+        // Each other query needs a changed token's score, new value and old value.
+        let corrected = 3.0 * (TOKENS - changed);
+        // A changed token's own query needs every score and value.
+        let direct = 2.0 * TOKENS;
+        changed * self.width * (projections + corrected + direct) + self.after_attention()
     }
 }
 
@@ -68,7 +88,8 @@ pub fn peak_rate() -> f64 {
         #[inline(always)]
         fn with_simd<S: Simd>(self, simd: S) -> f64 {
             let start = Instant::now();
-            let (term, mut sums) = (simd.splat_f32s(black_box(0.5)), black_box([simd.splat_f32s(1.0); SUMS]));
+            let term = simd.splat_f32s(black_box(0.5));
+            let mut sums = black_box([simd.splat_f32s(1.0); SUMS]);
             for _ in 0..STEPS {
                 for sum in &mut sums {
                     *sum = simd.mul_add_e_f32s(term, term, *sum);

@@ -18,11 +18,15 @@ pub fn files(model: &[u8], path: &Path) -> Vec<PathBuf> {
     let mut files = BTreeSet::new();
     let listed = tensors::for_each(model, |tensor| {
         if tensor.is_external() {
-            files.insert(folder_of(path).join(entry(tensor, "location").unwrap_or_default()));
+            let location = entry(tensor, "location").unwrap_or_default();
+            files.insert(folder_of(path).join(location));
         }
         Ok(())
     });
-    listed.map(|()| Vec::from_iter(files)).unwrap_or_default()
+    if listed.is_err() {
+        return Vec::new();
+    }
+    Vec::from_iter(files)
 }
 
 /// The same model as one file.
@@ -47,7 +51,9 @@ fn read_values(tensor: &Tensor, model_path: &Path, room_bytes: u64) -> Result<Ve
 
     let offset = byte_count(tensor, "offset")?.unwrap_or(0);
     let needed = bytes_for_shape(tensor);
-    let length = byte_count(tensor, "length")?.or(needed).unwrap_or(file_bytes.saturating_sub(offset));
+    let stated = byte_count(tensor, "length")?;
+    let rest_of_file = file_bytes.saturating_sub(offset);
+    let length = stated.or(needed).unwrap_or(rest_of_file);
     ensure!(
         needed.is_none_or(|needed| needed == length),
         "it gives {label} {length} bytes, which do not fit its shape {:?}",
@@ -104,6 +110,6 @@ fn byte_count(tensor: &Tensor, key: &str) -> Result<Option<u64>> {
 }
 
 fn bytes_for_shape(tensor: &Tensor) -> Option<u64> {
-    let value_bytes = element::size(tensor.data_type)?;
+    let value_bytes = element::size_bytes(tensor.data_type)?;
     Some(tensor.dims.iter().fold(value_bytes, |bytes, &size| bytes.saturating_mul(size as u64)))
 }

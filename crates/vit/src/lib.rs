@@ -1,4 +1,6 @@
 //! The vision transformer: its file, and the engines that run it.
+//!
+//! The network's equations are at the head of `native/mod.rs`.
 
 mod batch;
 pub mod cost;
@@ -26,6 +28,9 @@ pub use self::batch::infer_all;
 pub use self::model::Model;
 pub use self::outputs::checked;
 pub use self::runner::Runner;
+
+/// The tiles of a 2×2 patch. Each has weights of its own for every channel.
+const PATCH_TILES: usize = 4;
 
 /// Runs the network. Its output depends on the state alone, never on what ran before.
 pub trait Engine {

@@ -14,6 +14,8 @@ use super::{external, proto, tensors};
 
 const SHIPPED: &[u8] = include_bytes!("../vit.onnx");
 const FORMAT: u32 = 1;
+/// How many of a model's inputs or outputs an error lists.
+const MOST_NAMES_SHOWN: usize = 8;
 
 pub struct Model {
     name: String,
@@ -38,7 +40,8 @@ impl Model {
             bytes = external::fold_in(&bytes, path)
                 .with_context(|| format!("cannot read the weights of the model {}", path.display()))?;
         }
-        Self::parse(path.file_name().unwrap_or_default().to_string_lossy().into_owned(), bytes.into())
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self::parse(name, bytes.into())
     }
 
     /// The other files in which the model at `path` keeps weights. A model that cannot be read names none.
@@ -52,10 +55,7 @@ impl Model {
         else {
             bail!("{name} is not an ONNX model, or is cut short");
         };
-        (check_tensor(&graph.inputs, "input", "state", &[HEIGHT, WIDTH, CHANNELS]))
-            .and_then(|()| check_tensor(&graph.outputs, "output", "logits", &[4]))
-            .and_then(|()| check_tensor(&graph.outputs, "output", "rollout", &[PATCHES]))
-            .with_context(|| format!("{name} has the wrong shape"))?;
+        check_interface(&graph).with_context(|| format!("{name} has the wrong shape"))?;
         tensors::for_each(&bytes, check_weights).with_context(|| format!("{name} cannot be used"))?;
         let sha256 = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
         Ok(Self { name, bytes, sha256, graph, metadata, operator_sets, functions })
@@ -90,7 +90,9 @@ impl Model {
     #[cfg(feature = "ort")]
     pub fn takes_batches(&self) -> bool {
         let input = self.graph.inputs.iter().find(|input| input.name == "state");
-        input.and_then(|input| input.kind.as_ref()?.tensor.as_ref()?.shape.as_ref()?.dims.first()?.size) != Some(1)
+        let shape = input.and_then(|input| input.tensor_type()?.shape.as_ref());
+        let batch_size = shape.and_then(|shape| shape.dims.first()?.size);
+        batch_size != Some(1)
     }
 
     /// The metadata entry `gazecast.<key>`.
@@ -99,6 +101,7 @@ impl Model {
         entry.map(|entry| entry.value.as_str())
     }
 
+    /// The metadata entry `gazecast.<key>`, which must be there and parse as a `T`.
     pub fn fact<T: FromStr>(&self, key: &str) -> Result<T> {
         let text = self.metadata(key).with_context(|| format!("the model's metadata has no gazecast.{key}"))?;
         text.parse().ok().with_context(|| format!("the model's gazecast.{key} cannot be {text:?}"))
@@ -115,7 +118,8 @@ impl Model {
     pub fn weights(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         let tensor = self.graph.initializers.iter().find(|tensor| tensor.name == name);
         let tensor = tensor.with_context(|| format!("the model has no initializer named {name}"))?;
-        let fits = tensor.data_type == FLOAT && tensor.dims.iter().map(|&size| size as usize).eq(shape.iter().copied());
+        let has_shape = tensor.dims.iter().map(|&size| size as usize).eq(shape.iter().copied());
+        let fits = tensor.data_type == FLOAT && has_shape;
         ensure!(fits, "the model's {name} has shape {:?}, and should be float32 {shape:?}", tensor.dims);
         let values: Vec<f32> = tensor.values().into_iter().flatten().map(|value| value as f32).collect();
         ensure!(values.len() == shape.iter().product::<usize>(), "the model's {name} is not stored in the file");
@@ -139,24 +143,36 @@ fn check_weights(tensor: &proto::Tensor) -> Result<()> {
     Ok(())
 }
 
+fn check_interface(graph: &proto::Graph) -> Result<()> {
+    check_tensor(&graph.inputs, "input", "state", &[HEIGHT, WIDTH, CHANNELS])?;
+    check_tensor(&graph.outputs, "output", "logits", &[4])?;
+    check_tensor(&graph.outputs, "output", "rollout", &[PATCHES])
+}
+
 /// Checks for a float32 tensor of shape `[N, ..sizes]`. Sizes that the file leaves open pass.
 fn check_tensor(tensors: &[proto::Value], role: &str, name: &str, sizes: &[usize]) -> Result<()> {
     let Some(value) = tensors.iter().find(|value| value.name == name) else {
-        let names: Vec<&str> = tensors.iter().take(8).map(|value| value.name.as_str()).collect();
+        let names: Vec<&str> = tensors.iter().take(MOST_NAMES_SHOWN).map(|value| value.name.as_str()).collect();
         bail!("it has no {role} named {name}, only {names:?}");
     };
-    let tensor = value.kind.as_ref().and_then(|kind| kind.tensor.as_ref()).filter(|tensor| tensor.element == FLOAT);
-    let Some(shape) = &tensor.with_context(|| format!("its {role} {name} is not float32"))?.shape else {
-        return Ok(());
+    let Some(tensor) = value.tensor_type().filter(|tensor| tensor.element == FLOAT) else {
+        bail!("its {role} {name} is not float32");
     };
+    let Some(shape) = &tensor.shape else { return Ok(()) };
     let found: Vec<Option<i64>> = shape.dims.iter().map(|dim| dim.size.filter(|&size| size > 0)).collect();
-    let wanted = [1].iter().chain(sizes);
-    if found.len() != sizes.len() + 1
-        || found.iter().zip(wanted).any(|(found, &size)| found.is_some_and(|n| n != size as i64))
-    {
+    if !fits_batch_of_one(&found, sizes) {
         let found: Vec<String> = found.iter().map(|size| size.map_or("N".into(), |size| size.to_string())).collect();
         let wanted: String = sizes.iter().map(|size| format!(", {size}")).collect();
         bail!("its {role} {name} is [{}], not [N{wanted}]", found.join(", "));
     }
     Ok(())
+}
+
+/// Whether a shape can be `[1, ..sizes]`. `None` is a size that is left open.
+fn fits_batch_of_one(shape: &[Option<i64>], sizes: &[usize]) -> bool {
+    if shape.len() != sizes.len() + 1 {
+        return false;
+    }
+    let wanted = [1].iter().chain(sizes);
+    shape.iter().zip(wanted).all(|(&found, &wanted)| found.is_none() || found == Some(wanted as i64))
 }

@@ -7,12 +7,11 @@ use pacman::Inference;
 pub fn from_slices(logits: &[f32], rollout: &[f32]) -> Result<Inference> {
     use anyhow::Context;
     use pacman::PATCHES;
-    Ok(Inference {
-        logits: logits.try_into().with_context(|| format!("the model gave {} logits, not 4", logits.len()))?,
-        rollout: rollout
-            .try_into()
-            .with_context(|| format!("the model's rollout has {} values, not {PATCHES}", rollout.len()))?,
-    })
+    let logits = logits.try_into().with_context(|| format!("the model gave {} logits, not 4", logits.len()))?;
+    let rollout = rollout
+        .try_into()
+        .with_context(|| format!("the model's rollout has {} values, not {PATCHES}", rollout.len()))?;
+    Ok(Inference { logits, rollout })
 }
 
 /// Refuses outputs that no forecast could be made from.

@@ -5,12 +5,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use pacman::{Board, Fruit, FruitKind, Ghost, GhostMode, Maze, State, Tile};
 
-use super::Engine;
+use crate::{Engine, PATCH_TILES};
 
 const GHOST_MODES: [GhostMode; 4] = [GhostMode::Normal, GhostMode::Beaten, GhostMode::Scared, GhostMode::Flashing];
-/// The tiles of a 2×2 patch. Each has weights of its own for every channel.
-const CORNERS: usize = 4;
-const BOARDS: usize = CORNERS * FruitKind::ALL.len();
+const BOARDS: usize = PATCH_TILES * FruitKind::ALL.len();
 
 pub fn prove(engine: &mut dyn Engine) -> Result<()> {
     for state in states() {
@@ -24,8 +22,8 @@ fn states() -> Vec<State> {
     let maze: Arc<Maze> = Arc::default();
     let corridors: Vec<Tile> = Tile::all().filter(|&tile| maze.is_corridor(tile)).collect();
     let pacman_alone = Board { pacman: corridors[0], ..Board::default() };
-    let boards = (0..BOARDS).map(|number| board(&corridors, number)).chain([pacman_alone]);
-    boards.map(|board| State::encode(&maze, &board, &board)).collect()
+    let boards = (0..BOARDS).map(|number| board(&corridors, number));
+    boards.chain([pacman_alone]).map(|board| State::encode(&maze, &board, &board)).collect()
 }
 
 fn board(corridors: &[Tile], number: usize) -> Board {
@@ -35,12 +33,17 @@ fn board(corridors: &[Tile], number: usize) -> Board {
     let places: Vec<Tile> = corridors.iter().copied().filter(is_on_corner).collect();
     // The strides are arbitrary: they only scatter the objects.
     let place = |object: usize| places[(11 * number + 7 * object) % places.len()];
-    let ghost = |index: usize| Some(Ghost { tile: place(1 + index), mode: GHOST_MODES[(number + index) % 4] });
+    let ghost = |index: usize| {
+        let mode = GHOST_MODES[(number + index) % GHOST_MODES.len()];
+        Some(Ghost { tile: place(1 + index), mode })
+    };
+    let fruit_kind = FruitKind::ALL[number % FruitKind::ALL.len()];
+    let energizer_count = number % 5;
     Board {
         pacman: place(0),
         ghosts: [ghost(0), ghost(1)],
-        fruit: Some(Fruit { tile: place(3), kind: FruitKind::ALL[number % FruitKind::ALL.len()] }),
-        energizers: (4..4 + number % 5).map(place).collect(),
+        fruit: Some(Fruit { tile: place(3), kind: fruit_kind }),
+        energizers: (4..4 + energizer_count).map(place).collect(),
         pellets: corridors.iter().copied().step_by(1 + number).collect(),
     }
 }
@@ -57,11 +60,11 @@ mod tests {
     fn the_states_reach_every_row_of_the_embedding() {
         let mut rows = BTreeSet::new();
         for state in states() {
-            for one in state.walls().chain(state.objects().iter().copied()).map(usize::from) {
-                let tile = Tile::from_index(one / CHANNELS);
-                rows.insert((tile.x % 2, tile.y % 2, one % CHANNELS));
+            for flat_index in state.walls().chain(state.objects().iter().copied()).map(usize::from) {
+                let tile = Tile::from_index(flat_index / CHANNELS);
+                rows.insert((tile.x % 2, tile.y % 2, flat_index % CHANNELS));
             }
         }
-        assert_eq!(rows.len(), CORNERS * CHANNELS);
+        assert_eq!(rows.len(), PATCH_TILES * CHANNELS);
     }
 }

@@ -3,18 +3,26 @@
 /// ONNX's codes for the types of a tensor's values.
 pub mod element {
     pub const FLOAT: i32 = 1;
+    pub const UINT8: i32 = 2;
+    pub const INT8: i32 = 3;
+    pub const UINT16: i32 = 4;
+    pub const INT16: i32 = 5;
+    pub const INT32: i32 = 6;
     pub const INT64: i32 = 7;
+    pub const BOOL: i32 = 9;
     pub const FLOAT16: i32 = 10;
     pub const DOUBLE: i32 = 11;
+    pub const UINT32: i32 = 12;
+    pub const UINT64: i32 = 13;
     pub const BFLOAT16: i32 = 16;
 
     /// The bytes that one value takes, for the types that take a whole number of them.
-    pub fn size(code: i32) -> Option<u64> {
+    pub fn size_bytes(code: i32) -> Option<u64> {
         match code {
-            2 | 3 | 9 => Some(1),
-            4 | 5 | FLOAT16 | BFLOAT16 => Some(2),
-            FLOAT | 6 | 12 => Some(4),
-            INT64 | DOUBLE | 13 => Some(8),
+            UINT8 | INT8 | BOOL => Some(1),
+            UINT16 | INT16 | FLOAT16 | BFLOAT16 => Some(2),
+            FLOAT | INT32 | UINT32 => Some(4),
+            INT64 | DOUBLE | UINT64 => Some(8),
             _ => None,
         }
     }
@@ -132,9 +140,12 @@ pub struct Tensor {
 }
 
 impl Tensor {
+    /// The `data_location` of values in another file.
+    const EXTERNAL: i32 = 1;
+
     /// Whether its values are kept in another file.
     pub fn is_external(&self) -> bool {
-        self.data_location == 1
+        self.data_location == Self::EXTERNAL
     }
 
     /// What a message calls it. The tensor of a `Constant` node need not have a name.
@@ -185,6 +196,12 @@ pub struct Value {
     pub name: String,
     #[prost(message, optional, tag = "2")]
     pub kind: Option<Type>,
+}
+
+impl Value {
+    pub fn tensor_type(&self) -> Option<&TensorType> {
+        self.kind.as_ref()?.tensor.as_ref()
+    }
 }
 
 #[derive(prost::Message)]

@@ -17,6 +17,7 @@ pub struct Runner {
     engine: Box<dyn Engine>,
     /// States that may come next and have not been worked out, likeliest first.
     expected: VecDeque<State>,
+    /// Those that have been, newest first.
     ahead: VecDeque<(State, Inference)>,
     reused: u64,
 }

@@ -10,8 +10,14 @@ use super::proto::Tensor;
 
 /// Protobuf's own readers stop at this depth too.
 const DEEPEST: usize = 100;
-/// The wire type of a field that starts with its length: a message, text or bytes.
+/// A field's key is its tag, followed by this many bits for its wire type.
+const WIRE_TYPE_BITS: usize = 3;
+const WIRE_TYPE_MASK: usize = (1 << WIRE_TYPE_BITS) - 1;
+/// The wire types. A message, text or bytes starts with its length.
+const VARINT: usize = 0;
+const FIXED_64: usize = 1;
 const WITH_LENGTH: usize = 2;
+const FIXED_32: usize = 5;
 /// A tensor's fields `raw_data`, `external_data` and `data_location`.
 const RAW_DATA: usize = 9;
 const EXTERNAL_DATA: usize = 13;
@@ -30,15 +36,21 @@ enum Part {
 }
 
 impl Part {
-    /// The message in the field with this tag.
+    /// The message in the field with this tag. The comments give the fields' names in `onnx.proto`.
     fn inside(self, tag: usize) -> Option<Self> {
         match (self, tag) {
-            (Self::Model, 7) | (Self::Attribute, 6 | 11) => Some(Self::Graph),
-            (Self::Model, 25) => Some(Self::Function),
-            (Self::Graph, 1) | (Self::Function, 7) => Some(Self::Node),
-            (Self::Node, 5) | (Self::Function, 11) => Some(Self::Attribute),
-            (Self::Graph, 15) | (Self::Attribute, 22 | 23) => Some(Self::SparseTensor),
-            (Self::Graph, 5) | (Self::Attribute, 5 | 10) | (Self::SparseTensor, 1 | 2) => Some(Self::Tensor),
+            (Self::Model, 7) => Some(Self::Graph),                  // graph
+            (Self::Model, 25) => Some(Self::Function),              // functions
+            (Self::Function, 7) => Some(Self::Node),                // node
+            (Self::Function, 11) => Some(Self::Attribute),          // attribute_proto
+            (Self::Graph, 1) => Some(Self::Node),                   // node
+            (Self::Graph, 5) => Some(Self::Tensor),                 // initializer
+            (Self::Graph, 15) => Some(Self::SparseTensor),          // sparse_initializer
+            (Self::Node, 5) => Some(Self::Attribute),               // attribute
+            (Self::Attribute, 5 | 10) => Some(Self::Tensor),        // t, tensors
+            (Self::Attribute, 6 | 11) => Some(Self::Graph),         // g, graphs
+            (Self::Attribute, 22 | 23) => Some(Self::SparseTensor), // sparse_tensor, sparse_tensors
+            (Self::SparseTensor, 1 | 2) => Some(Self::Tensor),      // values, indices
             _ => None,
         }
     }
@@ -56,22 +68,25 @@ pub fn fill(model: &[u8], mut values: impl FnMut(&Tensor) -> Result<Option<Vec<u
     Ok(filled.unwrap_or_else(|| model.to_vec()))
 }
 
+/// Gives the bytes to put into a tensor, or `None` to leave it as it is.
 type Values<'a> = dyn FnMut(&Tensor) -> Result<Option<Vec<u8>>> + 'a;
 
 /// Returns the message's new bytes, or `None` if nothing in it changed.
 fn walk(message: &[u8], part: Part, depth: usize, values: &mut Values<'_>) -> Result<Option<Vec<u8>>> {
     ensure!(depth < DEEPEST, "its graphs are nested too deeply");
     if part == Part::Tensor {
-        let Some(raw) = values(&Tensor::decode(message)?)? else { return Ok(None) };
+        let tensor = Tensor::decode(message)?;
+        let Some(raw) = values(&tensor)? else { return Ok(None) };
         return with_raw_data(message, &raw).map(Some);
     }
     let fields = split(message)?;
     let mut changes = Vec::with_capacity(fields.len());
     for field in &fields {
-        changes.push(match (part.inside(field.tag), field.content) {
+        let change = match (part.inside(field.tag), field.content) {
             (Some(inner), Some(content)) => walk(content, inner, depth + 1, values)?,
             _ => None,
-        });
+        };
+        changes.push(change);
     }
     if changes.iter().all(Option::is_none) {
         return Ok(None);
@@ -114,24 +129,25 @@ fn split(mut rest: &[u8]) -> Result<Vec<Field<'_>>> {
     while !rest.is_empty() {
         let start = rest;
         let key = prost::decode_length_delimiter(&mut rest)?;
-        let wire_type = key & 7;
+        let wire_type = key & WIRE_TYPE_MASK;
         let length = match wire_type {
             // An integer ends with the first byte whose top bit is clear.
-            0 => rest.iter().position(|&byte| byte < 0x80).map(|last| last + 1),
-            1 => Some(8),
+            VARINT => rest.iter().position(|&byte| byte < 0x80).map(|last| last + 1),
+            FIXED_64 => Some(8),
             WITH_LENGTH => Some(prost::decode_length_delimiter(&mut rest)?),
-            5 => Some(4),
+            FIXED_32 => Some(4),
             _ => None,
         };
         let value = length.and_then(|length| rest.split_off(..length)).context("it is damaged")?;
         let whole = &start[..start.len() - rest.len()];
-        fields.push(Field { tag: key >> 3, whole, content: (wire_type == WITH_LENGTH).then_some(value) });
+        let content = (wire_type == WITH_LENGTH).then_some(value);
+        fields.push(Field { tag: key >> WIRE_TYPE_BITS, whole, content });
     }
     Ok(fields)
 }
 
 fn write_field(tag: usize, content: &[u8], message: &mut Vec<u8>) -> Result<()> {
-    prost::encode_length_delimiter((tag << 3) | WITH_LENGTH, message)?;
+    prost::encode_length_delimiter((tag << WIRE_TYPE_BITS) | WITH_LENGTH, message)?;
     prost::encode_length_delimiter(content.len(), message)?;
     message.extend(content);
     Ok(())

@@ -10,7 +10,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::network::{Constant, Id, Network, Operator, Setting, Step};
+use super::network::{Constant, Network, Operator, Setting, Step, StepId};
 use crate::Model;
 use crate::proto::element::{FLOAT, INT64};
 use crate::proto::{Attribute, Node, Tensor};
@@ -60,13 +60,19 @@ fn sources(model: &Model) -> Result<HashMap<&str, Source<'_>>> {
         named.push((&tensor.name, Source::Initializer(tensor)));
     }
     for node in &graph.nodes {
-        for (index, name) in node.outputs.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
-            named.push((name, if index == 0 { Source::Node(node) } else { Source::SideOutput }));
+        for (index, name) in node.outputs.iter().enumerate() {
+            // An empty name is an optional output that is left out.
+            if name.is_empty() {
+                continue;
+            }
+            let source = if index == 0 { Source::Node(node) } else { Source::SideOutput };
+            named.push((name, source));
         }
     }
     let mut sources = HashMap::new();
     for (name, source) in named {
-        ensure!(sources.insert(name, source).is_none(), "it defines {name:?} twice");
+        let earlier = sources.insert(name, source);
+        ensure!(earlier.is_none(), "it defines {name:?} twice");
     }
     Ok(sources)
 }
@@ -78,12 +84,12 @@ struct Comparison<'a> {
     network: &'a Network,
     sources: HashMap<&'a str, Source<'a>>,
     /// Many paths lead back to the same value, which is compared only once.
-    verdicts: HashMap<(&'a str, Id), Verdict>,
+    verdicts: HashMap<(&'a str, StepId), Verdict>,
 }
 
 impl<'a> Comparison<'a> {
     /// Whether the graph's value `name` is the network's step `id`.
-    fn compare(&mut self, name: &'a str, id: Id) -> Verdict {
+    fn compare(&mut self, name: &'a str, id: StepId) -> Verdict {
         if let Some(verdict) = self.verdicts.get(&(name, id)) {
             return verdict.clone();
         }
@@ -118,13 +124,20 @@ impl<'a> Comparison<'a> {
         if found.len() != wanted.inputs.len() {
             return Err(format!("{name:?} has {} inputs, where the kernel has {}", found.len(), wanted.inputs.len()));
         }
-        let in_order = found.iter().zip(&wanted.inputs).try_for_each(|(input, &id)| self.compare(input, id));
+        let in_order = self.compare_each(found.iter(), &wanted.inputs);
         let commutes = matches!(wanted.name, "Add" | "Mul");
         if in_order.is_err() && commutes {
-            let swapped = found.iter().rev().zip(&wanted.inputs).try_for_each(|(input, &id)| self.compare(input, id));
+            let swapped = self.compare_each(found.iter().rev(), &wanted.inputs);
             return swapped.or(in_order);
         }
         in_order
+    }
+
+    fn compare_each(&mut self, names: impl Iterator<Item = &'a String>, ids: &[StepId]) -> Verdict {
+        for (name, &id) in names.zip(ids) {
+            self.compare(name, id)?;
+        }
+        Ok(())
     }
 }
 
@@ -137,11 +150,18 @@ fn compare_attributes(name: &str, node: &Node, operator: &Operator) -> Verdict {
     let mut found = wanted.clone();
     wanted.extend(operator.attributes.iter().cloned());
     found.extend(node.attributes.iter().map(|attribute| (attribute.name.as_str(), setting(attribute))));
-    let Some(key) = wanted.keys().chain(found.keys()).find(|&key| wanted.get(key) != found.get(key)) else {
-        return Ok(());
-    };
-    let [found, wanted] = [&found, &wanted].map(|settings| settings.get(key).map_or("none".into(), Setting::to_string));
-    Err(format!("{name:?} has {key} = {found}, where the kernel has {wanted}"))
+    for key in wanted.keys().chain(found.keys()) {
+        if found.get(key) != wanted.get(key) {
+            let found = describe(found.get(key));
+            let wanted = describe(wanted.get(key));
+            return Err(format!("{name:?} has {key} = {found}, where the kernel has {wanted}"));
+        }
+    }
+    Ok(())
+}
+
+fn describe(setting: Option<&Setting>) -> String {
+    setting.map_or("none".into(), Setting::to_string)
 }
 
 /// What ONNX takes for an attribute that is left out.
@@ -191,13 +211,15 @@ fn constant(source: Source) -> Option<Constant> {
 
 impl fmt::Display for Source<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self, constant(*self)) {
-            (_, Some(constant)) => write!(f, "{constant}"),
-            (Self::State, _) => write!(f, "the input"),
-            (Self::Initializer(_), _) => write!(f, "an initializer"),
-            (Self::Node(node), _) if is_standard(&node.domain) => write!(f, "the operator {}", node.operator),
-            (Self::Node(node), _) => write!(f, "the operator {} of {}", node.operator, node.domain),
-            (Self::SideOutput, _) => write!(f, "a further output of a node"),
+        if let Some(constant) = constant(*self) {
+            return write!(f, "{constant}");
+        }
+        match self {
+            Self::State => write!(f, "the input"),
+            Self::Initializer(_) => write!(f, "an initializer"),
+            Self::Node(node) if is_standard(&node.domain) => write!(f, "the operator {}", node.operator),
+            Self::Node(node) => write!(f, "the operator {} of {}", node.operator, node.domain),
+            Self::SideOutput => write!(f, "a further output of a node"),
         }
     }
 }

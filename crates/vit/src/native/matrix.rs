@@ -1,4 +1,16 @@
 //! The matrix product, where most of the kernel's time goes.
+//!
+//! ```text
+//! output[o] = bias[o] + Σᵢ input[i] · weight[i, o]
+//! ```
+//!
+//! Each input and output is a [`Row`], so one product maps a whole block of tokens. The outputs are worked out in
+//! groups of six, whose sums stay in registers while the inputs go by. The matrix is stored in that order:
+//!
+//! ```text
+//! outputs 0 to 5:     biases, input 0's weights, input 1's weights, …
+//! outputs 6 to 11:    biases, input 0's weights, input 1's weights, …
+//! ```
 
 use pulp::{Simd, WithSimd};
 
@@ -35,12 +47,26 @@ impl Matrix {
         self.groups.clone_from(&other.groups);
     }
 
-    pub fn set(&mut self, input: usize, output: usize, value: f32) {
-        self.groups[output / GROUP * (self.inputs + 1) + 1 + input][output % GROUP] = value;
+    /// The entries that one group of outputs takes.
+    #[inline(always)]
+    fn stride(&self) -> usize {
+        self.inputs + 1
+    }
+
+    /// Where the weights of this output's group start, after its biases.
+    #[inline(always)]
+    fn weights_start(&self, output: usize) -> usize {
+        output / GROUP * self.stride() + 1
+    }
+
+    pub fn set(&mut self, input: usize, output: usize, weight: f32) {
+        let start = self.weights_start(output);
+        self.groups[start + input][output % GROUP] = weight;
     }
 
     pub fn set_bias(&mut self, bias: &[f32]) {
-        for (group, bias) in self.groups.chunks_exact_mut(self.inputs + 1).zip(bias.chunks(GROUP)) {
+        let stride = self.stride();
+        for (group, bias) in self.groups.chunks_exact_mut(stride).zip(bias.chunks(GROUP)) {
             group[0][..bias.len()].copy_from_slice(bias);
         }
     }
@@ -48,7 +74,8 @@ impl Matrix {
     /// Sets each input's weight on one output.
     #[inline(always)]
     pub fn set_output(&mut self, output: usize, weights: impl Iterator<Item = f32>) {
-        let group = &mut self.groups[output / GROUP * (self.inputs + 1) + 1..][..self.inputs];
+        let start = self.weights_start(output);
+        let group = &mut self.groups[start..][..self.inputs];
         for (slots, weight) in group.iter_mut().zip(weights) {
             slots[output % GROUP] = weight;
         }
@@ -62,17 +89,19 @@ impl Matrix {
             for slot in slots {
                 *slot = weights.next().unwrap_or(0.0);
             }
-            index += self.inputs + 1;
+            index += self.stride();
         }
     }
 
     /// Gives one input the weights of an input of `other`, which has as many outputs.
     #[inline(always)]
     pub fn copy_input(&mut self, input: usize, other: &Self, its_input: usize) {
-        let (mut to, mut from) = (1 + input, 1 + its_input);
+        let mut to = 1 + input;
+        let mut from = 1 + its_input;
         while let (Some(slots), Some(weights)) = (self.groups.get_mut(to), other.groups.get(from)) {
             *slots = *weights;
-            (to, from) = (to + self.inputs + 1, from + other.inputs + 1);
+            to += self.stride();
+            from += other.stride();
         }
     }
 
@@ -104,7 +133,7 @@ impl<S: Simd, const ADD: bool> WithSimd for Product<'_, S, ADD> {
     fn with_simd<Same: Simd>(self, _: Same) {
         let Self { simd, matrix, inputs, outputs } = self;
         for (number, outputs) in outputs.chunks_mut(GROUP).enumerate() {
-            let group = &matrix.groups[number * (matrix.inputs + 1)..][..matrix.inputs + 1];
+            let group = &matrix.groups[number * matrix.stride()..][..matrix.stride()];
             let mut sums = [Row::zero(); GROUP];
             for (sum, bias) in sums.iter_mut().zip(group[0]) {
                 *sum = Row::splat(simd, bias);
