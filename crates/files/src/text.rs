@@ -8,6 +8,18 @@ use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
+/// What an error in reading a file starts with.
+pub(crate) fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", path.display())
+}
+
+/// The first `count` bytes, or all that there are.
+pub(crate) fn first_bytes(source: impl Read, count: u64) -> std::io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    source.take(count).read_to_end(&mut start)?;
+    Ok(start)
+}
+
 pub fn open_file(path: &Path) -> Result<File> {
     File::open(path).with_context(|| format!("cannot open {}", path.display()))
 }
@@ -25,6 +37,6 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
 
 /// The whole text, with LF at the end of each line, whether the file has LF, CRLF or CR.
 pub fn read(path: &Path) -> Result<String> {
-    let text = std::io::read_to_string(open(path)?).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = std::io::read_to_string(open(path)?).with_context(|| cannot_read(path))?;
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -1,4 +1,14 @@
 //! Puts an ASC file's samples on a lab log's clock, between its frames.
+//!
+//! A log has no times of its own: its clock counts frames at [`FRAME_RATE`], whatever the screen did. So a sample
+//! goes from the tracker's time to a frame, by [`super::timing`], and from there to game time:
+//!
+//! ```text
+//! game time = start_s + (frame(t) − first_frame) / FRAME_RATE
+//! ```
+//!
+//! Here `first_frame` and `start_s` are the number and the game time of the trial's first row. Samples from before
+//! that row, or from a pause in the game, are left out. After the last row, gaze runs on for [`WINDOW_S`].
 
 use std::collections::BTreeMap;
 use std::iter::Peekable;
@@ -11,9 +21,9 @@ use predictor::Input;
 use predictor::attention::WINDOW_S;
 use units::{Arrival, Label};
 
-use super::Settings;
+use super::batch::{Clock, next_batch};
 use super::pairing::{LogTrial, pair};
-use super::play::batch;
+use super::settings::Settings;
 use super::trials::{Trial, Trials};
 use crate::lablog::Row;
 use crate::session::{self, Step};
@@ -21,55 +31,69 @@ use crate::session::{self, Step};
 type Stream<T> = Peekable<Box<dyn Iterator<Item = Result<T>>>>;
 
 fn stream<T>(items: impl Iterator<Item = Result<T>> + 'static) -> Stream<T> {
-    (Box::new(items) as Box<dyn Iterator<Item = _>>).peekable()
+    let boxed: Box<dyn Iterator<Item = Result<T>>> = Box::new(items);
+    boxed.peekable()
 }
 
+/// A log's frames, with the tracker's gaze between them.
 pub struct Aligned {
     rows: Stream<Row>,
-    trials: Trials,
-    /// For each of the log's trials to come, its place in `trials`.
+    tracker_trials: Trials,
+    /// For each of the log's trials to come, its place in `tracker_trials`.
     places: std::vec::IntoIter<Option<usize>>,
     trial: Option<Label>,
-    /// What is left of the trial's gaze, in game time, and how much of it comes before the next row.
+    /// What is left of the trial's gaze, in game time.
     samples: Stream<RawSample>,
-    until: f64,
+    /// The gaze before this game time comes before the next row.
+    gaze_until_s: f64,
 }
 
 impl Aligned {
     pub fn open(log: &Path, asc: &Path, settings: &Settings) -> Result<Self> {
-        let trials = Trials::read(asc, settings)?;
-        let places = pair(&log_trials(log)?, &trials.list)
+        let tracker_trials = Trials::read(asc, settings)?;
+        let places = pair(&log_trials(log)?, &tracker_trials.list)
             .with_context(|| format!("cannot align {} with {}", asc.display(), log.display()))?;
-        warn_of_blind_trials(asc, places.iter().flatten().map(|&place| &trials.list[place]));
-        let (rows, samples) = (stream(session::log_rows(log)?), stream(std::iter::empty()));
-        Ok(Self { rows, trials, places: places.into_iter(), trial: None, samples, until: 0.0 })
+        let paired = places.iter().flatten().map(|&place| &tracker_trials.list[place]);
+        warn_of_blind_trials(asc, paired);
+        Ok(Self {
+            rows: stream(session::log_rows(log)?),
+            tracker_trials,
+            places: places.into_iter(),
+            trial: None,
+            samples: stream(std::iter::empty()),
+            gaze_until_s: 0.0,
+        })
     }
 
     pub fn next_step(&mut self) -> Result<Option<Step>> {
-        if let Some(gaze) = batch(&mut self.samples, self.until, true)? {
+        if let Some(gaze) = next_batch(&mut self.samples, self.gaze_until_s, Clock::Game)? {
             return Ok(Some(gaze));
         }
-        let Some(Row { frame, number, .. }) = self.rows.next().transpose()? else { return Ok(None) };
+        let Some(row) = self.rows.next() else { return Ok(None) };
+        let Row { frame, number, .. } = row?;
+        let frame_time_s = frame.t.0;
         if self.trial.as_ref() != Some(&frame.trial) {
             self.trial = Some(frame.trial.clone());
-            self.samples = self.trial_gaze(frame.t.0, number)?;
+            self.samples = self.next_trial_gaze(frame_time_s, number)?;
         }
-        self.until = match self.rows.peek() {
+        self.gaze_until_s = match self.rows.peek() {
             Some(Ok(next)) if next.frame.trial == frame.trial => next.frame.t.0,
-            _ => frame.t.0 + WINDOW_S,
+            _ => frame_time_s + WINDOW_S,
         };
-        Ok(Some(Step::Input(Arrival::from_seconds(frame.t.0), Input::Frame(frame))))
+        Ok(Some(Step::Input(Arrival::from_seconds(frame_time_s), Input::Frame(frame))))
     }
 
-    /// The next trial's gaze, from its first row, which is frame `number` at `start`.
-    fn trial_gaze(&mut self, start: f64, number: i64) -> Result<Stream<RawSample>> {
+    /// The next trial's gaze in game time, from its first row on.
+    fn next_trial_gaze(&mut self, start_s: f64, first_frame: i64) -> Result<Stream<RawSample>> {
         let Some(place) = self.places.next().flatten() else { return Ok(stream(std::iter::empty())) };
-        let (timing, samples) = self.trials.load(place)?;
+        let (timing, samples) = self.tracker_trials.load(place)?;
         let in_game_time = move |sample: RawSample| {
-            let since = (timing.frame_at(sample.t)? - number as f64) / FRAME_RATE;
-            (since >= 0.0).then_some(RawSample { t: start + since, ..sample })
+            let frame = timing.frame_at(sample.t)?;
+            let since_start_s = (frame - first_frame as f64) / FRAME_RATE;
+            (since_start_s >= 0.0).then_some(RawSample { t: start_s + since_start_s, ..sample })
         };
-        Ok(stream(samples.filter_map(move |sample| sample.map(&in_game_time).transpose())))
+        let samples = samples.filter_map(move |sample| sample.map(&in_game_time).transpose());
+        Ok(stream(samples))
     }
 }
 

@@ -2,9 +2,12 @@
 
 use units::Pixel;
 
-use super::{first_word, number};
+use super::words::{first_word, number};
 
-/// What the tracker calls each edge of the screen.
+/// Pixels may be counted from 0 or from 1, and neither is a shift.
+const UNSHIFTED_PX: f64 = 1.0;
+
+/// What the tracker calls each edge of the screen, in pixels.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Axes {
     pub left: f64,
@@ -30,7 +33,7 @@ impl Axes {
 
     /// Whether the axes run the usual way, but not from 0. The config's `origin_px` allows for that.
     pub fn is_shifted(self) -> bool {
-        !self.is_turned() && (self.left.abs() > 1.0 || self.top.abs() > 1.0)
+        !self.is_turned() && (self.left.abs() > UNSHIFTED_PX || self.top.abs() > UNSHIFTED_PX)
     }
 
     /// No `[screen]` can describe turned axes, so their gaze becomes pixels from the screen's top left.

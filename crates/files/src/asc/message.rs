@@ -1,11 +1,11 @@
 //! The task's messages: the number that may lead one, and the further lines that one may run over.
 
-use super::{first_word, number};
+use super::words::{COLUMNS_PER_EYE, first_word, has_any_word, number};
 
 /// A sample that follows a message is within this long of it, or of the sample before.
 const NEAR_MS: f64 = 10_000.0;
 /// The tracker keeps far less of a message than this, so whatever comes after so many bytes is not part of one.
-const LONGEST_MESSAGE: usize = 1 << 12;
+const LONGEST_MESSAGE_BYTES: usize = 1 << 12;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Message {
@@ -39,8 +39,12 @@ pub struct LastSample {
 
 /// Whether a sample's columns include the tracker's flags, such as `...` or `.C..R`.
 pub fn has_flags(columns: &str) -> bool {
-    let is_flags = |word: &str| matches!(word.len(), 3 | 5) && word.bytes().all(|flag| b".ICR".contains(&flag));
     columns.split_whitespace().any(is_flags)
+}
+
+/// There are three flags for one eye, and five for two.
+fn is_flags(word: &str) -> bool {
+    matches!(word.len(), 3 | 5) && word.bytes().all(|flag| b".ICR".contains(&flag))
 }
 
 /// A message that no sample or header has followed yet.
@@ -60,16 +64,22 @@ impl OpenMessage {
     /// Takes the line if it is more of this message, or anything else that is not the reader's concern.
     pub fn takes(&mut self, line: &str, last: Option<LastSample>, is_between_blocks: bool) -> bool {
         self.bytes += line.len();
+        let is_from_tracker = self.is_from_tracker(line, last, is_between_blocks);
+        !is_from_tracker && self.bytes <= LONGEST_MESSAGE_BYTES
+    }
+
+    fn is_from_tracker(&self, line: &str, last: Option<LastSample>, is_between_blocks: bool) -> bool {
         let (keyword, rest) = first_word(line);
-        let has_any = |names: &[&str]| rest.split_whitespace().any(|word| names.contains(&word));
-        let is_trackers = match keyword {
-            "MSG" | "PRESCALER" => number(first_word(rest).0).is_some(),
-            "START" | "END" => number(first_word(rest).0)
-                .is_some_and(|ms| is_near(ms, self.written_ms) || has_any(&["LEFT", "RIGHT", "SAMPLES", "EVENTS"])),
-            "SAMPLES" | "EVENTS" => has_any(&["GAZE", "HREF", "PUPIL", "LEFT", "RIGHT", "RATE"]),
+        let (second_word, _) = first_word(rest);
+        match keyword {
+            "MSG" | "PRESCALER" => number(second_word).is_some(),
+            "START" | "END" => {
+                let Some(ms) = number(second_word) else { return false };
+                is_near(ms, self.written_ms) || has_any_word(rest, &["LEFT", "RIGHT", "SAMPLES", "EVENTS"])
+            }
+            "SAMPLES" | "EVENTS" => has_any_word(rest, &["GAZE", "HREF", "PUPIL", "LEFT", "RIGHT", "RATE"]),
             _ => self.is_sample(line, last, is_between_blocks),
-        };
-        !is_trackers && self.bytes <= LONGEST_MESSAGE
+        }
     }
 
     fn is_sample(&self, line: &str, last: Option<LastSample>, is_between_blocks: bool) -> bool {
@@ -83,7 +93,8 @@ impl OpenMessage {
         // A calibration's further lines are indented numbers.
         let is_indented = line.starts_with(char::is_whitespace);
         // A sample that was cut short has lost its flags too, and is to be counted as damaged.
-        let lacks_flags = last.is_some_and(|last| last.has_flags) && columns.split_whitespace().count() >= 3;
+        let expects_flags = last.is_some_and(|last| last.has_flags);
+        let lacks_flags = expects_flags && columns.split_whitespace().count() >= COLUMNS_PER_EYE;
         is_timely && !is_between_blocks && !is_indented && !lacks_flags
     }
 }

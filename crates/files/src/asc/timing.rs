@@ -2,12 +2,27 @@
 //!
 //! The screen's rate is measured and not assumed. A gap between two marks that is slower than the gaps
 //! around it holds a pause in the game. A run of slow gaps is a slow screen.
+//!
+//! A mark is a frame's number and its time, and a gap runs from one mark to the next:
+//!
+//! ```text
+//! seconds = to.t_s − from.t_s          frames = to.frame − from.frame
+//! frame_s = the median of seconds / frames, over this gap and NEIGHBOURS on each side,
+//!           kept between SHORTEST_FRAME_S and LONGEST_FRAME_S
+//! a gap holds a pause if  seconds > STEADY_RATIO · frames · frame_s + PAUSE_S
+//!
+//! frame(t) = from.frame + frames · (t − from.t_s) / seconds     in a steady gap
+//!          = from.frame + (t − from.t_s) / frame_s              in a gap with a pause, until that reaches to.frame
+//! ```
+//!
+//! The marks do not show where in its gap a pause falls, so it is put at the end. Before the first mark and after the
+//! last, frames go by at the trial's mean rate: Σ frames / Σ seconds over the steady gaps.
 
-/// A frame's number, and the tracker's time of it in seconds.
+/// A frame's number, and the tracker's time of it.
 #[derive(Clone, Copy, Debug)]
 pub struct Mark {
     pub frame: f64,
-    pub t: f64,
+    pub t_s: f64,
 }
 
 /// Between two marks, more time than this beyond what their frames take is a pause in the game.
@@ -23,64 +38,92 @@ const SHORTEST_FRAME_S: f64 = 0.001;
 /// The lower of the middle two, since a pause only ever lengthens a gap.
 pub fn median(mut values: Vec<f64>) -> Option<f64> {
     values.sort_by(f64::total_cmp);
-    values.get(values.len().saturating_sub(1) / 2).copied()
+    let middle = values.len().saturating_sub(1) / 2;
+    values.get(middle).copied()
 }
 
-/// The seconds that a frame usually takes, around the gap that follows mark number `gap`.
-fn local_frame_s(marks: &[Mark], gap: usize) -> Option<f64> {
-    let around = marks.windows(2).take(gap + NEIGHBOURS + 1).skip(gap.saturating_sub(NEIGHBOURS));
-    let frame_s = around.map(|pair| (pair[1].t - pair[0].t) / (pair[1].frame - pair[0].frame));
-    Some(median(frame_s.collect())?.clamp(SHORTEST_FRAME_S, LONGEST_FRAME_S))
+/// From one mark to the next.
+#[derive(Clone, Copy)]
+struct Gap {
+    seconds: f64,
+    frames: f64,
 }
 
-fn holds_pause(from: Mark, to: Mark, frame_s: f64) -> bool {
-    to.t - from.t > STEADY_RATIO * (to.frame - from.frame) * frame_s + PAUSE_S
+impl Gap {
+    fn between(from: Mark, to: Mark) -> Self {
+        Self { seconds: to.t_s - from.t_s, frames: to.frame - from.frame }
+    }
+
+    fn holds_pause(self, frame_s: f64) -> bool {
+        self.seconds > STEADY_RATIO * self.frames * frame_s + PAUSE_S
+    }
+}
+
+fn gaps(marks: &[Mark]) -> impl Iterator<Item = Gap> {
+    marks.windows(2).map(|pair| Gap::between(pair[0], pair[1]))
+}
+
+/// The seconds that a frame usually takes, around the gap that follows `marks[index]`.
+fn local_frame_s(marks: &[Mark], index: usize) -> Option<f64> {
+    let first = index.saturating_sub(NEIGHBOURS);
+    let around = gaps(&marks[first..]).take(index - first + 1 + NEIGHBOURS);
+    let frame_s = median(around.map(|gap| gap.seconds / gap.frames).collect())?;
+    Some(frame_s.clamp(SHORTEST_FRAME_S, LONGEST_FRAME_S))
 }
 
 /// The mean seconds that a frame takes, pauses apart. `None` if the marks do not show it.
 pub fn mean_frame_s(marks: &[Mark]) -> Option<f64> {
     let mut seconds = 0.0;
     let mut frames = 0.0;
-    for (gap, pair) in marks.windows(2).enumerate() {
-        if !holds_pause(pair[0], pair[1], local_frame_s(marks, gap)?) {
-            seconds += pair[1].t - pair[0].t;
-            frames += pair[1].frame - pair[0].frame;
+    for (index, gap) in gaps(marks).enumerate() {
+        let frame_s = local_frame_s(marks, index)?;
+        if !gap.holds_pause(frame_s) {
+            seconds += gap.seconds;
+            frames += gap.frames;
         }
     }
-    (seconds > 0.0).then(|| seconds / frames)
+    if seconds > 0.0 { Some(seconds / frames) } else { None }
 }
 
 pub struct Timing {
     /// There is at least one.
     marks: Vec<Mark>,
-    /// The seconds that a frame takes: around each gap, and before the first mark and after the last.
+    /// The seconds that a frame takes around each gap.
     gap_frame_s: Vec<f64>,
-    frame_s: f64,
+    /// The same before the first mark and after the last.
+    trial_frame_s: f64,
 }
 
 impl Timing {
-    pub fn new(marks: Vec<Mark>, frame_s: f64) -> Self {
-        let gaps = marks.len() - 1;
-        // A lone gap has no neighbours to show whether it holds a pause.
-        let around = |gap| local_frame_s(&marks, gap).filter(|_| gaps > 1).unwrap_or(frame_s);
-        let gap_frame_s = (0..gaps).map(around).collect();
-        Self { marks, gap_frame_s, frame_s }
+    pub fn new(marks: Vec<Mark>, trial_frame_s: f64) -> Self {
+        let gap_count = marks.len() - 1;
+        let gap_frame_s = if gap_count == 1 {
+            // A lone gap has no neighbours to show whether it holds a pause.
+            vec![trial_frame_s]
+        } else {
+            (0..gap_count).map(|index| local_frame_s(&marks, index).unwrap_or(trial_frame_s)).collect()
+        };
+        Self { marks, gap_frame_s, trial_frame_s }
     }
 
-    /// The frame, with its fraction, at the tracker's time `t`. `None` in a pause, for which a log's clock has no room.
-    pub fn frame_at(&self, t: f64) -> Option<f64> {
-        let after = self.marks.partition_point(|mark| mark.t <= t);
-        let from = self.marks[after.saturating_sub(1)];
-        if after == 0 || after == self.marks.len() {
-            return Some(from.frame + (t - from.t) / self.frame_s);
+    /// The frame, with its fraction, at a time of the tracker's. `None` in a pause, for which a log's clock has no room.
+    pub fn frame_at(&self, t_s: f64) -> Option<f64> {
+        let marks_passed = self.marks.partition_point(|mark| mark.t_s <= t_s);
+        let from = self.marks[marks_passed.saturating_sub(1)];
+        let elapsed_s = t_s - from.t_s;
+        let is_outside_marks = marks_passed == 0 || marks_passed == self.marks.len();
+        if is_outside_marks {
+            return Some(from.frame + elapsed_s / self.trial_frame_s);
         }
-        let to = self.marks[after];
-        let frame_s = self.gap_frame_s[after - 1];
-        if holds_pause(from, to, frame_s) {
-            let steady = from.frame + (t - from.t) / frame_s;
-            return (steady < to.frame).then_some(steady);
+
+        let to = self.marks[marks_passed];
+        let gap = Gap::between(from, to);
+        let frame_s = self.gap_frame_s[marks_passed - 1];
+        if gap.holds_pause(frame_s) {
+            let frame = from.frame + elapsed_s / frame_s;
+            return (frame < to.frame).then_some(frame);
         }
-        Some(from.frame + (to.frame - from.frame) * (t - from.t) / (to.t - from.t))
+        Some(from.frame + gap.frames * elapsed_s / gap.seconds)
     }
 }
 
@@ -89,10 +132,11 @@ mod tests {
     use super::*;
 
     fn frames_at<const N: usize>(marks: &[(f64, f64)], times: [f64; N]) -> [Option<f64>; N] {
-        let marks: Vec<_> = marks.iter().map(|&(frame, t)| Mark { frame, t }).collect();
+        let marks: Vec<_> = marks.iter().map(|&(frame, t_s)| Mark { frame, t_s }).collect();
         let frame_s = mean_frame_s(&marks).unwrap();
         let timing = Timing::new(marks, frame_s);
-        times.map(|t| timing.frame_at(t).map(|frame| (frame * 1e3).round() / 1e3))
+        let rounded = |frame: f64| (frame * 1e3).round() / 1e3;
+        times.map(|t_s| timing.frame_at(t_s).map(rounded))
     }
 
     #[test]

@@ -3,8 +3,6 @@
 //! A log may list trials in another order than they were played, and a gzipped file cannot seek.
 //! So one pass copies samples and frame marks to temporary files, and memory holds one trial's marks.
 
-use std::fs::File;
-use std::io::{BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
 
@@ -14,13 +12,15 @@ use pacman::FRAME_RATE;
 use regex::{Captures, Regex, RegexBuilder};
 use units::Pixel;
 
+use super::item::Item;
 use super::message::Message;
+use super::settings::Settings;
+use super::spool::Spool;
+use super::summary::Summary;
 use super::timing::{Mark, Timing, mean_frame_s, median};
-use super::{Item, Settings, Summary};
 
-const TRIAL: &str = "Trial Start";
-const FRAME: &str = r"Frame:\s*(\d+)";
-const SPOOLING: &str = "cannot use a temporary file for its samples; TMPDIR names the folder";
+const DEFAULT_TRIAL_PATTERN: &str = "Trial Start";
+const DEFAULT_FRAME_PATTERN: &str = r"Frame:\s*(\d+)";
 /// The numbers before frame messages are a count of the task's if this share of them rise, over this many steps.
 const COUNT_RISES: f64 = 0.9;
 const COUNT_STEPS: u64 = 4;
@@ -33,13 +33,14 @@ pub struct Trial {
     pub name: Option<String>,
     pub last_frame: i64,
     /// From its first frame to the start of the next trial, if there is one.
-    pub seconds: Option<f64>,
+    pub duration_s: Option<f64>,
     /// The seconds that one of its frames takes.
     pub frame_s: f64,
     /// Whether the chosen eye has any gaze from the first frame on, and whether the other has.
     has_gaze: bool,
     other_eye_has_gaze: bool,
-    first_frame_t: f64,
+    first_frame_time_s: f64,
+    /// Its rows in the spools.
     marks: Range<u64>,
     samples: Range<u64>,
 }
@@ -79,36 +80,9 @@ impl LeadingNumbers {
     }
 
     fn are_offsets(&self) -> bool {
-        self.steps < COUNT_STEPS || (self.rises as f64) < COUNT_RISES * self.steps as f64
-    }
-}
-
-/// Rows of `N` numbers in a temporary file.
-struct Spool<const N: usize> {
-    file: BufWriter<File>,
-    rows: u64,
-}
-
-impl<const N: usize> Spool<N> {
-    fn new() -> Result<Self> {
-        Ok(Self { file: BufWriter::new(tempfile::tempfile().context(SPOOLING)?), rows: 0 })
-    }
-
-    /// Returns how many rows there now are.
-    fn push(&mut self, row: [f64; N]) -> Result<u64> {
-        self.file.write_all(bytemuck::cast_slice(&row)).context(SPOOLING)?;
-        self.rows += 1;
-        Ok(self.rows)
-    }
-
-    /// The rows are good until the next call, which moves the file's position.
-    fn read(&mut self, rows: Range<u64>) -> Result<impl Iterator<Item = Result<[f64; N]>> + use<N>> {
-        self.file.seek(SeekFrom::Start(rows.start * size_of::<[f64; N]>() as u64)).context(SPOOLING)?;
-        let mut file = BufReader::new(self.file.get_ref().try_clone()?);
-        Ok(rows.map(move |_| {
-            let mut row = [0.0; N];
-            file.read_exact(bytemuck::cast_slice_mut(&mut row)).context(SPOOLING).map(|()| row)
-        }))
+        let keeps_rising = self.rises as f64 >= COUNT_RISES * self.steps as f64;
+        let is_count = self.steps >= COUNT_STEPS && keeps_rising;
+        !is_count
     }
 }
 
@@ -117,11 +91,29 @@ pub struct Trials {
     pub list: Vec<Trial>,
     /// A frame's number, its message's written time, and the offset that may come off that, in milliseconds.
     marks: Spool<3>,
+    /// A sample's time in seconds, x, y and pupil, with NaN for what is missing.
     samples: Spool<4>,
     leading: LeadingNumbers,
 }
 
-fn pattern(text: &str, key: &str) -> Result<Regex> {
+/// What the task's messages look like.
+struct Patterns {
+    trial: Regex,
+    frame: Regex,
+}
+
+impl Patterns {
+    fn new(settings: &Settings) -> Result<Self> {
+        let trial = compile(settings.trial.as_deref().unwrap_or(DEFAULT_TRIAL_PATTERN), "trial")?;
+        let frame = compile(settings.frame.as_deref().unwrap_or(DEFAULT_FRAME_PATTERN), "frame")?;
+        // The whole match counts as a capture too.
+        let has_group = frame.captures_len() > 1;
+        ensure!(has_group, "the frame pattern needs a group for the number, as in '{DEFAULT_FRAME_PATTERN}'");
+        Ok(Self { trial, frame })
+    }
+}
+
+fn compile(text: &str, key: &str) -> Result<Regex> {
     let built = RegexBuilder::new(text).case_insensitive(true).build();
     built.with_context(|| format!("--asc-{key} (asc.{key} in the config) is not a regular expression"))
 }
@@ -137,23 +129,12 @@ fn find<'a>(pattern: &Regex, message: &'a Message) -> Option<(Captures<'a>, i32)
 
 impl Trials {
     pub fn read(path: &Path, settings: &Settings) -> Result<Self> {
-        let start = pattern(settings.trial.as_deref().unwrap_or(TRIAL), "trial")?;
-        let frame = pattern(settings.frame.as_deref().unwrap_or(FRAME), "frame")?;
-        ensure!(frame.captures_len() > 1, "the frame pattern needs a group for the number, as in '{FRAME}'");
-        let leading = LeadingNumbers::default();
-        let mut trials = Self { list: Vec::new(), marks: Spool::new()?, samples: Spool::new()?, leading };
+        let patterns = Patterns::new(settings)?;
+        let mut trials =
+            Self { list: Vec::new(), marks: Spool::new()?, samples: Spool::new()?, leading: LeadingNumbers::default() };
         let summary = Summary::read(path, |item, line| match item {
             Item::Sample(sample) => trials.add_sample(settings.gaze(&sample), settings.other_eye_sees(&sample)),
-            Item::Message(message) => {
-                if let Some((found, _)) = find(&start, &message) {
-                    trials.start(found.get(1).map(|name| name.as_str().into()), message.written_ms / 1e3, line);
-                }
-                let Some((found, offset_ms)) = find(&frame, &message) else { return Ok(()) };
-                let Some(number) = found.get(1) else { return Ok(()) };
-                let number = number.as_str().trim().parse::<u32>();
-                let number = number.with_context(|| format!("line {line}: {:?} has no frame number", message.text))?;
-                trials.add_mark(number.into(), message.written_ms, offset_ms).with_context(|| format!("line {line}"))
-            }
+            Item::Message(message) => trials.add_message(&message, line, &patterns),
             Item::Header => Ok(()),
         })?;
         settings.check(path, &summary)?;
@@ -163,11 +144,16 @@ impl Trials {
             summary.messages > 0,
             "{name} has no messages to align on; convert the EDF file again with `edf2asc -sg`, and without -s or -ne"
         );
-        ensure!(!trials.list.is_empty(), "{name} has no message that matches '{start}'; set --asc-trial or asc.trial");
+        ensure!(
+            !trials.list.is_empty(),
+            "{name} has no message that matches '{}'; set --asc-trial or asc.trial",
+            patterns.trial
+        );
         trials.list.retain(|trial| !trial.marks.is_empty());
         ensure!(
             !trials.list.is_empty(),
-            "{name} has no message in a trial that matches '{frame}'; set --asc-frame or asc.frame"
+            "{name} has no message in a trial that matches '{}'; set --asc-frame or asc.frame",
+            patterns.frame
         );
         settings.warn_of(path, &summary);
         if trials.leading.are_offsets() && trials.leading.largest > LARGEST_OFFSET_MS {
@@ -188,10 +174,15 @@ impl Trials {
         for index in 0..self.list.len() {
             let marks = self.read_marks(index)?;
             let frame_s = mean_frame_s(&marks);
-            own_frame_s.push(frame_s.filter(|_| marks.len() > 2));
-            lone_gaps_frame_s.extend(frame_s.filter(|_| marks.len() == 2));
+            if marks.len() > 2 {
+                own_frame_s.push(frame_s);
+            } else {
+                own_frame_s.push(None);
+                lone_gaps_frame_s.extend(frame_s);
+            }
         }
-        let usual_frame_s = median(own_frame_s.iter().flatten().copied().collect()).or(median(lone_gaps_frame_s));
+        let measured_frame_s = own_frame_s.iter().flatten().copied().collect();
+        let usual_frame_s = median(measured_frame_s).or(median(lone_gaps_frame_s));
         if usual_frame_s.is_none() {
             tracing::warn!(
                 "{}: the frame messages do not show the screen's rate, so {FRAME_RATE} Hz is assumed; have the task \
@@ -205,35 +196,58 @@ impl Trials {
         Ok(())
     }
 
-    fn start(&mut self, name: Option<String>, t: f64, line: u64) {
-        if let Some(last) = self.list.last_mut() {
-            last.seconds = Some(t - last.first_frame_t).filter(|&seconds| seconds >= 0.0);
+    /// One message may both start a trial and mark a frame.
+    fn add_message(&mut self, message: &Message, line: u64, patterns: &Patterns) -> Result<()> {
+        if let Some((captures, _)) = find(&patterns.trial, message) {
+            let name = captures.get(1).map(|name| name.as_str().into());
+            self.start_trial(name, message.written_ms / 1e3, line);
+        }
+        if let Some((captures, offset_ms)) = find(&patterns.frame, message)
+            && let Some(digits) = captures.get(1)
+        {
+            let frame = digits.as_str().trim().parse::<u32>();
+            let frame = frame.with_context(|| format!("line {line}: {:?} has no frame number", message.text))?;
+            self.add_mark(frame.into(), message.written_ms, offset_ms).with_context(|| format!("line {line}"))?;
+        }
+        Ok(())
+    }
+
+    fn start_trial(&mut self, name: Option<String>, start_s: f64, line: u64) {
+        if let Some(previous) = self.list.last_mut() {
+            let duration_s = start_s - previous.first_frame_time_s;
+            previous.duration_s = (duration_s >= 0.0).then_some(duration_s);
         }
         self.leading.last = None;
-        let [marks, samples] = [self.marks.rows, self.samples.rows].map(|rows| rows..rows);
+        let marks = self.marks.rows()..self.marks.rows();
+        let samples = self.samples.rows()..self.samples.rows();
         self.list.push(Trial { line, name, marks, samples, ..Trial::default() });
     }
 
-    fn add_sample(&mut self, RawSample { t, at, pupil }: RawSample, other_eye_sees: bool) -> Result<()> {
-        if let Some(trial) = self.list.last_mut() {
-            let has_begun = !trial.marks.is_empty();
-            trial.has_gaze |= has_begun && at.is_some();
-            trial.other_eye_has_gaze |= has_begun && other_eye_sees;
-            let Pixel(x, y) = at.unwrap_or(Pixel(f64::NAN, f64::NAN));
-            trial.samples.end = self.samples.push([t, x, y, pupil.unwrap_or(f64::NAN)])?;
+    fn add_sample(&mut self, sample: RawSample, other_eye_sees: bool) -> Result<()> {
+        let Some(trial) = self.list.last_mut() else { return Ok(()) };
+        let has_begun = !trial.marks.is_empty();
+        if has_begun {
+            trial.has_gaze |= sample.at.is_some();
+            trial.other_eye_has_gaze |= other_eye_sees;
         }
+        self.samples.push(sample_to_row(sample))?;
+        trial.samples.end = self.samples.rows();
         Ok(())
     }
 
     fn add_mark(&mut self, frame: i64, written_ms: f64, offset_ms: i32) -> Result<()> {
         let Some(trial) = self.list.last_mut() else { return Ok(()) };
-        match trial.last_frame {
-            _ if trial.marks.is_empty() => trial.first_frame_t = written_ms / 1e3,
-            last if frame == last => return Ok(()),
-            last => ensure!(frame > last, "frame {frame} follows frame {last}, and no trial starts between them"),
+        let last = trial.last_frame;
+        if trial.marks.is_empty() {
+            trial.first_frame_time_s = written_ms / 1e3;
+        } else if frame == last {
+            return Ok(());
+        } else {
+            ensure!(frame > last, "frame {frame} follows frame {last}, and no trial starts between them");
         }
         trial.last_frame = frame;
-        trial.marks.end = self.marks.push([frame as f64, written_ms, offset_ms.into()])?;
+        self.marks.push([frame as f64, written_ms, offset_ms.into()])?;
+        trial.marks.end = self.marks.rows();
         self.leading.add(offset_ms);
         Ok(())
     }
@@ -244,7 +258,7 @@ impl Trials {
         for row in self.marks.read(self.list[index].marks.clone())? {
             let [frame, written_ms, offset_ms] = row?;
             let ms = if are_offsets { written_ms - offset_ms } else { written_ms };
-            marks.push(Mark { frame, t: ms / 1e3 });
+            marks.push(Mark { frame, t_s: ms / 1e3 });
         }
         Ok(marks)
     }
@@ -253,9 +267,18 @@ impl Trials {
     pub fn load(&mut self, index: usize) -> Result<(Timing, impl Iterator<Item = Result<RawSample>> + use<>)> {
         let Trial { samples, frame_s, .. } = self.list[index].clone();
         let timing = Timing::new(self.read_marks(index)?, frame_s);
-        let known = |value: f64| Some(value).filter(|value| !value.is_nan());
-        let sample =
-            move |[t, x, y, pupil]: [f64; 4]| RawSample { t, at: known(x).map(|x| Pixel(x, y)), pupil: known(pupil) };
-        Ok((timing, self.samples.read(samples)?.map(move |row| row.map(sample))))
+        let rows = self.samples.read(samples)?;
+        Ok((timing, rows.map(|row| row.map(row_to_sample))))
     }
+}
+
+fn sample_to_row(sample: RawSample) -> [f64; 4] {
+    let Pixel(x, y) = sample.at.unwrap_or(Pixel(f64::NAN, f64::NAN));
+    [sample.t, x, y, sample.pupil.unwrap_or(f64::NAN)]
+}
+
+fn row_to_sample([t, x, y, pupil]: [f64; 4]) -> RawSample {
+    let at = if x.is_nan() { None } else { Some(Pixel(x, y)) };
+    let pupil = if pupil.is_nan() { None } else { Some(pupil) };
+    RawSample { t, at, pupil }
 }
