@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use gaze::{DriftSettings, Screen};
 use ipnet::IpNet;
 use pacman::Maze;
@@ -15,7 +15,11 @@ use serde::{Deserialize, Deserializer, Serialize};
 use units::Label;
 use vit::{EngineKind, Model};
 
-use super::{asc, text};
+pub use crate::parameters::default_settings;
+use crate::{asc, condensed, parameters, text};
+
+/// The game's socket has this port by default, and the other three follow it.
+const FIRST_PORT: usize = 5555;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,7 +28,7 @@ pub struct Config {
     pub engine: Option<EngineKind>,
     pub parameters: Option<PathBuf>,
     /// A maze's name, or its file.
-    #[serde(deserialize_with = "name")]
+    #[serde(deserialize_with = "maze_name")]
     pub maze: Option<String>,
     pub seed: Option<u64>,
     mazes: BTreeMap<String, PathBuf>,
@@ -48,7 +52,7 @@ pub struct Config {
 }
 
 /// A name such as 2019 is often typed without quotes.
-fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+fn maze_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     let label = Label::deserialize(deserializer).map_err(|_| de::Error::custom("expected a maze's name or file"))?;
     Ok(Some(label.to_string()))
 }
@@ -65,7 +69,7 @@ pub struct Sockets {
 
 impl Default for Sockets {
     fn default() -> Self {
-        Self::at(|index| format!("tcp://127.0.0.1:{}", 5555 + index))
+        Self::at(|index| format!("tcp://127.0.0.1:{}", FIRST_PORT + index))
     }
 }
 
@@ -85,8 +89,13 @@ pub struct Peers(pub IpNet);
 impl TryFrom<String> for Peers {
     type Error = String;
     fn try_from(text: String) -> Result<Self, String> {
-        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-        network.map(Self).map_err(|_| format!("{text:?} is not an IP address, or a network such as 10.0.0.0/24"))
+        if let Ok(network) = text.parse::<IpNet>() {
+            return Ok(Self(network));
+        }
+        match text.parse::<IpAddr>() {
+            Ok(address) => Ok(Self(address.into())),
+            Err(_) => Err(format!("{text:?} is not an IP address, or a network such as 10.0.0.0/24")),
+        }
     }
 }
 
@@ -127,7 +136,9 @@ impl Config {
         config.path = Some(path.to_owned());
         config.folder = path.parent().unwrap_or(path).to_owned();
         let named = [&mut config.model, &mut config.parameters, &mut config.recording.folder].into_iter().flatten();
-        named.chain(config.mazes.values_mut()).for_each(|path| *path = config.folder.join(&path));
+        for file in named.chain(config.mazes.values_mut()) {
+            *file = config.folder.join(&file);
+        }
         Ok(config)
     }
 
@@ -136,7 +147,9 @@ impl Config {
     pub fn input_files(&self) -> Vec<PathBuf> {
         let named = [&self.path, &self.model, &self.parameters, &self.asc.file];
         let mut files: Vec<PathBuf> = named.into_iter().flatten().cloned().collect();
-        files.extend(self.model.as_deref().map(Model::data_files).unwrap_or_default());
+        if let Some(model) = &self.model {
+            files.extend(Model::data_files(model));
+        }
         files.extend(self.mazes.values().cloned());
         if let Some(maze) = &self.maze {
             let is_name = self.mazes.contains_key(maze) || Maze::built_in().any(|(name, _)| name == maze);
@@ -157,7 +170,8 @@ impl Config {
         }
         if let Some(path) = &self.parameters {
             let invalid = || format!("{} is not a valid parameters file", path.display());
-            settings.parameters = crate::parameters::parse(&text::read(path)?).with_context(invalid)?;
+            let text = text::read(path)?;
+            settings.parameters = parameters::parse(&text).with_context(invalid)?;
         }
         settings.seed = self.seed.unwrap_or(settings.seed);
         settings.screen = self.overlay("screen", self.screen, settings.screen)?;
@@ -170,16 +184,16 @@ impl Config {
 
     /// `base`, with those values of a section that the file gives.
     fn overlay<T: Serialize + DeserializeOwned>(&self, name: &str, section: Option<T>, base: T) -> Result<T> {
-        let (Some(section), Some(given)) = (section, self.given.get(name)) else { return Ok(base) };
+        let Some(section) = section else { return Ok(base) };
+        let Some(given) = self.given.get(name) else { return Ok(base) };
         let mut table = toml::Table::try_from(base)?;
-        table.extend(toml::Table::try_from(section)?.into_iter().filter(|(key, _)| given.get(key).is_some()));
+        for (key, value) in toml::Table::try_from(section)? {
+            if given.get(&key).is_some() {
+                table.insert(key, value);
+            }
+        }
         Ok(table.try_into()?)
     }
-}
-
-/// The settings of an empty config.
-pub fn default_settings() -> Settings {
-    Settings::new(crate::parameters::shipped())
 }
 
 /// Returns the name of the maze that `wanted` names, or loads it as a file under the file's stem.
@@ -196,19 +210,27 @@ pub fn choose_maze(settings: &mut Settings, wanted: &str, folder: &Path) -> Resu
 
 fn load_maze(path: &Path) -> Result<Maze> {
     let text = text::read(path)?;
-    Maze::parse(&text).map_err(|error| {
-        let mut rows = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-        match error.row().and_then(|row| rows.nth(row - 1)) {
-            Some((line, _)) => anyhow!("{} is not a maze: line {line}: {error}", path.display()),
-            None => anyhow!("{} is not a maze: {error}", path.display()),
-        }
-    })
+    let error = match Maze::parse(&text) {
+        Ok(maze) => return Ok(maze),
+        Err(error) => error,
+    };
+    match error.row().and_then(|row| line_of_row(&text, row)) {
+        Some(line) => bail!("{} is not a maze: line {line}: {error}", path.display()),
+        None => bail!("{} is not a maze: {error}", path.display()),
+    }
+}
+
+/// The line on which a maze's row is, both counted from 1. Blank lines are not rows.
+fn line_of_row(text: &str, row: usize) -> Option<usize> {
+    let mut rows = text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty());
+    let (index, _) = rows.nth(row - 1)?;
+    Some(index + 1)
 }
 
 /// Reads a model, and refuses it if its condensed model is faulty, whether or not the command will use that.
 pub fn load_model(path: &Path) -> Result<Model> {
     let model = Model::read(path)?;
-    crate::condensed::of(&model)?;
+    condensed::of(&model)?;
     Ok(model)
 }
 

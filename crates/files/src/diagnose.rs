@@ -52,21 +52,25 @@ impl FileDiagnosis {
 
     pub fn observe(&mut self, step: &Step) {
         match step {
-            Step::Input(now, input) => {
-                // Ending play forgets the last frame, which may be the one at fault.
-                if matches!(input, Input::Finish) {
-                    self.review();
-                }
-                self.predictor.handle(*now, input, None, &mut drop).ok();
-                self.start.get_or_insert(*now);
-                self.now = self.now.max(*now);
-                if self.now.since(self.reviewed) >= REVIEW_S {
-                    self.review();
-                }
+            Step::Input(now, input) => self.observe_input(*now, input),
+            Step::Restore(snapshot) => {
+                // A damaged state is the command's own to report.
+                self.predictor.restore((**snapshot).clone()).ok();
             }
-            // A damaged state is the command's own to report.
-            Step::Restore(snapshot) => drop(self.predictor.restore((**snapshot).clone())),
-            _ => {}
+            Step::Engine(_) | Step::Published(_) => {}
+        }
+    }
+
+    fn observe_input(&mut self, now: Arrival, input: &Input) {
+        // Ending play forgets the last frame, which may be the one at fault.
+        if matches!(input, Input::Finish) {
+            self.review();
+        }
+        self.predictor.handle(now, input, None, &mut drop).ok();
+        self.start.get_or_insert(now);
+        self.now = self.now.max(now);
+        if self.now.since(self.reviewed) >= REVIEW_S {
+            self.review();
         }
     }
 
@@ -85,11 +89,12 @@ impl FileDiagnosis {
     /// Each fault, with when it began and how much of the file it holds for.
     fn finish(mut self) -> Vec<String> {
         self.review();
-        let line = |Finding { text, from_s, reviews }| {
+        let mut lines = Vec::new();
+        for Finding { text, from_s, reviews } in self.found.into_values() {
             let percent = (100.0 * reviews as f64 / self.reviews as f64).ceil();
-            format!("{text} (first at {from_s:.0} s, and for {percent}% of the file)")
-        };
-        self.found.into_values().map(line).collect()
+            lines.push(format!("{text} (first at {from_s:.0} s, and for {percent}% of the file)"));
+        }
+        lines
     }
 
     /// Logs the findings, and returns them.

@@ -1,12 +1,18 @@
 //! The parameters file that `gazecast fit` writes, and the one that is built in.
 
 use anyhow::{Result, ensure};
+use predictor::Settings;
 use predictor::attention::Parameters;
 
 pub const SHIPPED: &str = include_str!("../parameters.toml");
 
 pub fn shipped() -> Parameters {
     parse(SHIPPED).expect("the shipped parameters are valid")
+}
+
+/// The settings of an empty config.
+pub fn default_settings() -> Settings {
+    Settings::new(shipped())
 }
 
 pub fn parse(text: &str) -> Result<Parameters> {
@@ -40,12 +46,8 @@ mod tests {
         let both = format!("model_sha256 = [{other:?}, {:?}]", model.sha256().to_uppercase());
         for (line, warns) in [(String::new(), false), (both, false), (format!("model_sha256 = {other:?}"), true)] {
             let parameters = with_hashes(&line).unwrap();
-            assert_eq!(
-                parameters
-                    .model_warning(model.name(), model.sha256())
-                    .is_some_and(|text| text.contains("0a0a0a0a0a0a")),
-                warns
-            );
+            let warning = parameters.model_warning(model.name(), model.sha256());
+            assert_eq!(warning.is_some_and(|text| text.contains("0a0a0a0a0a0a")), warns);
             let recorded = rmp_serde::to_vec_named(&parameters).unwrap();
             assert_eq!(rmp_serde::from_slice::<Parameters>(&recorded).unwrap(), parameters);
         }

@@ -37,9 +37,13 @@ impl Pipeline {
         let inference = match self.predictor.network_input(now, input) {
             None => None,
             Some(_) if self.is_blank => Some(Inference::BLANK),
-            Some(state) => {
-                self.runner.infer(&state).inspect_err(|error| self.failure = Some(format!("{error:#}"))).ok()
-            }
+            Some(state) => match self.runner.infer(&state) {
+                Ok(inference) => Some(inference),
+                Err(error) => {
+                    self.failure = Some(format!("{error:#}"));
+                    None
+                }
+            },
         };
         self.predictor.handle(now, input, inference.as_ref(), &mut |output| sink(Output::of(output)))
     }
@@ -56,15 +60,16 @@ mod tests {
     use predictor::simulation::Rig;
 
     use super::*;
-    use crate::config::default_settings;
+    use crate::parameters::default_settings;
     use crate::recording::state;
 
     fn pipeline() -> Pipeline {
         Pipeline::new(default_settings(), Arc::new(Model::shipped()), EngineKind::Native).unwrap()
     }
 
-    fn simulated(seconds: f64, gaze_rate: f64, batch: u64) -> Vec<(f64, Input)> {
-        Rig::new(Arc::default(), Default::default(), 3, gaze_rate, batch).take_while(|(t, _)| *t < seconds).collect()
+    fn simulated(seconds: f64, gaze_rate_hz: f64, samples_per_batch: u64) -> Vec<(f64, Input)> {
+        let rig = Rig::new(Arc::default(), Default::default(), 3, gaze_rate_hz, samples_per_batch);
+        rig.take_while(|(t, _)| *t < seconds).collect()
     }
 
     fn play(pipeline: &mut Pipeline, inputs: &[(f64, Input)], outputs: &mut Vec<Output>) {

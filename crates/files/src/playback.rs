@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use predictor::Settings;
 use vit::{EngineKind, Model, Runner};
 
 use crate::asc;
-use crate::config::{Config, load_model};
+use crate::config::{Config, default_settings, load_model};
 use crate::pipeline::Pipeline;
 use crate::session::{self, Recorded, Steps};
 
@@ -23,12 +23,20 @@ pub struct Playback {
 impl Playback {
     /// Offline, an engine that fails makes the whole result wrong.
     pub fn check_engine(&self) -> Result<()> {
-        self.pipeline.failure.as_ref().map_or(Ok(()), |failure| Err(anyhow::anyhow!("{failure}")))
+        if let Some(failure) = &self.pipeline.failure {
+            bail!("{failure}");
+        }
+        Ok(())
     }
 }
 
+/// The config's model, or else the built-in one.
 pub fn model(config: &Config) -> Result<Arc<Model>> {
-    Ok(Arc::new(config.model.as_deref().map_or_else(|| Ok(Model::shipped()), load_model)?))
+    let model = match &config.model {
+        Some(path) => load_model(path)?,
+        None => Model::shipped(),
+    };
+    Ok(Arc::new(model))
 }
 
 /// The config's model or, failing that, the one in the recording at `path`, or the built-in one.
@@ -44,7 +52,7 @@ fn pipeline_with(config: &Config, settings: Settings) -> Result<Pipeline> {
 }
 
 pub fn pipeline(config: &Config) -> Result<Pipeline> {
-    pipeline_with(config, config.apply(crate::config::default_settings())?)
+    pipeline_with(config, config.apply(default_settings())?)
 }
 
 /// How a lab log's maze is chosen when the config names none.
@@ -59,27 +67,26 @@ pub enum LogMaze {
 pub fn playback(config: &Config, path: &Path, maze: LogMaze) -> Result<Playback> {
     asc::check_pair(path, &config.asc)?;
     if session::is_recording(path)? {
-        let mut recorded = Recorded::open(path)?;
-        let settings = config.apply(recorded.settings())?;
-        let follow_engine = config.engine.is_none() && config.model.is_none();
-        let engine = if follow_engine { recorded.engine() } else { config.engine };
-        let model = if config.model.is_some() { model(config)? } else { Arc::new(recorded.model()?) };
-        let runner = Runner::new(model, engine.unwrap_or(EngineKind::Auto));
-        let runner = runner.map_err(|error| {
-            if follow_engine {
-                error.context("choose another engine than the recorded one with --engine")
-            } else {
-                error
-            }
-        })?;
-        return Ok(Playback {
-            pipeline: Pipeline::with_runner(settings, runner)?,
-            steps: Box::new(recorded),
-            follow_engine,
-        });
+        return recording_playback(config, path);
     }
     let (settings, steps) = steps(config, path, maze)?;
     Ok(Playback { pipeline: pipeline_with(config, settings)?, steps, follow_engine: false })
+}
+
+fn recording_playback(config: &Config, path: &Path) -> Result<Playback> {
+    let mut recorded = Recorded::open(path)?;
+    let settings = config.apply(recorded.settings())?;
+    let follow_engine = config.engine.is_none() && config.model.is_none();
+    let engine = if follow_engine { recorded.engine() } else { config.engine };
+    let model = if config.model.is_some() { model(config)? } else { Arc::new(recorded.model()?) };
+    let runner = match Runner::new(model, engine.unwrap_or(EngineKind::Auto)) {
+        Err(error) if follow_engine => {
+            return Err(error.context("choose another engine than the recorded one with --engine"));
+        }
+        runner => runner?,
+    };
+    let pipeline = Pipeline::with_runner(settings, runner)?;
+    Ok(Playback { pipeline, steps: Box::new(recorded), follow_engine })
 }
 
 /// A file's settings and steps, with no model loaded.
@@ -88,7 +95,7 @@ pub fn steps(config: &Config, path: &Path, maze: LogMaze) -> Result<(Settings, S
         let recorded = Recorded::open(path)?;
         return Ok((config.apply(recorded.settings())?, Box::new(recorded)));
     }
-    let mut settings = config.apply(crate::config::default_settings())?;
+    let mut settings = config.apply(default_settings())?;
     if maze == LogMaze::FirstThatFits && config.maze.is_none() {
         settings.maze = session::fitting_maze(path, &settings)?;
     }

@@ -11,10 +11,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::scan::Span;
+use super::span::Span;
 use super::topic;
 
 const RUN_BYTES: usize = 4 << 20;
+/// Small, since every run has a buffer while they are merged.
+const RUN_BUFFER_BYTES: usize = 4096;
 /// The rank of whatever the predictor takes.
 pub const INPUT: u8 = 3;
 
@@ -62,14 +64,7 @@ impl Sorted {
         let mut writer = BufWriter::new(&*file);
         let mut sorted = Self { runs: Vec::new(), firsts: BinaryHeap::new() };
         loop {
-            let mut run = Vec::new();
-            let mut run_bytes = 0;
-            while run_bytes < RUN_BYTES
-                && let Some(message) = next()?
-            {
-                run_bytes += size_of::<Message>() + message.body.len();
-                run.push(message);
-            }
+            let mut run = next_run(&mut next)?;
             if run.is_empty() {
                 return Ok(sorted);
             }
@@ -80,7 +75,7 @@ impl Sorted {
             }
             writer.flush()?;
             let span = Span { file: Arc::clone(&file), start, end: writer.stream_position()? };
-            sorted.runs.push(BufReader::with_capacity(4096, span));
+            sorted.runs.push(BufReader::with_capacity(RUN_BUFFER_BYTES, span));
             sorted.advance(sorted.runs.len() - 1)?;
         }
     }
@@ -91,11 +86,26 @@ impl Sorted {
         Ok(Some(message))
     }
 
+    /// Moves a run's next message to `firsts`.
     fn advance(&mut self, run: usize) -> Result<()> {
         let source = &mut self.runs[run];
         if !source.fill_buf()?.is_empty() {
-            self.firsts.push(Reverse((rmp_serde::from_read(source)?, run)));
+            let message = rmp_serde::from_read(source)?;
+            self.firsts.push(Reverse((message, run)));
         }
         Ok(())
     }
+}
+
+/// As many messages as are sorted in memory at once.
+fn next_run(next: &mut impl FnMut() -> Result<Option<Message>>) -> Result<Vec<Message>> {
+    let mut run = Vec::new();
+    let mut run_bytes = 0;
+    while run_bytes < RUN_BYTES
+        && let Some(message) = next()?
+    {
+        run_bytes += size_of::<Message>() + message.body.len();
+        run.push(message);
+    }
+    Ok(run)
 }

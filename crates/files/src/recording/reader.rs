@@ -71,9 +71,14 @@ impl Reader {
         let file = Arc::new(file);
         let survey = Survey::of(&file, size)?;
         let mut in_file_order = InFileOrder { scan: Scan::new(file, size), topics: survey.topics, count: 0 };
-        let sorted = survey.needs_sorting.then(|| Sorted::new(|| in_file_order.next_message())).transpose();
+        let sorted = if survey.needs_sorting {
+            let sorted = Sorted::new(|| in_file_order.next_message());
+            Some(sorted.context("its messages cannot be sorted in the temporary folder, which TMPDIR names")?)
+        } else {
+            None
+        };
         Ok(Self {
-            sorted: sorted.context("its messages cannot be sorted in the temporary folder, which TMPDIR names")?,
+            sorted,
             in_file_order,
             ready: VecDeque::new(),
             held: None,
@@ -100,8 +105,10 @@ impl Reader {
     }
 
     fn next_message(&mut self) -> Result<Option<Message>> {
+        if let Some(held) = self.held.take() {
+            return Ok(Some(held));
+        }
         match &mut self.sorted {
-            _ if self.held.is_some() => Ok(self.held.take()),
             Some(sorted) => sorted.next_message(),
             None => self.in_file_order.next_message(),
         }

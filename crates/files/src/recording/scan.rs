@@ -4,7 +4,7 @@
 //! walk looks for the next place at which a whole record makes sense.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
@@ -14,15 +14,20 @@ use mcap::records::{Record, op};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{ENCODING, LONGEST_RECORD, METADATA, MODEL_TYPE};
+use super::chunk::{CHUNK_HEAD_BYTES, Chunk};
+use super::{ENCODING, LONGEST_RECORD_BYTES, METADATA, MODEL_TYPE};
 
+/// A record's opcode and length.
 const HEAD_BYTES: u64 = 9;
 /// A message's channel, sequence number and two times.
 pub const MESSAGE_HEAD_BYTES: usize = 22;
-/// A chunk's two times, size, checksum, name of its compression and compressed size fit in this.
-const CHUNK_HEAD_BYTES: usize = 64;
 const FOOTER_BYTES: u64 = 20;
+/// The file is read in blocks of this size.
 const BLOCK_BYTES: usize = 1 << 18;
+/// Only chunks and other tools' attachments may be longer than [`LONGEST_RECORD_BYTES`].
+const LONGEST_OF_ALL_BYTES: u64 = 1 << 40;
+/// So much of a body shows whether it is worth parsing.
+const PREVIEW_BYTES: usize = 1024;
 /// The kinds of record that are read. Indexes and the like are passed over.
 const WANTED: [u8; 6] = [op::HEADER, op::METADATA, op::ATTACHMENT, op::CHANNEL, op::MESSAGE, op::DATA_END];
 
@@ -40,51 +45,11 @@ impl Found {
     }
 }
 
-/// Some of a file's bytes, read without moving the file's own position.
-pub struct Span {
-    pub file: Arc<File>,
-    pub start: u64,
-    pub end: u64,
-}
-
-impl Read for Span {
-    fn read(&mut self, bytes: &mut [u8]) -> std::io::Result<usize> {
-        let most = self.end.saturating_sub(self.start).min(bytes.len() as u64) as usize;
-        let count = self.file.read_at(&mut bytes[..most], self.start)?;
-        self.start += count as u64;
-        Ok(count)
-    }
-}
-
-/// The CRC-32 of all that `source` gives, and how many bytes that is.
-pub fn checksum(mut source: impl Read) -> std::io::Result<(u32, u64)> {
-    let mut hasher = crc32fast::Hasher::new();
-    let mut block = vec![0; 1 << 16];
-    let mut total = 0;
-    loop {
-        let count = source.read(&mut block)?;
-        if count == 0 {
-            return Ok((hasher.finalize(), total));
-        }
-        hasher.update(&block[..count]);
-        total += count as u64;
-    }
-}
-
-struct Chunk {
-    size: u64,
-    /// 0 if the writer left it out.
-    crc: u32,
-    compression: String,
-    /// Where its stored records start and end.
-    start: u64,
-    end: u64,
-}
-
 pub struct Scan {
     file: Arc<File>,
     /// As it was when the file was opened, since a daemon may still be adding to it.
-    size: u64,
+    file_bytes: u64,
+    /// The part of the file that was read last, and where it starts.
     block: Vec<u8>,
     block_start: u64,
     position: u64,
@@ -100,10 +65,10 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn new(file: Arc<File>, size: u64) -> Self {
+    pub fn new(file: Arc<File>, file_bytes: u64) -> Self {
         Self {
             file,
-            size,
+            file_bytes,
             block: Vec::new(),
             block_start: 0,
             position: 0,
@@ -130,7 +95,7 @@ impl Scan {
                 return Ok(Some(found));
             }
             let offset = self.position;
-            if offset >= self.size {
+            if offset >= self.file_bytes {
                 break;
             }
             let Some((opcode, length)) = self.head(offset)? else {
@@ -142,11 +107,11 @@ impl Scan {
                 self.enter_chunk(offset)?;
             } else if opcode == op::FOOTER && self.is_sure(offset)? {
                 self.has_footer = true;
-            } else if end > self.size || !self.ends_well(offset, end)? {
+            } else if end > self.file_bytes || !self.ends_well(offset, end)? {
                 self.skip_damage(offset)?;
             } else {
                 self.position = end;
-                if WANTED.contains(&opcode) && length <= LONGEST_RECORD as u64 {
+                if WANTED.contains(&opcode) && length <= LONGEST_RECORD_BYTES as u64 {
                     let body = self.bytes(offset + HEAD_BYTES, length as usize)?.to_vec();
                     return Ok(Some(Found { opcode, body, offset: Some(offset) }));
                 }
@@ -157,11 +122,11 @@ impl Scan {
 
     /// Fewer than `count` at the end of the file.
     fn bytes(&mut self, offset: u64, count: usize) -> Result<&[u8]> {
-        let offset = offset.min(self.size);
-        let count = (self.size - offset).min(count as u64) as usize;
+        let offset = offset.min(self.file_bytes);
+        let count = (self.file_bytes - offset).min(count as u64) as usize;
         let block_end = self.block_start + self.block.len() as u64;
         if offset < self.block_start || offset + count as u64 > block_end {
-            let filled = (self.size - offset).min(count.max(BLOCK_BYTES) as u64);
+            let filled = (self.file_bytes - offset).min(count.max(BLOCK_BYTES) as u64);
             self.block.resize(filled as usize, 0);
             self.block_start = offset;
             self.file.read_exact_at(&mut self.block, offset)?;
@@ -172,12 +137,14 @@ impl Scan {
 
     /// The opcode and length at `offset`, if a record could have them.
     fn head(&mut self, offset: u64) -> Result<Option<(u8, u64)>> {
-        /// Only chunks and other tools' attachments may be longer than [`LONGEST_RECORD`].
-        const LONGEST_OF_ALL: u64 = 1 << 40;
-        let Some((opcode, length)) = parse_head(self.bytes(offset, HEAD_BYTES as usize)?) else { return Ok(None) };
-        let longest =
-            if [op::CHUNK, op::ATTACHMENT].contains(&opcode) { LONGEST_OF_ALL } else { LONGEST_RECORD as u64 };
-        Ok((opcode != 0 && length <= longest).then_some((opcode, length)))
+        let bytes = self.bytes(offset, HEAD_BYTES as usize)?;
+        let Some((opcode, length)) = parse_head(bytes) else { return Ok(None) };
+        let longest = match opcode {
+            op::CHUNK | op::ATTACHMENT => LONGEST_OF_ALL_BYTES,
+            _ => LONGEST_RECORD_BYTES as u64,
+        };
+        let is_possible = opcode != 0 && length <= longest;
+        Ok(is_possible.then_some((opcode, length)))
     }
 
     /// Whether a record can be trusted, given what follows it. Damage after it may have begun inside it.
@@ -193,7 +160,7 @@ impl Scan {
             Some(opcode) => (op::HEADER..=op::DATA_END).contains(opcode),
         };
         let is_message = self.bytes(offset, 1)? == [op::MESSAGE];
-        let is_at_cut = end + HEAD_BYTES > self.size;
+        let is_at_cut = end + HEAD_BYTES > self.file_bytes;
         Ok(is_edge && (!is_message || is_at_cut || self.is_sure(offset)?))
     }
 
@@ -204,20 +171,13 @@ impl Scan {
         match opcode {
             op::CHUNK => return Ok(self.chunk_at(offset)?.is_some()),
             op::FOOTER => return Ok(length == FOOTER_BYTES && self.bytes(end, MAGIC.len())? == MAGIC),
-            _ if end > self.size || length > LONGEST_RECORD as u64 => return Ok(false),
+            _ if end > self.file_bytes || length > LONGEST_RECORD_BYTES as u64 => return Ok(false),
             op::MESSAGE | op::CHANNEL | op::METADATA | op::ATTACHMENT => {}
             _ => return Ok(false),
         }
         // The start is looked at first, since most places that only seem to be a record claim to be a long one.
-        let start = self.bytes(offset + HEAD_BYTES, (length as usize).min(1024))?;
-        let has = |text: &str| memchr::memmem::find(start, text.as_bytes()).is_some();
-        let starts_well = match opcode {
-            op::MESSAGE => matches!(start.get(MESSAGE_HEAD_BYTES), Some(0x80..=0x8f | 0xde | 0xdf)),
-            op::CHANNEL => has(ENCODING),
-            op::METADATA => has(METADATA),
-            _ => has(MODEL_TYPE),
-        };
-        if !starts_well {
+        let start = self.bytes(offset + HEAD_BYTES, (length as usize).min(PREVIEW_BYTES))?;
+        if !starts_well(opcode, start) {
             return Ok(false);
         }
         let body = self.bytes(offset + HEAD_BYTES, length as usize)?;
@@ -230,14 +190,14 @@ impl Scan {
 
     /// Moves to the next sure record. If there is none, the file was cut here.
     fn skip_damage(&mut self, offset: u64) -> Result<()> {
-        for next in offset + 1..self.size {
+        for next in offset + 1..self.file_bytes {
             if self.is_sure(next)? {
                 self.note_skip(offset);
                 self.position = next;
                 return Ok(());
             }
         }
-        self.position = self.size;
+        self.position = self.file_bytes;
         Ok(())
     }
 
@@ -250,47 +210,15 @@ impl Scan {
     fn chunk_at(&mut self, offset: u64) -> Result<Option<Chunk>> {
         let Some((_, length)) = self.head(offset)? else { return Ok(None) };
         let head = self.bytes(offset + HEAD_BYTES, CHUNK_HEAD_BYTES)?;
-        let parse = || {
-            let (_times, rest) = head.split_first_chunk::<16>()?;
-            let (size, rest) = rest.split_first_chunk()?;
-            let (crc, rest) = rest.split_first_chunk()?;
-            let (name_length, rest) = rest.split_first_chunk()?;
-            let (name, rest) = rest.split_at_checked(u32::from_le_bytes(*name_length) as usize)?;
-            let (stored, rest) = rest.split_first_chunk()?;
-            let start = offset + HEAD_BYTES + (head.len() - rest.len()) as u64;
-            let end = start.checked_add(u64::from_le_bytes(*stored))?;
-            let compression = String::from_utf8(name.to_vec()).ok()?;
-            let chunk =
-                Chunk { size: u64::from_le_bytes(*size), crc: u32::from_le_bytes(*crc), compression, start, end };
-            let is_known = ["zstd", "lz4"].contains(&chunk.compression.as_str());
-            let is_plain = chunk.compression.is_empty() && chunk.size == end - start;
-            (end == offset + HEAD_BYTES + length && (is_known || is_plain)).then_some(chunk)
-        };
-        Ok(parse())
-    }
-
-    /// A chunk can be of any size, so it is unpacked as a stream.
-    fn unpack(&self, chunk: &Chunk) -> std::io::Result<Box<dyn Read>> {
-        let stored = Span { file: Arc::clone(&self.file), start: chunk.start, end: chunk.end.min(self.size) };
-        let unpacked: Box<dyn Read> = match chunk.compression.as_str() {
-            "zstd" => Box::new(
-                ruzstd::decoding::StreamingDecoder::new(BufReader::new(stored)).map_err(std::io::Error::other)?,
-            ),
-            "lz4" => Box::new(lz4_flex::frame::FrameDecoder::new(stored)),
-            _ => Box::new(stored),
-        };
-        Ok(Box::new(BufReader::new(unpacked.take(chunk.size))))
+        Ok(Chunk::parse(head, offset + HEAD_BYTES, length))
     }
 
     fn enter_chunk(&mut self, offset: u64) -> Result<()> {
         let Some(chunk) = self.chunk_at(offset)? else { return self.skip_damage(offset) };
         self.has_chunks = true;
-        let is_whole = self
-            .unpack(&chunk)
-            .and_then(checksum)
-            .is_ok_and(|(crc, size)| size == chunk.size && (chunk.crc == 0 || crc == chunk.crc));
-        let is_cut = chunk.end > self.size;
-        if chunk.compression.is_empty() {
+        let is_whole = chunk.is_whole(&self.file, self.file_bytes);
+        let is_cut = chunk.end > self.file_bytes;
+        if !chunk.is_compressed() {
             // Its records lie in the open, and are read like any others.
             self.has_wrong_checksum |= !is_whole && !is_cut;
             self.position = chunk.start;
@@ -302,8 +230,8 @@ impl Scan {
             self.skip_damage(offset)?;
         }
         // What a damaged chunk unpacks to can look right and be wrong. What comes before a cut is sound.
-        if is_whole || (is_cut && self.position == self.size) {
-            self.chunk = self.unpack(&chunk).ok();
+        if is_whole || (is_cut && self.position == self.file_bytes) {
+            self.chunk = chunk.unpack(&self.file, self.file_bytes).ok();
         }
         Ok(())
     }
@@ -315,9 +243,11 @@ impl Scan {
             chunk.read_exact(&mut head).ok()?;
             let (opcode, length) = parse_head(&head)?;
             let mut body = Vec::new();
-            let count = chunk.by_ref().take(length.min(LONGEST_RECORD as u64)).read_to_end(&mut body);
-            if opcode == 0 || count.ok() != Some(length as usize) {
-                if self.position < self.size {
+            let most_bytes = length.min(LONGEST_RECORD_BYTES as u64);
+            let bytes_read = chunk.by_ref().take(most_bytes).read_to_end(&mut body);
+            let is_whole = bytes_read.is_ok_and(|count| count == length as usize);
+            if opcode == 0 || !is_whole {
+                if self.position < self.file_bytes {
                     self.note_skip(self.position);
                 }
                 return None;
@@ -333,6 +263,22 @@ impl Scan {
 fn parse_head(bytes: &[u8]) -> Option<(u8, u64)> {
     let (&opcode, rest) = bytes.split_first()?;
     Some((opcode, u64::from_le_bytes(*rest.first_chunk()?)))
+}
+
+/// Whether a body starts as the daemon's records of that kind do.
+fn starts_well(opcode: u8, start: &[u8]) -> bool {
+    let has = |text: &str| memchr::memmem::find(start, text.as_bytes()).is_some();
+    match opcode {
+        op::MESSAGE => start.get(MESSAGE_HEAD_BYTES).is_some_and(|&marker| starts_map(marker)),
+        op::CHANNEL => has(ENCODING),
+        op::METADATA => has(METADATA),
+        _ => has(MODEL_TYPE),
+    }
+}
+
+/// Whether a byte is one of MessagePack's markers for a map: fixmap, map 16 or map 32.
+fn starts_map(marker: u8) -> bool {
+    matches!(marker, 0x80..=0x8f | 0xde | 0xdf)
 }
 
 /// Whether the bytes are one MessagePack value, with nothing left over.

@@ -10,7 +10,8 @@ pub fn encode(snapshot: Snapshot) -> Vec<u8> {
 }
 
 pub fn decode(body: &[u8]) -> Result<Snapshot> {
-    let snapshot = Snapshot::from(rmp_serde::from_slice::<State<Tag>>(body)?);
+    let state: State<Tag> = rmp_serde::from_slice(body)?;
+    let snapshot = Snapshot::from(state);
     snapshot.settings.check()?;
     Ok(snapshot)
 }

@@ -8,7 +8,8 @@ use anyhow::{Result, bail, ensure};
 use mcap::records::{MessageHeader, Metadata, Record};
 use sha2::{Digest, Sha256};
 
-use super::scan::{Found, Scan, Span, checksum};
+use super::scan::{Found, Scan};
+use super::span::{Span, checksum};
 use super::{ENCODING, FORMAT, LIBRARY, METADATA, MODEL_TYPE, topic};
 
 /// What is wrong with a recording, apart from an early end.
@@ -46,6 +47,19 @@ impl Damage {
     }
 }
 
+/// What one channel has held.
+#[derive(Default)]
+struct Tally {
+    messages: u64,
+    highest_sequence: u64,
+}
+
+/// An attachment that may be the model.
+struct AttachedModel {
+    name: String,
+    bytes: Vec<u8>,
+}
+
 #[derive(Default)]
 pub struct Survey {
     pub facts: BTreeMap<String, String>,
@@ -56,10 +70,9 @@ pub struct Survey {
     /// Whether another tool has put some message before an earlier one.
     pub needs_sorting: bool,
     is_by_gazecast: bool,
-    /// The attachments that may be the model, with their names.
-    models: Vec<(String, Vec<u8>)>,
-    /// By channel, how many messages there are and the highest sequence number.
-    counts: HashMap<u16, (u64, u64)>,
+    models: Vec<AttachedModel>,
+    /// By channel.
+    tallies: HashMap<u16, Tally>,
     last_log_time: u64,
 }
 
@@ -81,7 +94,7 @@ impl Survey {
         let is_damaged = survey.damage.skips > 0 || survey.damage.has_wrong_checksum;
         if survey.facts.is_empty() {
             let has_lost_facts = is_damaged && survey.topics.values().any(|name| name == topic::STATE);
-            let was_cut_first = has_magic && survey.is_cut && survey.counts.is_empty();
+            let was_cut_first = has_magic && survey.is_cut && survey.tallies.is_empty();
             ensure!(has_magic || has_lost_facts, "it is not an MCAP file");
             ensure!(
                 has_lost_facts || was_cut_first,
@@ -100,17 +113,20 @@ impl Survey {
             Ok(Record::Header(header)) => self.is_by_gazecast = header.library == LIBRARY,
             Ok(Record::Metadata(Metadata { name, metadata })) if name == METADATA => self.take_facts(metadata)?,
             Ok(Record::Attachment { header, data, .. }) if header.media_type == MODEL_TYPE => {
-                self.models.push((header.name, data.into_owned()));
+                self.models.push(AttachedModel { name: header.name, bytes: data.into_owned() });
             }
             // A topic in another encoding was added by another tool, whatever its name.
             Ok(Record::Channel(channel)) if channel.message_encoding != ENCODING => {
                 self.topics.insert(channel.id, format!("{} ({})", channel.topic, channel.message_encoding));
             }
-            Ok(Record::Channel(channel)) => drop(self.topics.insert(channel.id, channel.topic)),
+            Ok(Record::Channel(channel)) => {
+                self.topics.insert(channel.id, channel.topic);
+            }
             Ok(Record::Message { header, .. }) => self.take_message(header),
             Ok(Record::DataEnd(end)) if end.data_section_crc != 0 => {
                 let data = Span { file: Arc::clone(file), start: 0, end: found.offset.unwrap_or(0) };
-                self.damage.has_wrong_checksum |= checksum(data)?.0 != end.data_section_crc;
+                let (crc, _) = checksum(data)?;
+                self.damage.has_wrong_checksum |= crc != end.data_section_crc;
             }
             Ok(_) => {}
             Err(_) => {
@@ -134,33 +150,41 @@ impl Survey {
     fn take_message(&mut self, header: MessageHeader) {
         self.needs_sorting |= header.log_time < self.last_log_time;
         self.last_log_time = header.log_time;
-        let (count, highest) = self.counts.entry(header.channel_id).or_default();
-        *count += 1;
-        *highest = u64::from(header.sequence).max(*highest);
+        let tally = self.tallies.entry(header.channel_id).or_default();
+        tally.messages += 1;
+        tally.highest_sequence = tally.highest_sequence.max(header.sequence.into());
     }
 
-    /// The daemon numbers each topic's records from 1.
+    /// The daemon numbers each topic's records from 1. Another tool may number all of them in one series.
     fn count_missing(&mut self) {
-        let total: u64 = self.counts.values().map(|&(count, _)| count).sum();
-        let highest_of_all = self.counts.values().map(|&(_, highest)| highest).max().unwrap_or(0);
+        let total: u64 = self.tallies.values().map(|tally| tally.messages).sum();
+        let highest_of_all = self.tallies.values().map(|tally| tally.highest_sequence).max().unwrap_or(0);
         let is_renumbered_as_one = !self.is_by_gazecast && highest_of_all.abs_diff(total) <= 1;
-        for (channel, &(count, highest)) in &self.counts {
-            match self.topics.get(channel) {
-                None => self.damage.nameless += count,
-                Some(topic) if highest > count && !is_renumbered_as_one => {
-                    self.damage.missing.insert(topic.clone(), highest - count);
-                }
-                Some(_) => {}
+        for (channel, tally) in &self.tallies {
+            let Some(topic) = self.topics.get(channel) else {
+                self.damage.nameless += tally.messages;
+                continue;
+            };
+            let missing = tally.highest_sequence.saturating_sub(tally.messages);
+            if missing > 0 && !is_renumbered_as_one {
+                self.damage.missing.insert(topic.clone(), missing);
             }
         }
     }
 
     /// People may have attached other models, even under the same name.
     fn choose_model(&mut self) {
-        let sha256 = |bytes| Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect::<String>();
-        let by_hash = self.models.iter().position(|(_, bytes)| self.facts.get("model_sha256") == Some(&sha256(bytes)));
-        let by_name = self.models.iter().position(|(name, _)| self.facts.get("model").is_none_or(|own| own == name));
         let mut models = std::mem::take(&mut self.models);
-        self.model = by_hash.or(by_name).map(|index| models.swap_remove(index).1);
+        let own_hash = self.facts.get("model_sha256");
+        let own_name = self.facts.get("model");
+        let by_hash = models.iter().position(|model| own_hash == Some(&sha256_hex(&model.bytes)));
+        let by_name = models.iter().position(|model| own_name.is_none() || own_name == Some(&model.name));
+        if let Some(index) = by_hash.or(by_name) {
+            self.model = Some(models.swap_remove(index).bytes);
+        }
     }
+}
+
+fn sha256_hex(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
