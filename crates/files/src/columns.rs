@@ -49,15 +49,25 @@ impl<'a, T> Builder<'a, T> {
     }
 
     pub fn text<S: ToString>(&mut self, name: &str, get: impl Fn(&'a T) -> Option<S>) {
-        let values = self.rows.iter().map(|row| get(row).map_or_else(String::new, |text| text.to_string()));
+        let values = self.rows.iter().map(|row| match get(row) {
+            Some(text) => text.to_string(),
+            None => String::new(),
+        });
         self.columns.push((name.into(), Values::Texts(values.collect())));
     }
 
     /// A row with no map of this shape gets NaN.
     pub fn map(&mut self, name: &str, shape: [usize; 2], get: impl Fn(&'a T) -> Option<&'a Map>) {
-        let missing = vec![f32::NAN; shape[0] * shape[1]];
-        let map = |row| get(row).filter(|map| map.len() == missing.len()).map_or(&missing[..], |map| &map[..]);
-        self.columns.push((name.into(), Values::Maps(shape, self.rows.iter().flat_map(map).copied().collect())));
+        let [height, width] = shape;
+        let cells = height * width;
+        let mut values = Vec::with_capacity(self.rows.len() * cells);
+        for row in self.rows {
+            match get(row) {
+                Some(map) if map.len() == cells => values.extend_from_slice(&map[..]),
+                _ => values.extend(std::iter::repeat_n(f32::NAN, cells)),
+            }
+        }
+        self.columns.push((name.into(), Values::Maps(shape, values)));
     }
 
     pub fn finish(self) -> Columns {
@@ -68,8 +78,8 @@ impl<'a, T> Builder<'a, T> {
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
 fn inert(text: &str) -> String {
     let is_number = text.ends_with(|last: char| last.is_ascii_digit()) && text.parse::<f64>().is_ok();
-    let is_live = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
-    if is_live && !is_number { format!("'{text}") } else { text.into() }
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+    if is_formula && !is_number { format!("'{text}") } else { text.into() }
 }
 
 impl Values {
@@ -93,7 +103,9 @@ impl Columns {
         let columns = || self.columns.iter().filter(|(_, values)| !matches!(values, Values::Maps(..)));
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(columns().map(|(name, _)| name))?;
-        (0..self.rows).try_for_each(|row| writer.write_record(columns().map(|(_, values)| values.cell(row))))?;
+        for row in 0..self.rows {
+            writer.write_record(columns().map(|(_, values)| values.cell(row)))?;
+        }
         Ok(writer.into_inner()?)
     }
 
@@ -121,7 +133,10 @@ impl Columns {
             match values {
                 Values::Numbers(values) => mat.add_numbers(name, values),
                 // MATLAB's integers round whatever they are mixed with.
-                Values::Counts(values) => mat.add_numbers(name, &Vec::from_iter(values.iter().map(|&n| n as f64))),
+                Values::Counts(values) => {
+                    let numbers: Vec<f64> = values.iter().map(|&count| count as f64).collect();
+                    mat.add_numbers(name, &numbers)
+                }
                 Values::Flags(values) => mat.add_flags(name, values),
                 Values::Texts(values) => mat.add_texts(name, values),
                 Values::Maps(shape, values) => mat.add_maps(name, *shape, values),

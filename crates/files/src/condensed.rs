@@ -27,8 +27,9 @@ struct StoredForm {
 /// `None` for a model that has none.
 pub fn of(model: &Model) -> Result<Option<Condensed>> {
     let Some(text) = model.metadata("condensed") else { return Ok(None) };
-    let condensed = parse(model, text);
-    condensed.map(Some).with_context(|| format!("the condensed model in {} cannot be read", model.name()))
+    let unreadable = || format!("the condensed model in {} cannot be read", model.name());
+    let condensed = parse(model, text).with_context(unreadable)?;
+    Ok(Some(condensed))
 }
 
 fn parse(model: &Model, text: &str) -> Result<Condensed> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use pacman::{HEIGHT, Tile, WIDTH};
 
-use super::table::Table;
+use super::table::{Column, Table};
 use super::text;
 
 const SEQ: [&str; 2] = ["attention_seq", "seq"];
@@ -16,22 +16,37 @@ pub type Marks = BTreeMap<u64, Vec<Tile>>;
 
 /// `is_predicted` says whether the play has a prediction with that `seq`.
 pub fn read(path: &Path, is_predicted: impl Fn(u64) -> bool) -> Result<Marks> {
-    let read = || {
-        let (mut table, mut marks) = (Table::new(text::open(path)?, &SEQ)?, Marks::new());
-        let (seq, x, y) = (table.column(&SEQ)?, table.column(&["x"])?, table.column(&["y"])?);
-        while table.advance()? {
-            let within = |column, size: usize| match table.required(column, Table::whole)? {
-                value if (0..size as i64).contains(&value) => Ok(value as i16),
-                _ => Err(table.fault(column, &format!("is not from 0 to {}", size - 1))),
-            };
-            let tile = Tile::new(within(x, WIDTH)?, within(y, HEIGHT)?);
-            let number = u64::try_from(table.required(seq, Table::whole)?).ok().filter(|&number| is_predicted(number));
-            let tiles =
-                marks.entry(number.ok_or_else(|| table.fault(seq, "is no prediction of this play"))?).or_default();
-            tiles.extend(Some(tile).filter(|tile| !tiles.contains(tile)));
+    read_table(path, is_predicted).with_context(|| text::cannot_read(path))
+}
+
+fn read_table(path: &Path, is_predicted: impl Fn(u64) -> bool) -> Result<Marks> {
+    let mut table = Table::new(text::open(path)?, &SEQ)?;
+    let seq_column = table.column(&SEQ)?;
+    let x_column = table.column(&["x"])?;
+    let y_column = table.column(&["y"])?;
+    let mut marks = Marks::new();
+    while table.advance()? {
+        let x = coordinate(&table, x_column, WIDTH)?;
+        let y = coordinate(&table, y_column, HEIGHT)?;
+        let tile = Tile::new(x, y);
+        let written_seq = table.required(seq_column, Table::whole)?;
+        let seq = match u64::try_from(written_seq) {
+            Ok(seq) if is_predicted(seq) => seq,
+            _ => return Err(table.fault(seq_column, "is no prediction of this play")),
+        };
+        let tiles = marks.entry(seq).or_default();
+        if !tiles.contains(&tile) {
+            tiles.push(tile);
         }
-        ensure!(!marks.is_empty(), "the table has a header but no rows");
-        Ok(marks)
-    };
-    read().with_context(|| format!("cannot read {}", path.display()))
+    }
+    ensure!(!marks.is_empty(), "the table has a header but no rows");
+    Ok(marks)
+}
+
+fn coordinate(table: &Table, column: Column, size_tiles: usize) -> Result<i16> {
+    let value = table.required(column, Table::whole)?;
+    if !(0..size_tiles as i64).contains(&value) {
+        return Err(table.fault(column, &format!("is not from 0 to {}", size_tiles - 1)));
+    }
+    Ok(value as i16)
 }

@@ -3,23 +3,18 @@
 //! A command lists its inputs in [`Outputs::new`] and claims each output before it starts work. What it gets is written
 //! beside its place and then moved there, so a failure leaves an earlier file as it was.
 
+mod existing;
+
 use std::fs::{self, File, Metadata, Permissions};
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
 
-use super::{session, text};
+use self::existing::{data_in, start_of};
 
-/// The endings of the files that people give to gazecast.
-const INPUT_ENDINGS: [&str; 8] = ["mcap", "csv", "tsv", "asc", "edf", "gz", "onnx", "toml"];
-/// How gzip, zstd, LZ4, xz and bzip2 files start. No command writes one, so it is never an earlier output.
-const COMPRESSED_STARTS: [&[u8]; 5] = [b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18", b"\xfd7zXZ", b"BZh9"];
-/// How the lines at the top of an EyeLink ASC file start.
-const ASC_STARTS: [&str; 4] = ["** CONVERTED FROM", "** DATE:", "MSG\t", "START\t"];
-const SNIFFED_BYTES: u64 = 4096;
 /// As in Linux.
 const MOST_LINKS: usize = 40;
 
@@ -71,15 +66,11 @@ impl Outputs {
     }
 
     fn check_not_input(&self, path: &Path) -> Result<()> {
-        match self.inputs.iter().find(|input| is_same_file(input, path)) {
-            Some(input) if input == path => {
-                bail!("{} is an input, and is left as it is; give the output another name", path.display())
-            }
-            Some(input) => {
-                bail!("{} is the same file as the input {}, and is left as it is", path.display(), input.display())
-            }
-            None => Ok(()),
+        let Some(input) = self.inputs.iter().find(|input| is_same_file(input, path)) else { return Ok(()) };
+        if input == path {
+            bail!("{} is an input, and is left as it is; give the output another name", path.display());
         }
+        bail!("{} is the same file as the input {}, and is left as it is", path.display(), input.display())
     }
 
     fn add(&mut self, path: &Path, may_replace: bool) -> Result<Output> {
@@ -114,9 +105,13 @@ impl Output {
     pub fn write_with(&self, fill: impl FnOnce(File) -> Result<()>) -> Result<()> {
         let written = match &self.place {
             Some(place) => self.write_beside(place, fill),
-            None => File::create(&self.path).map_err(Into::into).and_then(fill),
+            None => self.write_directly(fill),
         };
         written.with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    fn write_directly(&self, fill: impl FnOnce(File) -> Result<()>) -> Result<()> {
+        fill(File::create(&self.path)?)
     }
 
     fn write_beside(&self, place: &Path, fill: impl FnOnce(File) -> Result<()>) -> Result<()> {
@@ -185,42 +180,12 @@ fn place_of(path: &Path) -> Result<Option<PathBuf>> {
 
 /// Whether both paths lead to one ordinary file, through any symbolic or hard links.
 fn is_same_file(first: &Path, second: &Path) -> bool {
-    let identity = |path| fs::metadata(path).ok().filter(Metadata::is_file).map(|file| (file.dev(), file.ino()));
-    identity(first).is_some() && identity(first) == identity(second)
+    let identity = file_identity(first);
+    identity.is_some() && identity == file_identity(second)
 }
 
-fn start_of(path: &Path) -> Result<Vec<u8>> {
-    let mut start = Vec::new();
-    text::open_file(path)?.take(SNIFFED_BYTES).read_to_end(&mut start)?;
-    Ok(start)
-}
-
-/// What an existing file is, if it is data and not an earlier output that ends in `ending`.
-///
-/// In `eval --html day3.csv day4.csv` the report's name was forgotten, and `day3.csv` is not among the inputs.
-fn data_in(path: &Path, ending: &str) -> Result<Option<String>> {
-    let start = start_of(path)?;
-    let real_path = path.canonicalize().unwrap_or_else(|_| path.into());
-    let is_named = |ending| text::has_extension(path, ending) || text::has_extension(&real_path, ending);
-    if start.starts_with(mcap::MAGIC) || is_named("mcap") {
-        return Ok(Some("a recording".into()));
-    }
-    if start.is_empty() {
-        return Ok(None);
-    }
-    if COMPRESSED_STARTS.iter().any(|magic| start.starts_with(magic)) {
-        return Ok(Some("a compressed file, which may hold a recording or a log".into()));
-    }
-    if session::log_rows(path).is_ok() {
-        return Ok(Some("a lab log".into()));
-    }
-    let mut text_start = Vec::new();
-    // A file that cannot be decoded is no ASC file.
-    text::open(path)?.take(SNIFFED_BYTES).read_to_end(&mut text_start).ok();
-    let is_asc_line = |line: &str| ASC_STARTS.iter().any(|start| line.starts_with(start));
-    if String::from_utf8_lossy(&text_start).lines().any(is_asc_line) {
-        return Ok(Some("an EyeLink ASC file".into()));
-    }
-    let other_ending = INPUT_ENDINGS.into_iter().find(|&other| other != ending && is_named(other));
-    Ok(other_ending.map(|other| format!("a .{other} file, not an earlier .{ending} output")))
+/// An ordinary file's device and inode.
+fn file_identity(path: &Path) -> Option<(u64, u64)> {
+    let file = fs::metadata(path).ok().filter(Metadata::is_file)?;
+    Some((file.dev(), file.ino()))
 }

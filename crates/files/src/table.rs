@@ -7,18 +7,27 @@ mod lines;
 
 use std::io::{BufRead, BufReader, Cursor, Read};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder, Trim};
 
 use self::lines::CountableLines;
 
 /// How far down the header may be.
 const HEADER_LINES: u64 = 20;
+/// In the order in which they are tried.
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// What spreadsheets, R and pandas write for a missing value, in any letter case.
+const MISSING: [&str; 8] = ["", "nan", "na", "n/a", "#n/a", "none", "null", "<na>"];
+/// An `f64` holds every whole number up to this.
+const LARGEST_WHOLE: f64 = 1e15;
+/// An error quotes no more of a cell.
+const QUOTED_CHARS: usize = 40;
 
 pub struct Table {
     reader: csv::Reader<Box<dyn Read>>,
     header: Vec<String>,
     record: ByteRecord,
+    /// How many lines come before the header.
     lines_above: u64,
     decimal_comma: bool,
 }
@@ -37,13 +46,13 @@ impl Table {
         }
         let mut rest = &top[..];
         for lines_above in 0..HEADER_LINES {
-            for separator in *b",;\t|" {
+            for separator in SEPARATORS {
                 let mut builder = ReaderBuilder::new();
                 builder.delimiter(separator).flexible(true).trim(Trim::All);
                 let header: Vec<String> = builder.from_reader(rest).byte_headers()?.iter().map(normal_name).collect();
-                if header.len() > 1 && key.iter().any(|name| header.contains(&normal_name(name.as_bytes()))) {
-                    let reader =
-                        builder.from_reader(Box::new(Cursor::new(rest.to_vec()).chain(source)) as Box<dyn Read>);
+                if is_header_with(key, &header) {
+                    let from_header: Box<dyn Read> = Box::new(Cursor::new(rest.to_vec()).chain(source));
+                    let reader = builder.from_reader(from_header);
                     let decimal_comma = separator != b',';
                     return Ok(Self { reader, header, record: ByteRecord::new(), lines_above, decimal_comma });
                 }
@@ -58,34 +67,52 @@ impl Table {
         for name in names {
             let wanted = normal_name(name.as_bytes());
             let mut found = (0..self.header.len()).filter(|&index| self.header[index] == wanted);
-            match (found.next(), found.next()) {
-                (Some(_), Some(_)) => bail!("line {}: two columns are named {name}", self.lines_above + 1),
-                (Some(index), None) => return Ok(Some(Column(index))),
-                _ => {}
-            }
+            let Some(index) = found.next() else { continue };
+            ensure!(found.next().is_none(), "line {}: two columns are named {name}", self.header_line());
+            return Ok(Some(Column(index)));
         }
         Ok(None)
     }
 
     pub fn column(&self, names: &[&str]) -> Result<Column> {
-        let missing = || format!("line {}: no column is named {}", self.lines_above + 1, names.join(" or "));
+        let missing = || format!("line {}: no column is named {}", self.header_line(), names.join(" or "));
         self.optional(names)?.with_context(missing)
     }
 
     /// Moves to the next row, and says whether there is one.
     pub fn advance(&mut self) -> Result<bool> {
         while self.reader.read_byte_record(&mut self.record)? {
-            let is_header = || self.record.iter().map(normal_name).eq(self.header.iter().map(String::as_str));
-            if self.record.iter().all(<[u8]>::is_empty) || is_header() {
-                continue;
+            if !self.is_blank_row() && !self.is_repeated_header() {
+                self.check_row_length()?;
+                return Ok(true);
             }
-            let named = self.header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-            if self.record.len() < named || self.record.iter().skip(self.header.len()).any(|cell| !cell.is_empty()) {
-                bail!("line {}: the row has {} cells, but the header has {named}", self.line(), self.record.len());
-            }
-            return Ok(true);
         }
         Ok(false)
+    }
+
+    fn is_blank_row(&self) -> bool {
+        self.record.iter().all(<[u8]>::is_empty)
+    }
+
+    fn is_repeated_header(&self) -> bool {
+        let names = self.header.iter().map(String::as_str);
+        self.record.iter().map(normal_name).eq(names)
+    }
+
+    /// Empty cells at the end of the header or of the row do not count.
+    fn check_row_length(&self) -> Result<()> {
+        let last_named = self.header.iter().rposition(|name| !name.is_empty());
+        let named = last_named.map_or(0, |last| last + 1);
+        let cells = self.record.len();
+        let has_extra_cells = self.record.iter().skip(self.header.len()).any(|cell| !cell.is_empty());
+        if cells < named || has_extra_cells {
+            bail!("line {}: the row has {cells} cells, but the header has {named}", self.line());
+        }
+        Ok(())
+    }
+
+    fn header_line(&self) -> u64 {
+        self.lines_above + 1
     }
 
     /// The line of the file on which the present row starts, from 1.
@@ -95,18 +122,21 @@ impl Table {
 
     /// A cell, or `None` where it is empty or marked as missing.
     pub fn text(&self, column: Column) -> Result<Option<&str>> {
-        let text = str::from_utf8(&self.record[column.0])
-            .map_err(|_| self.fault(column, "is not UTF-8; save the file as UTF-8"))?;
+        let Ok(text) = str::from_utf8(&self.record[column.0]) else {
+            return Err(self.fault(column, "is not UTF-8; save the file as UTF-8"));
+        };
         let text = text.trim();
-        let missing = ["", "nan", "na", "n/a", "#n/a", "none", "null", "<na>"];
-        Ok(Some(text).filter(|text| !missing.iter().any(|mark| text.eq_ignore_ascii_case(mark))))
+        let is_missing = MISSING.iter().any(|mark| text.eq_ignore_ascii_case(mark));
+        Ok(if is_missing { None } else { Some(text) })
     }
 
     /// A cell read by `parse`, which returns `None` when the cell is not `what` it should be.
     pub fn parsed<T>(&self, column: Column, what: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
-        self.text(column)?
-            .map(|text| parse(text).ok_or_else(|| self.fault(column, &format!("is not {what}"))))
-            .transpose()
+        let Some(text) = self.text(column)? else { return Ok(None) };
+        match parse(text) {
+            Some(value) => Ok(Some(value)),
+            None => Err(self.fault(column, &format!("is not {what}"))),
+        }
     }
 
     pub fn number(&self, column: Column) -> Result<Option<f64>> {
@@ -118,12 +148,11 @@ impl Table {
 
     /// A whole number, which may be written as `5.0`.
     pub fn whole(&self, column: Column) -> Result<Option<i64>> {
-        match self.number(column)? {
-            Some(number) if number.fract() != 0.0 || number.abs() > 1e15 => {
-                Err(self.fault(column, "is not a whole number"))
-            }
-            number => Ok(number.map(|number| number as i64)),
+        let Some(number) = self.number(column)? else { return Ok(None) };
+        if number.fract() != 0.0 || number.abs() > LARGEST_WHOLE {
+            return Err(self.fault(column, "is not a whole number"));
         }
+        Ok(Some(number as i64))
     }
 
     /// Refuses a missing value.
@@ -133,11 +162,37 @@ impl Table {
 
     /// An error that names the line, the column and the cell.
     pub fn fault(&self, column: Column, problem: &str) -> anyhow::Error {
-        let cell: String = String::from_utf8_lossy(&self.record[column.0]).chars().take(40).collect();
+        let cell: String = String::from_utf8_lossy(&self.record[column.0]).chars().take(QUOTED_CHARS).collect();
         anyhow!("line {}, column {}: {cell:?} {problem}", self.line(), self.header[column.0])
     }
 }
 
+/// A line that stays in one piece was split at the wrong separator.
+fn is_header_with(key: &[&str], names: &[String]) -> bool {
+    names.len() > 1 && key.iter().any(|name| names.contains(&normal_name(name.as_bytes())))
+}
+
 fn normal_name(name: &[u8]) -> String {
     String::from_utf8_lossy(name).trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_row_knows_the_line_on_which_it_starts() {
+        let text = "\"A title\nof two lines\"\n\n\"long\nnote\",line\n,6\n\n\n\"a\n\nb\n\",9\n,\n,14\n\nc,\"16";
+        for end in ["\n", "\r\n", "\r"] {
+            let mut table = Table::new(Box::new(Cursor::new(text.replace('\n', end))), &["line"]).unwrap();
+            let column = table.column(&["line"]).unwrap();
+            let mut lines = Vec::new();
+            while table.advance().unwrap() {
+                assert_eq!(table.whole(column).unwrap(), Some(table.line() as i64));
+                lines.push(table.line());
+            }
+            assert_eq!(lines, [6, 9, 14, 16], "{end:?}");
+            assert!(table.column(&["absent"]).err().unwrap().to_string().starts_with("line 4:"));
+        }
+    }
 }

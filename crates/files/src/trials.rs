@@ -17,26 +17,36 @@ pub struct Subject {
     pub games: Vec<Vec<Trial>>,
 }
 
-/// Rows by subject, then trial number.
-type Rows<T> = BTreeMap<Label, BTreeMap<i64, T>>;
+/// What was read from a row, and the line that it is on.
+struct Row<T> {
+    line: u64,
+    value: T,
+}
+
+/// One subject's rows, by trial number.
+type SubjectRows<T> = BTreeMap<i64, Row<T>>;
+/// A table's rows, by subject.
+type Rows<T> = BTreeMap<Label, SubjectRows<T>>;
+
+/// A row of the table of trials.
+struct Played {
+    game: Label,
+    /// `None` if the subject chose nothing.
+    choice: Option<Choice>,
+}
+
+/// The seconds spent looking at each feature. Empty if the trial has none.
+type LookingTimes = Vec<f64>;
 
 /// The subjects who have looking times, in order of name.
 pub fn read(trials: &Path, looking: &Path, features: usize) -> Result<Vec<Subject>> {
-    let failed = |path: &Path| format!("cannot read {}", path.display());
-    let open = |path| Table::new(text::open(path)?, &SUBJECT);
-    let mut choices = open(trials).and_then(|table| read_choices(table, features)).with_context(|| failed(trials))?;
-    let times = open(looking).and_then(|table| read_looking(table, features)).with_context(|| failed(looking))?;
+    let mut choices = read_choices(trials, features).with_context(|| text::cannot_read(trials))?;
+    let looking_times = read_looking(looking, features).with_context(|| text::cannot_read(looking))?;
     let mut subjects = Vec::new();
-    for (name, mut times) in times {
-        let (mut games, mut present) = (Vec::<Vec<Trial>>::new(), None);
-        for (number, (_, (game, choice))) in choices.remove(&name).unwrap_or_default() {
-            if present.replace(game.clone()) != Some(game) {
-                games.push(Vec::new());
-            }
-            let looking = times.remove(&number).map_or_else(Vec::new, |(_, looking)| looking);
-            games.last_mut().expect("just pushed").push(Trial { choice, looking });
-        }
-        if let Some((number, (line, _))) = times.first_key_value() {
+    for (name, mut times) in looking_times {
+        let played = choices.remove(&name).unwrap_or_default();
+        let games = into_games(played, &mut times);
+        if let Some((number, Row { line, .. })) = times.first_key_value() {
             bail!("{}, line {line}: subject {name} has no trial {number} in {}", looking.display(), trials.display());
         }
         subjects.push(Subject { name, games });
@@ -46,6 +56,22 @@ pub fn read(trials: &Path, looking: &Path, features: usize) -> Result<Vec<Subjec
         tracing::warn!("left out for having no looking times: subjects {}", names.join(", "));
     }
     Ok(subjects)
+}
+
+/// Groups a subject's trials into games, and moves each one's looking times out of `times`.
+fn into_games(played: SubjectRows<Played>, times: &mut SubjectRows<LookingTimes>) -> Vec<Vec<Trial>> {
+    let mut games: Vec<Vec<Trial>> = Vec::new();
+    let mut present_game = None;
+    for (number, row) in played {
+        let Played { game, choice } = row.value;
+        if present_game.as_ref() != Some(&game) {
+            present_game = Some(game);
+            games.push(Vec::new());
+        }
+        let looking = times.remove(&number).map(|row| row.value).unwrap_or_default();
+        games.last_mut().expect("just pushed").push(Trial { choice, looking });
+    }
+    games
 }
 
 /// `23`, `23.0` and `023` are one name, and so are `s1` and `S1`.
@@ -61,62 +87,91 @@ fn is_blank(table: &Table, columns: &[Column]) -> bool {
 }
 
 /// Reads each row with `read`, and keeps its line beside it.
-fn read_rows<T>(mut table: Table, read: impl Fn(&Table) -> Result<T>) -> Result<Rows<(u64, T)>> {
-    let (subject, trial, mut rows) = (table.column(&SUBJECT)?, table.column(&["Trial"])?, Rows::new());
+fn read_rows<T>(mut table: Table, read: impl Fn(&Table) -> Result<T>) -> Result<Rows<T>> {
+    let subject = table.column(&SUBJECT)?;
+    let trial = table.column(&["Trial"])?;
+    let mut rows = Rows::new();
     while table.advance()? {
-        let (name, number) = (table.required(subject, label)?, table.required(trial, Table::whole)?);
-        if let Some((line, _)) = rows.entry(name).or_default().insert(number, (table.line(), read(&table)?)) {
-            return Err(
-                table.fault(trial, &format!("repeats line {line}: number a subject's trials through all their games"))
-            );
+        let name = table.required(subject, label)?;
+        let number = table.required(trial, Table::whole)?;
+        let row = Row { line: table.line(), value: read(&table)? };
+        let earlier = rows.entry(name).or_default().insert(number, row);
+        if let Some(Row { line, .. }) = earlier {
+            let problem = format!("repeats line {line}: number a subject's trials through all their games");
+            return Err(table.fault(trial, &problem));
         }
     }
     ensure!(!rows.is_empty(), "the table has a header but no rows");
     Ok(rows)
 }
 
-type GameAndChoice = (Label, Option<Choice>);
-
-fn read_choices(table: Table, features: usize) -> Result<Rows<(u64, GameAndChoice)>> {
-    let (game, outcome) = (table.column(&["Game"])?, table.column(&["Outcome"])?);
-    table.column(&["Chosen1"])?;
-    let named = (1..=MOST_FEATURES).filter_map(|number| table.optional(&[&format!("Chosen{number}")]).transpose());
-    let columns: Vec<Column> = named.collect::<Result<_>>()?;
+fn read_choices(path: &Path, features: usize) -> Result<Rows<Played>> {
+    let table = Table::new(text::open(path)?, &SUBJECT)?;
+    let game = table.column(&["Game"])?;
+    let outcome = table.column(&["Outcome"])?;
+    let mut chosen_columns = vec![table.column(&["Chosen1"])?];
+    for number in 2..=MOST_FEATURES {
+        chosen_columns.extend(table.optional(&[&format!("Chosen{number}")])?);
+    }
     read_rows(table, |table| {
-        let feature = |&column| match table.required(column, Table::whole)? {
-            feature @ 1.. if feature as usize <= features => Ok(feature as usize - 1),
-            _ => Err(table.fault(column, &format!("is not a feature from 1 to {features}"))),
-        };
-        let rewarded = |table: &Table, column| match table.text(column)?.map(str::to_lowercase).as_deref() {
-            Some(word @ ("true" | "false")) => Ok(Some(word == "true")),
-            _ => match table.whole(column)? {
-                Some(..0 | 2..) => Err(table.fault(column, "is not 0 or 1")),
-                number => Ok(number.map(|number| number == 1)),
-            },
-        };
-        let choice = match is_blank(table, &columns) {
-            true => None,
-            false => Some(Choice {
-                chosen: columns.iter().map(feature).collect::<Result<_>>()?,
-                rewarded: table.required(outcome, rewarded)?,
-            }),
-        };
-        Ok((table.required(game, label)?, choice))
+        let choice = choice(table, &chosen_columns, outcome, features)?;
+        Ok(Played { game: table.required(game, label)?, choice })
     })
 }
 
-fn read_looking(table: Table, features: usize) -> Result<Rows<(u64, Vec<f64>)>> {
-    let columns: Vec<Column> =
-        (1..=features).map(|number| table.column(&[&format!("Feature{number}")])).collect::<Result<_>>()?;
-    read_rows(table, |table| {
-        if is_blank(table, &columns) {
-            return Ok(Vec::new());
-        }
-        let seconds = |&column| match table.number(column)? {
-            None => Err(table.fault(column, "is missing: write 0 for no time, or leave every feature empty")),
-            Some(..0.0) => Err(table.fault(column, "is a negative time")),
-            Some(seconds) => Ok(seconds),
-        };
-        columns.iter().map(seconds).collect()
-    })
+fn choice(table: &Table, chosen_columns: &[Column], outcome: Column, features: usize) -> Result<Option<Choice>> {
+    if is_blank(table, chosen_columns) {
+        return Ok(None);
+    }
+    let chosen = chosen_columns.iter().map(|&column| feature(table, column, features)).collect::<Result<_>>()?;
+    let rewarded = table.required(outcome, is_rewarded)?;
+    Ok(Some(Choice { chosen, rewarded }))
+}
+
+/// The table counts features from 1, and the filter from 0.
+fn feature(table: &Table, column: Column, features: usize) -> Result<usize> {
+    let number = table.required(column, Table::whole)?;
+    if number < 1 || number as usize > features {
+        return Err(table.fault(column, &format!("is not a feature from 1 to {features}")));
+    }
+    Ok(number as usize - 1)
+}
+
+fn is_rewarded(table: &Table, column: Column) -> Result<Option<bool>> {
+    let word = table.text(column)?.map(str::to_lowercase);
+    match word.as_deref() {
+        Some("true") => return Ok(Some(true)),
+        Some("false") => return Ok(Some(false)),
+        _ => {}
+    }
+    match table.whole(column)? {
+        None => Ok(None),
+        Some(0) => Ok(Some(false)),
+        Some(1) => Ok(Some(true)),
+        Some(_) => Err(table.fault(column, "is not 0 or 1")),
+    }
+}
+
+fn read_looking(path: &Path, features: usize) -> Result<Rows<LookingTimes>> {
+    let table = Table::new(text::open(path)?, &SUBJECT)?;
+    let mut columns = Vec::new();
+    for number in 1..=features {
+        columns.push(table.column(&[&format!("Feature{number}")])?);
+    }
+    read_rows(table, |table| looking_times(table, &columns))
+}
+
+fn looking_times(table: &Table, columns: &[Column]) -> Result<LookingTimes> {
+    if is_blank(table, columns) {
+        return Ok(Vec::new());
+    }
+    columns.iter().map(|&column| looking_s(table, column)).collect()
+}
+
+fn looking_s(table: &Table, column: Column) -> Result<f64> {
+    match table.number(column)? {
+        None => Err(table.fault(column, "is missing: write 0 for no time, or leave every feature empty")),
+        Some(seconds) if seconds < 0.0 => Err(table.fault(column, "is a negative time")),
+        Some(seconds) => Ok(seconds),
+    }
 }

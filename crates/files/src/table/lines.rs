@@ -44,30 +44,11 @@ impl<R: Read> Read for CountableLines<R> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Cursor;
-
     use super::*;
-    use crate::table::Table;
 
     #[test]
     fn a_crlf_that_is_split_between_two_reads_is_one_line_end() {
         let source = b"a\r".chain(&b"\n"[..]).chain(&b"b"[..]);
         assert_eq!(io::read_to_string(CountableLines::new(source)).unwrap(), "a\nb");
-    }
-
-    #[test]
-    fn each_row_knows_the_line_on_which_it_starts() {
-        let text = "\"A title\nof two lines\"\n\n\"long\nnote\",line\n,6\n\n\n\"a\n\nb\n\",9\n,\n,14\n\nc,\"16";
-        for end in ["\n", "\r\n", "\r"] {
-            let mut table = Table::new(Box::new(Cursor::new(text.replace('\n', end))), &["line"]).unwrap();
-            let column = table.column(&["line"]).unwrap();
-            let mut lines = Vec::new();
-            while table.advance().unwrap() {
-                assert_eq!(table.whole(column).unwrap(), Some(table.line() as i64));
-                lines.push(table.line());
-            }
-            assert_eq!(lines, [6, 9, 14, 16], "{end:?}");
-            assert!(table.column(&["absent"]).err().unwrap().to_string().starts_with("line 4:"));
-        }
     }
 }
