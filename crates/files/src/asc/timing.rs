@@ -106,7 +106,7 @@ impl Timing {
         Self { marks, gap_frame_s, trial_frame_s }
     }
 
-    /// The frame, with its fraction, at a time of the tracker's. `None` in a pause, for which a log's clock has no room.
+    /// The frame, with its fraction, at a tracker time. `None` in a pause, for which a log's clock has no room.
     pub fn frame_at(&self, t_s: f64) -> Option<f64> {
         let marks_passed = self.marks.partition_point(|mark| mark.t_s <= t_s);
         let from = self.marks[marks_passed.saturating_sub(1)];
