@@ -9,6 +9,7 @@ use predictor::attention::{Map, WINDOW_S};
 use units::{GameTime, Label};
 use wire::output::{Attention, Output};
 
+use super::epochs::Range;
 use super::{Happening, Joined};
 use crate::session::{self, Recorded, Step};
 
@@ -45,7 +46,7 @@ pub struct Spans(Vec<[GameTime; 2]>);
 
 impl Spans {
     fn new(mut spans: Vec<[GameTime; 2]>) -> Self {
-        spans.sort_by(|first, second| first[0].0.total_cmp(&second[0].0));
+        spans.sort_by(|[first, _], [second, _]| first.0.total_cmp(&second.0));
         let mut merged: Vec<[GameTime; 2]> = Vec::new();
         for [from, to] in spans {
             match merged.last_mut() {
@@ -60,6 +61,7 @@ impl Spans {
         &self.0
     }
 
+    /// Whether any span shares a moment with the time from `start` to `end`.
     pub fn touch(&self, start: GameTime, end: GameTime) -> bool {
         let next = self.0.partition_point(|&[_, to]| to < start);
         self.0.get(next).is_some_and(|&[from, _]| from <= end)
@@ -73,13 +75,16 @@ impl Spans {
     /// At most `count` spans, half of them before `t` and half after.
     pub fn around(&self, t: GameTime, count: usize) -> &[[GameTime; 2]] {
         let next = self.0.partition_point(|&[_, to]| to < t);
-        &self.0[next.saturating_sub(count / 2)..self.0.len().min(next + count / 2)]
+        let start = next.saturating_sub(count / 2);
+        let end = self.0.len().min(next + count / 2);
+        &self.0[start..end]
     }
 }
 
 #[derive(Default)]
 pub struct Conditions {
     published: HashMap<FrameKey, Published>,
+    /// By epoch.
     spans: HashMap<usize, Spans>,
 }
 
@@ -89,33 +94,9 @@ impl Conditions {
         if !session::is_recording(path)? {
             return Ok(Self::default());
         }
-        let joined = Joined::read(Recorded::open(path)?.map(|step| step.map(without_maps)))?;
-        let mut published = HashMap::new();
-        for junction in &joined.junctions {
-            let event_labels = junction.events.iter().map(|&place| joined.events[place].event.label.clone()).collect();
-            let left_t = junction.outcome.as_ref().and_then(|outcome| outcome.left_t);
-            let key = FrameKey::of(&junction.attention, junction.moment.epoch);
-            published.insert(key, Published { stale: junction.attention.stale, event_labels, left_t });
-        }
-        let mut by_epoch = joined.saved_spans.clone();
-        let mut doubtful = 0;
-        for happening in &joined.events {
-            let Some(span) = happening.event.exclude else { continue };
-            let epochs = epochs_of(happening, span, &joined);
-            doubtful += usize::from(epochs.len() > 1);
-            for epoch in epochs {
-                by_epoch.entry(epoch).or_default().push(span);
-            }
-        }
-        if doubtful > 0 {
-            tracing::warn!(
-                "{}: {doubtful} excluded spans came near a restart of the game's clock and fit both sides of it, so \
-                 both are left out; an event's attention_seq says which side it means",
-                path.display()
-            );
-        }
-        let spans = by_epoch.into_iter().map(|(epoch, spans)| (epoch, Spans::new(spans))).collect();
-        Ok(Self { published, spans })
+        let steps = Recorded::open(path)?.map(|step| step.map(without_maps));
+        let joined = Joined::read(steps)?;
+        Ok(Self { published: published_by_frame(&joined), spans: spans_by_epoch(&joined, path) })
     }
 
     /// Another config may predict at a frame where the live run did not. That is not stale, and has no events.
@@ -127,6 +108,40 @@ impl Conditions {
         static NONE: Spans = Spans(Vec::new());
         self.spans.get(&epoch).unwrap_or(&NONE)
     }
+}
+
+fn published_by_frame(joined: &Joined) -> HashMap<FrameKey, Published> {
+    let mut published = HashMap::new();
+    for junction in &joined.junctions {
+        let frame = FrameKey::of(&junction.attention, junction.moment.epoch);
+        let event_labels = junction.events.iter().map(|&place| joined.events[place].event.label.clone()).collect();
+        published.insert(frame, Published { stale: junction.attention.stale, event_labels, left_t: junction.left_t() });
+    }
+    published
+}
+
+/// `path` names the recording in a warning.
+fn spans_by_epoch(joined: &Joined, path: &Path) -> HashMap<usize, Spans> {
+    let mut by_epoch = joined.saved_spans.clone();
+    let mut doubtful = 0;
+    for happening in &joined.events {
+        let Some(span) = happening.event.exclude else { continue };
+        let epochs = epochs_of(happening, span, joined);
+        if epochs.len() > 1 {
+            doubtful += 1;
+        }
+        for epoch in epochs {
+            by_epoch.entry(epoch).or_default().push(span);
+        }
+    }
+    if doubtful > 0 {
+        tracing::warn!(
+            "{}: {doubtful} excluded spans came near a restart of the game's clock and fit both sides of it, so \
+             both are left out; an event's attention_seq says which side it means",
+            path.display()
+        );
+    }
+    by_epoch.into_iter().map(|(epoch, spans)| (epoch, Spans::new(spans))).collect()
 }
 
 /// The maps are nine tenths of a prediction's size, and are not needed here.
@@ -141,27 +156,38 @@ fn without_maps(mut step: Step) -> Step {
 }
 
 /// The epochs whose clock an event's span may be on. Events can come on the wrong side of a restart.
-fn epochs_of(Happening { event, moment, clock_t, .. }: &Happening, span: [GameTime; 2], joined: &Joined) -> Vec<usize> {
-    if let Some(place) = event.attention_seq.and_then(|seq| joined.place_of(seq)) {
-        return vec![joined.junctions[place].moment.epoch];
+fn epochs_of(happening: &Happening, [from, to]: [GameTime; 2], joined: &Joined) -> Vec<usize> {
+    let event = &happening.event;
+    if let Some(junction) = event.attention_seq.and_then(|seq| joined.junction(seq)) {
+        return vec![junction.moment.epoch];
     }
-    let own = moment.epoch;
-    let (Some(now), Some([first, last])) = (*clock_t, joined.epochs.range(own)) else { return vec![own] };
-    let is_reached = |[first, last]: [GameTime; 2]| span[1] >= first && span[0] <= last + WINDOW_S;
-    let own_is_reached = is_reached([first, last]);
-    let mut epochs = Vec::from_iter(own_is_reached.then_some(own));
+    let own = happening.moment.epoch;
+    let Some(now) = happening.clock_t else { return vec![own] };
+    let Some(own_range) = joined.epochs.range(own) else { return vec![own] };
 
+    let reaches = |range: Range| to >= range.first && from <= range.last + WINDOW_S;
+    let mut epochs = Vec::new();
+    if reaches(own_range) {
+        epochs.push(own);
+    }
     // Early: it came after the old clock's last frame, stamped with the new clock's start.
-    if let Some(next @ [next_first, _]) = joined.epochs.range(own + 1) {
-        let is_early = now == last && event.t < last && event.t - next_first <= RESTART_S;
-        epochs.extend((is_early && is_reached(next)).then_some(own + 1));
+    if let Some(next) = joined.epochs.range(own + 1) {
+        let came_after_last_frame = now == own_range.last;
+        let fits_new_start = event.t < own_range.last && event.t - next.first <= RESTART_S;
+        if came_after_last_frame && fits_new_start && reaches(next) {
+            epochs.push(own + 1);
+        }
     }
     // Late: its stamp is ahead of this clock, and makes better sense as a time gone by on the old one.
-    let ahead_s = event.t - now;
-    if let Some(earlier @ [_, earlier_last]) = own.checked_sub(1).and_then(|epoch| joined.epochs.range(epoch)) {
-        let ago_s = (earlier_last - event.t).abs() + (now - first);
-        let is_late = ahead_s > RESTART_S && (ago_s < ahead_s || !own_is_reached);
-        epochs.extend((is_late && is_reached(earlier)).then_some(own - 1));
+    if own > 0
+        && let Some(earlier) = joined.epochs.range(own - 1)
+    {
+        let ahead_s = event.t - now;
+        let ago_s = (earlier.last - event.t).abs() + (now - own_range.first);
+        let is_late = ahead_s > RESTART_S && (ago_s < ahead_s || !reaches(own_range));
+        if is_late && reaches(earlier) {
+            epochs.push(own - 1);
+        }
     }
     if epochs.is_empty() { vec![own] } else { epochs }
 }

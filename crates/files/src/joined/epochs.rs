@@ -10,10 +10,16 @@ use crate::session::Step;
 /// A frame that steps back after this long a pause comes from a game that has restarted.
 const RESTART_PAUSE_S: f64 = 0.25;
 
+/// The times of an epoch's first and last frames.
+#[derive(Clone, Copy)]
+pub(super) struct Range {
+    pub first: GameTime,
+    pub last: GameTime,
+}
+
 #[derive(Default)]
 pub struct Epochs {
-    /// The times of each epoch's first and last frames.
-    ranges: Vec<[GameTime; 2]>,
+    ranges: Vec<Range>,
     /// The newest frame of this play, and when it came.
     newest: Option<(Frame, Arrival)>,
 }
@@ -26,10 +32,10 @@ impl Epochs {
 
     /// The game's time at the newest frame.
     pub fn now(&self) -> Option<GameTime> {
-        self.ranges.last().map(|&[_, last]| last)
+        self.ranges.last().map(|range| range.last)
     }
 
-    pub(super) fn range(&self, epoch: usize) -> Option<[GameTime; 2]> {
+    pub(super) fn range(&self, epoch: usize) -> Option<Range> {
         self.ranges.get(epoch).copied()
     }
 
@@ -40,15 +46,16 @@ impl Epochs {
     pub fn follow(&mut self, step: &Step) {
         match step {
             Step::Restore(snapshot) => {
-                self.newest = None;
                 if let Some(t) = snapshot.last_frame_t() {
-                    self.advance(t, self.now().is_some_and(|now| now > t));
+                    let restarts = self.now().is_some_and(|now| now > t);
+                    self.advance(t, restarts);
                 }
                 self.newest = snapshot.last_frame();
             }
             Step::Input(_, Input::Finish | Input::Reset) => self.newest = None,
             Step::Input(arrival, Input::Frame(frame)) => {
-                self.advance(frame.t, self.restarts(frame, *arrival));
+                let restarts = self.restarts(frame, *arrival);
+                self.advance(frame.t, restarts);
                 self.newest = Some((frame.clone(), *arrival));
             }
             _ => {}
@@ -66,8 +73,8 @@ impl Epochs {
 
     fn advance(&mut self, t: GameTime, restarts: bool) {
         match self.ranges.last_mut() {
-            Some([_, last]) if !restarts => *last = t,
-            _ => self.ranges.push([t, t]),
+            Some(range) if !restarts => range.last = t,
+            _ => self.ranges.push(Range { first: t, last: t }),
         }
     }
 }
