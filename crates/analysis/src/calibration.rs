@@ -1,18 +1,32 @@
 //! Whether `targets` can be taken at face value.
+//!
+//! For one kind of target, junction j has a predicted share of looking p_j and a measured share m_j:
+//!
+//! ```text
+//! bias              = the mean over j of (p_j − m_j)
+//! reliability curve = for each bin of p, the point (mean p_j, mean m_j) of the junctions in it
+//! ```
+//!
+//! Calibrated shares have no bias, and their curve lies on the diagonal. A junction with no measured looking is left
+//! out. The others count equally, however much gaze each had.
 
 use predictor::Case;
 use predictor::attention::Shares;
+use serde::Serialize;
 use serde_json::json;
 
-use super::stats::mean;
-use super::{Intervals, Section};
 use crate::report::{Chart, Style};
+use crate::stats::mean;
+use crate::{Intervals, Section};
 
-const EDGES: [f64; 10] = [0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 1.01];
+/// A bin holds its lower edge only, so the last edge lies beyond 1.
+const BIN_EDGES: [f64; 10] = [0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 1.01];
 /// A bin with fewer junctions than this is too noisy to draw.
 const LEAST_IN_BIN: usize = 10;
-const THRESHOLD: f64 = 0.3;
+/// Junctions that give the ghosts more than this share are also measured on their own.
+const HIGH_GHOST_SHARE: f64 = 0.3;
 
+/// A kind of target's name, and its share.
 type Kind = (&'static str, fn(&Shares) -> f64);
 const KINDS: [Kind; 4] = [
     ("pacman", |shares| shares.pacman),
@@ -21,6 +35,31 @@ const KINDS: [Kind; 4] = [
     ("elsewhere", |shares| shares.elsewhere),
 ];
 
+/// One kind's share at one junction.
+#[derive(Clone, Copy)]
+struct Pair {
+    predicted: f64,
+    measured: f64,
+}
+
+impl Pair {
+    const LEFT_OUT: Self = Self { predicted: f64::NAN, measured: f64::NAN };
+
+    fn of(case: &Case, targets: &Shares, share: fn(&Shares) -> f64) -> Self {
+        let looking = &case.outcome.looking;
+        let has_looking = looking.values().iter().sum::<f64>() > 0.0;
+        if has_looking { Self { predicted: share(targets), measured: share(looking) } } else { Self::LEFT_OUT }
+    }
+}
+
+/// A point of a reliability curve.
+#[derive(Serialize)]
+struct Bin {
+    predicted: f64,
+    measured: f64,
+    junctions: usize,
+}
+
 /// `targets` are the cases' own.
 pub fn calibration(cases: &[Case], targets: &[Shares], intervals: &Intervals) -> Section {
     let mut section = Section::new(
@@ -28,40 +67,45 @@ pub fn calibration(cases: &[Case], targets: &[Shares], intervals: &Intervals) ->
         "Targets",
         "The share of looking that targets predicted for each kind, against the share that outcome.looking measured.",
     );
-    let mut chart = Chart::new("Reliability of targets", "predicted share", "measured share").series(
-        "calibrated",
-        Style::Guide,
-        [(0.0, 0.0), (1.0, 1.0)],
-    );
+    let mut chart = Chart::new("Reliability of targets", "predicted share", "measured share");
+    chart = chart.series("calibrated", Style::Guide, [(0.0, 0.0), (1.0, 1.0)]);
     let mut curves = serde_json::Map::new();
     for (name, share) in KINDS {
-        let pair = |(case, targets): (&Case, &Shares)| match case.outcome.looking.values().iter().sum::<f64>() > 0.0 {
-            true => [share(targets), share(&case.outcome.looking)],
-            false => [f64::NAN; 2],
-        };
-        let pairs: Vec<[f64; 2]> = cases.iter().zip(targets).map(pair).collect();
-        let bias = intervals.mean(pairs.iter().map(|[predicted, measured]| predicted - measured));
+        let pairs: Vec<Pair> = cases.iter().zip(targets).map(|(case, own)| Pair::of(case, own, share)).collect();
+        let bias = intervals.mean(pairs.iter().map(|pair| pair.predicted - pair.measured));
         section.measure(format!("{name}_bias"), format!("{name}: predicted minus measured"), bias.within(-1.0, 1.0));
-        for (side, word) in ["predicted", "measured"].into_iter().enumerate().filter(|_| name == "ghosts") {
-            let over = intervals.mean(pairs.iter().map(|pair| if pair[0] > THRESHOLD { pair[side] } else { f64::NAN }));
-            section.measure(
-                format!("ghosts_over_30_{word}"),
-                format!("ghosts, when over 30%: {word}"),
-                over.within(0.0, 1.0),
-            );
+        if name == "ghosts" {
+            measure_high_ghost_shares(&mut section, &pairs, intervals);
         }
-        let bin = |edges: &[f64]| {
-            let inside = || pairs.iter().filter(|pair| (edges[0]..edges[1]).contains(&pair[0]));
-            let (point, count) =
-                ((mean(inside().map(|pair| pair[0])), mean(inside().map(|pair| pair[1]))), inside().count());
-            (count >= LEAST_IN_BIN).then_some((point, count))
-        };
-        let bins: Vec<_> = EDGES.windows(2).filter_map(bin).collect();
-        chart = chart.series(name, Style::LineAndDots, bins.iter().map(|&(point, _)| point));
-        let row = |&((predicted, measured), count): &_| json!({"predicted": predicted, "measured": measured, "junctions": count});
-        curves.insert(name.into(), bins.iter().map(row).collect());
+
+        let curve = reliability_curve(&pairs);
+        chart = chart.series(name, Style::LineAndDots, curve.iter().map(|bin| (bin.predicted, bin.measured)));
+        curves.insert(name.into(), json!(curve));
     }
     section.detail("reliability", curves);
     section.chart(&chart);
     section
+}
+
+fn measure_high_ghost_shares(section: &mut Section, pairs: &[Pair], intervals: &Intervals) {
+    let high = pairs.iter().map(|&pair| if pair.predicted > HIGH_GHOST_SHARE { pair } else { Pair::LEFT_OUT });
+    let predicted = intervals.mean(high.clone().map(|pair| pair.predicted));
+    let measured = intervals.mean(high.map(|pair| pair.measured));
+    section.measure("ghosts_over_30_predicted", "ghosts, when over 30%: predicted", predicted.within(0.0, 1.0));
+    section.measure("ghosts_over_30_measured", "ghosts, when over 30%: measured", measured.within(0.0, 1.0));
+}
+
+fn reliability_curve(pairs: &[Pair]) -> Vec<Bin> {
+    let mut curve = Vec::new();
+    for edges in BIN_EDGES.windows(2) {
+        let bin = edges[0]..edges[1];
+        let inside = pairs.iter().filter(|pair| bin.contains(&pair.predicted));
+        let junctions = inside.clone().count();
+        if junctions >= LEAST_IN_BIN {
+            let predicted = mean(inside.clone().map(|pair| pair.predicted));
+            let measured = mean(inside.map(|pair| pair.measured));
+            curve.push(Bin { predicted, measured, junctions });
+        }
+    }
+    curve
 }

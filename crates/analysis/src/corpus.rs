@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use files::config::Config;
-use files::joined::{Conditions, Epochs, FrameKey};
+use files::joined::{Conditions, Epochs, FrameKey, Predictions};
 use files::playback::{LogMaze, Playback, playback};
 use files::session::{Step, warn_once};
 use files::{asc, diagnose};
@@ -47,7 +47,9 @@ pub struct Network {
 
 impl<'a> Corpus<'a> {
     pub fn read(config: &'a Config, files: &'a [PathBuf]) -> Result<Self> {
-        files.iter().try_for_each(|path| asc::check_pair(path, &config.asc))?;
+        for path in files {
+            asc::check_pair(path, &config.asc)?;
+        }
         let conditions = files.par_iter().map(|path| Conditions::read(path)).collect::<Result<_>>()?;
         let warnings = files.par_iter().map(|path| diagnose::file(config, path)).collect::<Result<_>>()?;
         let models = files.par_iter().map(|path| files::playback::model_for(config, path)).collect::<Result<_>>()?;
@@ -62,7 +64,9 @@ impl<'a> Corpus<'a> {
     /// The same for a fit: excluded spans teach the predictor nothing, and their junctions are left out.
     pub fn without_excluded(&self, parameters: &Parameters) -> Result<Vec<Trace>> {
         let mut traces = self.traces(Some(parameters), Told::Beforehand)?;
-        traces.iter_mut().for_each(Trace::leave_out_excluded);
+        for trace in &mut traces {
+            trace.leave_out_excluded();
+        }
         Ok(traces)
     }
 
@@ -72,10 +76,12 @@ impl<'a> Corpus<'a> {
         let traces = files.map(|(path, conditions)| self.trace(path, conditions, parameters, told));
         let traces: Vec<Trace> = traces.collect::<Result<_>>()?;
         let has_cases = traces.iter().any(|trace| !trace.cases.is_empty());
-        for (path, _) in self.files.iter().zip(&traces).filter(|(_, trace)| trace.cases.is_empty()) {
-            let problem = format!("{} has no approach to a junction", path.display());
-            ensure!(has_cases, problem);
-            warn_once(problem);
+        for (path, trace) in self.files.iter().zip(&traces) {
+            if trace.cases.is_empty() {
+                let problem = format!("{} has no approach to a junction", path.display());
+                ensure!(has_cases, problem);
+                warn_once(problem);
+            }
         }
         Ok(traces)
     }
@@ -94,7 +100,8 @@ impl<'a> Corpus<'a> {
         let mut trace = playback.pipeline.predictor.take_trace().expect("it was started");
         trace.cases.sort_by_key(|case| case.outcome.attention_seq);
         for case in &mut trace.cases {
-            annotate(case, &frames[&case.outcome.attention_seq], conditions);
+            let frame = frames.get(case.outcome.attention_seq).expect("every case was predicted");
+            annotate(case, frame, conditions);
         }
         Ok(trace)
     }
@@ -109,10 +116,14 @@ impl<'a> Corpus<'a> {
     /// Runs each file's model on its cases, in batches.
     pub fn network(&self, traces: &[Trace]) -> Result<Network> {
         let encode = |Case { maze, situation, .. }: &Case| State::encode(maze, &situation.board, &situation.earlier);
-        let mut network = Network { engine: self.config.engine.unwrap_or(EngineKind::Auto), inferences: Vec::new() };
-        for (trace, model) in traces.iter().zip(&self.models).filter(|(trace, _)| !trace.cases.is_empty()) {
+        let wanted_engine = self.config.engine.unwrap_or(EngineKind::Auto);
+        let mut network = Network { engine: wanted_engine, inferences: Vec::new() };
+        for (trace, model) in traces.iter().zip(&self.models) {
+            if trace.cases.is_empty() {
+                continue;
+            }
             let states: Vec<State> = trace.cases.iter().map(encode).collect();
-            let (engine, inferences) = infer_all(model, self.config.engine.unwrap_or(EngineKind::Auto), &states)?;
+            let (engine, inferences) = infer_all(model, wanted_engine, &states)?;
             network.engine = engine;
             network.inferences.extend(inferences);
         }
@@ -120,14 +131,16 @@ impl<'a> Corpus<'a> {
     }
 }
 
-/// Gives the predictor every step, and returns the frame of each prediction, by its `seq`.
-fn play(playback: &mut Playback, conditions: &Conditions, told: Told) -> Result<HashMap<u64, FrameKey>> {
+/// Gives the predictor every step, and returns the frame of each prediction.
+fn play(playback: &mut Playback, conditions: &Conditions, told: Told) -> Result<Predictions<FrameKey>> {
     let pipeline = &mut playback.pipeline;
     let mut epochs = Epochs::default();
-    let mut frames = HashMap::new();
+    let mut frames = Predictions::default();
     for step in &mut playback.steps {
         let mut step = step?;
-        if let (Told::Beforehand, Step::Input(_, Input::Event(event))) = (told, &mut step) {
+        if told == Told::Beforehand
+            && let Step::Input(_, Input::Event(event)) = &mut step
+        {
             // Its span is known already, and when the event came must make no difference.
             event.exclude = None;
         }
@@ -139,8 +152,9 @@ fn play(playback: &mut Playback, conditions: &Conditions, told: Told) -> Result<
         step.apply(pipeline, false, &mut |output| {
             if let Output::Attention(attention) = output {
                 let frame = FrameKey::of(&attention, epochs.number());
-                is_excluded = spans.touch_junction(attention.frame_t, conditions.published(&frame).left_t);
-                frames.insert(attention.seq, frame);
+                let left_t = conditions.published(&frame).left_t;
+                is_excluded = spans.touch_junction(attention.frame_t, left_t);
+                frames.add(&attention, frame);
             }
         })?;
         if told == Told::Beforehand && moves_clock {
@@ -153,7 +167,8 @@ fn play(playback: &mut Playback, conditions: &Conditions, told: Told) -> Result<
             if is_excluded {
                 predictor.miss_turn();
             }
-            predictor.foresee_exclusions(spans.around(epochs.now().unwrap_or_default(), FORESEEN_SPANS));
+            let now = epochs.now().unwrap_or_default();
+            predictor.foresee_exclusions(spans.around(now, FORESEEN_SPANS));
         }
     }
     Ok(frames)
@@ -190,11 +205,13 @@ pub fn cases(traces: Vec<Trace>, network: &Network) -> Vec<Case> {
 /// Each case's game, counted from 0 through all the files.
 pub fn games(traces: &[Trace]) -> Vec<usize> {
     let mut numbers = HashMap::new();
-    let cases = traces.iter().enumerate().flat_map(|(file, trace)| trace.cases.iter().map(move |case| (file, case)));
-    cases
-        .map(|(file, case)| {
-            let next = numbers.len();
-            *numbers.entry((file, case.game())).or_insert(next)
-        })
-        .collect()
+    let mut games = Vec::new();
+    for (file, trace) in traces.iter().enumerate() {
+        for case in &trace.cases {
+            let next_number = numbers.len();
+            let number = numbers.entry((file, case.game())).or_insert(next_number);
+            games.push(*number);
+        }
+    }
+    games
 }

@@ -11,8 +11,22 @@
 //! by chance, which would give an interval of no width. So the units are taken three ways (games,
 //! stretches of successive junctions, and single junctions) and the widest interval is the one given.
 //! One game has only the last two, and its interval then says nothing of how games differ.
+//!
+//! Some statistics need more. Here `margin` is the widest t · se, z is 1.96, and n counts the cases.
+//!
+//! ```text
+//! a share p       also holds Wilson's interval for min(n, p(1 − p) · (z/margin)²) independent tries
+//! a correlation   also holds the interval less the bias, (G − 1) · the mean of (θ without stretch g − θ)
+//! a median        runs between the quantiles ½ ± margin, for the margin of the share of cases below it
+//! a positive mean ends at the μ above θ for which (μ − θ)² = margin² · μ/θ
+//! ```
+
+use std::array::from_fn;
+use std::collections::BTreeSet;
 
 use serde::Serialize;
+
+use crate::stats::mean;
 
 /// The 97.5th percentile of the normal distribution.
 const Z: f64 = 1.959_964;
@@ -20,6 +34,9 @@ const Z: f64 = 1.959_964;
 const JUNCTIONS_A_STRETCH: usize = 20;
 const FEWEST_STRETCHES: usize = 4;
 const MOST_STRETCHES: usize = 30;
+
+/// One case's sum of a measure, and how many samples or tries went into it.
+pub type Tally = [f64; 2];
 
 /// A value with its 95% interval. NaN stands for "nothing to measure".
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -40,16 +57,18 @@ impl Estimate {
     /// For a mean of losses or distances. Their long tail is often missed, which makes both the mean and its spread
     /// look small. So the upper end μ lets the variance grow with the mean: (μ − value)² = margin² · μ/value.
     pub fn of_positive_values(self) -> Self {
-        let stretch = |[low, high]: [f64; 2]| {
-            let k = (high - self.value).powi(2) / self.value;
-            [low.max(0.0), self.value + k / 2.0 + (k * self.value + k * k / 4.0).sqrt()]
-        };
-        Self { interval: self.interval.map(stretch), ..self }
+        let Some([low, high]) = self.interval else { return self };
+        let value = self.value;
+        // μ is the greater root of (μ − value)² = k·μ.
+        let k = (high - value).powi(2) / value;
+        let mu = value + k / 2.0 + (k * value + k * k / 4.0).sqrt();
+        Self { value, interval: Some([low.max(0.0), mu]) }
     }
 
     /// Cuts the interval to the values that the measure can take.
     pub fn within(self, least: f64, most: f64) -> Self {
-        Self { interval: self.interval.map(|ends| ends.map(|end| end.clamp(least, most))), ..self }
+        let Some([low, high]) = self.interval else { return self };
+        Self { interval: Some([low.clamp(least, most), high.clamp(least, most)]), ..self }
     }
 }
 
@@ -68,7 +87,7 @@ impl Intervals {
     }
 
     pub fn games(&self) -> usize {
-        self.game_of_case.iter().collect::<std::collections::BTreeSet<_>>().len()
+        self.game_of_case.iter().collect::<BTreeSet<_>>().len()
     }
 
     /// The rows that hold no NaN, game by game.
@@ -80,14 +99,14 @@ impl Intervals {
     }
 
     /// The same for sums and counts. A case that counts nothing is no evidence, and must not pass for a unit.
-    fn counted_rows(&self, sums: impl IntoIterator<Item = [f64; 2]>) -> Vec<Row<2>> {
+    fn counted_rows(&self, sums: impl IntoIterator<Item = Tally>) -> Vec<Row<2>> {
         let mut rows = self.rows(sums);
         rows.retain(|&(_, [_, count])| count > 0.0);
         rows
     }
 
     /// The pooled mean, from each case's sum and count.
-    pub fn pooled(&self, sums: impl IntoIterator<Item = [f64; 2]>) -> Estimate {
+    pub fn pooled(&self, sums: impl IntoIterator<Item = Tally>) -> Estimate {
         let rows = self.counted_rows(sums);
         Estimate::around(ratio(total(&rows)), margin(&rows, ratio))
     }
@@ -100,18 +119,21 @@ impl Intervals {
     ///
     /// Ten hits in ten show no spread and yet prove little, and a share varies less as it nears 0 or 1. So
     /// the interval also holds Wilson's, for the number of independent tries that the cases are worth.
-    pub fn share(&self, hits: impl IntoIterator<Item = [f64; 2]>) -> Estimate {
+    pub fn share(&self, hits: impl IntoIterator<Item = Tally>) -> Estimate {
         let rows = self.counted_rows(hits);
         let value = ratio(total(&rows));
         if rows.is_empty() {
             return Estimate { value, interval: None };
         }
         let margin = margin(&rows, ratio);
-        // margin = z·√(p(1 − p)/n), solved for n.
         let cases = rows.len() as f64;
+        // margin = z·√(p(1 − p)/n), solved for n.
         let worth = value * (1.0 - value) * (Z / margin).powi(2);
-        let [low, high] = wilson(value, if worth > 0.0 { worth.min(cases) } else { cases });
-        Estimate { value, interval: Some([low.min(value - margin), high.max(value + margin)]) }.within(0.0, 1.0)
+        let tries = if worth > 0.0 { worth.min(cases) } else { cases };
+        let [wilson_low, wilson_high] = wilson(value, tries);
+        let low = wilson_low.min(value - margin);
+        let high = wilson_high.max(value + margin);
+        Estimate { value, interval: Some([low, high]) }.within(0.0, 1.0)
     }
 
     /// A correlation that is worked out from the sums of the cases' rows.
@@ -126,7 +148,7 @@ impl Intervals {
         let value = correlation(total(&rows));
         // bias = (G − 1) · (the mean of θ without each unit − θ)
         let shifts = shifts(&stretches(&rows), &correlation);
-        let bias = (shifts.len() as f64 - 1.0) * super::stats::mean(shifts.iter().copied());
+        let bias = (shifts.len() as f64 - 1.0) * mean(shifts.iter().copied());
         let plain = Estimate::around(value, margin(&rows, &correlation));
         let interval = plain.interval.map(|[low, high]| [low.min(low - bias), high.max(high - bias)]);
         Estimate { value, interval }.within(-1.0, 1.0)
@@ -147,7 +169,8 @@ impl Intervals {
         let count = sorted.len() as f64;
         let below: Vec<Row<2>> = rows.iter().map(|&(game, [value])| (game, [f64::from(value < median), 1.0])).collect();
         // Ties can hide the spread, which is never less than that of a fair coin.
-        let margin = margin(&below, ratio).max(Z * 0.5 / count.sqrt());
+        let coin_margin = Z * 0.5 / count.sqrt();
+        let margin = margin(&below, ratio).max(coin_margin);
         // Ranks count from 1. Beyond the cases, all that is known is that a correlation lies from −1 to 1.
         let rank = (count * (0.5 - margin) + 0.5).floor() as usize;
         let interval = if rank == 0 { [-1.0, 1.0] } else { [sorted[rank - 1], sorted[sorted.len() - rank]] };
@@ -155,24 +178,26 @@ impl Intervals {
     }
 }
 
-fn ratio([sum, count]: [f64; 2]) -> f64 {
+fn ratio([sum, count]: Tally) -> f64 {
     sum / count
 }
 
 fn total<const N: usize>(rows: &[Row<N>]) -> [f64; N] {
-    std::array::from_fn(|column| rows.iter().map(|(_, values)| values[column]).sum())
+    from_fn(|column| rows.iter().map(|(_, values)| values[column]).sum())
 }
 
 /// The sums over stretches of successive cases, of equal length to within one.
 fn stretches<const N: usize>(rows: &[Row<N>]) -> Vec<[f64; N]> {
-    let count = (rows.len() / JUNCTIONS_A_STRETCH).clamp(FEWEST_STRETCHES, MOST_STRETCHES).min(rows.len());
+    let wanted = (rows.len() / JUNCTIONS_A_STRETCH).clamp(FEWEST_STRETCHES, MOST_STRETCHES);
+    let count = wanted.min(rows.len());
     let start = |stretch: usize| stretch * rows.len() / count;
     (0..count).map(|stretch| total(&rows[start(stretch)..start(stretch + 1)])).collect()
 }
 
 /// Half the width of the interval of a statistic of the rows' sums: the greatest over the three kinds of unit.
 fn margin<const N: usize>(rows: &[Row<N>], statistic: impl Fn([f64; N]) -> f64) -> f64 {
-    let games: Vec<[f64; N]> = rows.chunk_by(|first, second| first.0 == second.0).map(total).collect();
+    let by_game = rows.chunk_by(|(game, _), (next_game, _)| game == next_game);
+    let games: Vec<[f64; N]> = by_game.map(total).collect();
     let junctions: Vec<[f64; N]> = rows.iter().map(|&(_, values)| values).collect();
     let mut widest: f64 = 0.0;
     for units in [games, stretches(rows), junctions] {
@@ -189,18 +214,18 @@ fn margin<const N: usize>(rows: &[Row<N>], statistic: impl Fn([f64; N]) -> f64) 
 
 /// How far the statistic moves when each unit is left out.
 fn shifts<const N: usize>(units: &[[f64; N]], statistic: impl Fn([f64; N]) -> f64) -> Vec<f64> {
-    let sums: [f64; N] = std::array::from_fn(|column| units.iter().map(|unit| unit[column]).sum());
+    let sums: [f64; N] = from_fn(|column| units.iter().map(|unit| unit[column]).sum());
     let whole = statistic(sums);
-    let without = |unit: &[f64; N]| std::array::from_fn(|column| sums[column] - unit[column]);
+    let without = |unit: &[f64; N]| from_fn(|column| sums[column] - unit[column]);
     units.iter().map(|unit| statistic(without(unit)) - whole).collect()
 }
 
 /// The 97.5th percentile of Student's t: a table, then its series in 1/ν.
-fn student_t(freedom: usize) -> f64 {
-    const FIRST: [f64; 6] = [12.7062, 4.3027, 3.1824, 2.7764, 2.5706, 2.4469];
-    let nu = freedom as f64;
+fn student_t(degrees_of_freedom: usize) -> f64 {
+    const TABLE: [f64; 6] = [12.7062, 4.3027, 3.1824, 2.7764, 2.5706, 2.4469];
+    let nu = degrees_of_freedom as f64;
     let series = Z + 2.372_27 / nu + 2.822_50 / nu.powi(2) + 2.555_85 / nu.powi(3) + 1.589_53 / nu.powi(4);
-    FIRST.get(freedom - 1).copied().unwrap_or(series)
+    TABLE.get(degrees_of_freedom - 1).copied().unwrap_or(series)
 }
 
 /// Wilson's interval for a share p of n tries: (p + z²/2n ± z·√(p(1 − p)/n + z²/4n²)) / (1 + z²/n).

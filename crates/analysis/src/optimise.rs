@@ -1,69 +1,150 @@
-//! Maximises a sum of log-likelihoods over a few dozen parameters.
+//! Maximises a sum of log-likelihoods over a few dozen parameters θ, under a Gaussian prior.
+//!
+//! ```text
+//! log-posterior(θ) = Σ_j ℓ_j(θ) − ½ Σ_a ((θ_a − prior_mean_a) / σ)²        for cases j and parameters a, b
+//! ```
 //!
 //! This is the method of Berndt, Hall, Hall and Hausman, damped: the outer product of the cases'
 //! gradients stands in for the curvature, so one pass of differences gives a Newton-like step.
+//!
+//! ```text
+//! slope_aj     = (ℓ_j(θ with θ_a + h) − ℓ_j(θ)) / h
+//! gradient_a   = Σ_j slope_aj − (θ_a − prior_mean_a) / σ²
+//! curvature_ab = Σ_j slope_aj · slope_bj, plus 1/σ² where a = b
+//!
+//! (curvature + damping · its diagonal) · step = gradient
+//! ```
+//!
+//! A step is kept if it gains enough of the `gradient · step` that it promised, and the damping then falls. Otherwise
+//! the damping rises and a shorter step is tried. The outer product is the true curvature only near the maximum of a
+//! model that fits, and the maximum found is a local one.
 
-/// Wide enough to step over the noise of single precision.
+/// h. Wide enough to step over the noise of single precision.
 const DIFFERENCE: f64 = 0.005;
-/// A step that gains fewer nats than this is the last.
-const LEAST_GAIN: f64 = 0.02;
-/// The prior's standard deviation. It keeps what a short log cannot show near its starting value.
-const PRIOR: f64 = 1.0;
+/// σ. It keeps what a short log cannot show near its starting value.
+const PRIOR_SD: f64 = 1.0;
+/// A step that gains less than this is the last.
+const LEAST_GAIN_NATS: f64 = 0.02;
+/// A step that gains far less than its slope promised has overshot, and would swing back and forth.
+const LEAST_SHARE_OF_PROMISE: f64 = 0.2;
+/// No parameter moves further than this in one step.
+const LONGEST_MOVE: f64 = 1.0;
+const TRIES_A_STEP: usize = 10;
 
-/// `logliks` gives each case's log-likelihood. The prior is a Gaussian around `centre`.
-/// Returns the best values found in at most `steps`, and their log-posterior.
-pub fn maximise(logliks: impl Fn(&[f64]) -> Vec<f64>, centre: &[f64], start: &[f64], steps: usize) -> (Vec<f64>, f64) {
-    let posterior = |values: &[f64], logliks: &[f64]| {
-        let penalty: f64 = values.iter().zip(centre).map(|(value, centre)| ((value - centre) / PRIOR).powi(2)).sum();
-        logliks.iter().sum::<f64>() - penalty / 2.0
-    };
-    let (mut values, mut present, mut damping) = (start.to_vec(), logliks(start), 0.01);
+const FIRST_DAMPING: f64 = 0.01;
+const LEAST_DAMPING: f64 = 0.001;
+const DAMPING_FALL: f64 = 0.3;
+const DAMPING_RISE: f64 = 5.0;
+
+/// The best values found so far.
+pub struct Maximum {
+    pub values: Vec<f64>,
+    pub log_posterior: f64,
+    /// Of each case.
+    logliks: Vec<f64>,
+}
+
+/// `logliks` gives each case's log-likelihood. The search takes at most `steps`.
+pub fn maximise(logliks: impl Fn(&[f64]) -> Vec<f64>, prior_mean: &[f64], start: &[f64], steps: usize) -> Maximum {
+    let mut search = Search { logliks, prior_mean, damping: FIRST_DAMPING };
+    let mut best = search.evaluate(start.to_vec());
     for _ in 0..steps {
-        let slopes = |index: usize| -> Vec<f64> {
-            let mut moved = values.clone();
-            moved[index] += DIFFERENCE;
-            logliks(&moved).iter().zip(&present).map(|(moved, present)| (moved - present) / DIFFERENCE).collect()
-        };
-        let slopes: Vec<Vec<f64>> = (0..values.len()).map(slopes).collect();
-        let gradient = |row: usize| slopes[row].iter().sum::<f64>() - (values[row] - centre[row]) / PRIOR.powi(2);
-        let equation = |row: usize, damping: f64| {
-            let mut terms: Vec<f64> =
-                slopes.iter().map(|other| other.iter().zip(&slopes[row]).map(|(a, b)| a * b).sum()).collect();
-            terms[row] = (terms[row] + PRIOR.powi(-2)) * (1.0 + damping);
-            terms.push(gradient(row));
-            terms
-        };
-        let before = posterior(&values, &present);
-        let better = (0..10).find_map(|_| {
-            let step = solve((0..values.len()).map(|row| equation(row, damping)).collect());
-            let tried: Vec<f64> = values.iter().zip(step).map(|(value, step)| value + step.clamp(-1.0, 1.0)).collect();
-            let found = logliks(&tried);
-            // A step that gains far less than its slope promised has overshot, and would swing back and forth.
-            let promised: f64 = (0..values.len()).map(|row| gradient(row) * (tried[row] - values[row])).sum();
-            let gained = posterior(&tried, &found) - before > 0.2 * promised.max(0.0);
-            damping = if gained { f64::max(0.3 * damping, 0.001) } else { 5.0 * damping };
-            gained.then_some((tried, found))
-        });
-        (values, present) = better.unwrap_or((values, present));
-        if posterior(&values, &present) < before + LEAST_GAIN {
+        let before = best.log_posterior;
+        if let Some(better) = search.step_from(&best) {
+            best = better;
+        }
+        if best.log_posterior < before + LEAST_GAIN_NATS {
             break;
         }
     }
-    let best = posterior(&values, &present);
-    (values, best)
+    best
+}
+
+struct Search<'a, F> {
+    logliks: F,
+    prior_mean: &'a [f64],
+    damping: f64,
+}
+
+impl<F: Fn(&[f64]) -> Vec<f64>> Search<'_, F> {
+    fn evaluate(&self, values: Vec<f64>) -> Maximum {
+        let logliks = (self.logliks)(&values);
+        let z_scores = values.iter().zip(self.prior_mean).map(|(value, mean)| (value - mean) / PRIOR_SD);
+        let penalty: f64 = z_scores.map(|z| z.powi(2)).sum();
+        let log_posterior = logliks.iter().sum::<f64>() - penalty / 2.0;
+        Maximum { values, log_posterior, logliks }
+    }
+
+    /// `None` if no try gains enough.
+    fn step_from(&mut self, present: &Maximum) -> Option<Maximum> {
+        let mut slopes = Vec::new();
+        let mut gradient = Vec::new();
+        for (a, value) in present.values.iter().enumerate() {
+            let of_cases = self.slopes(present, a);
+            let prior_pull = (value - self.prior_mean[a]) / PRIOR_SD.powi(2);
+            gradient.push(of_cases.iter().sum::<f64>() - prior_pull);
+            slopes.push(of_cases);
+        }
+
+        for _ in 0..TRIES_A_STEP {
+            let step = newton_step(&slopes, &gradient, self.damping);
+            let mut values = present.values.clone();
+            for (value, change) in values.iter_mut().zip(step) {
+                *value += change.clamp(-LONGEST_MOVE, LONGEST_MOVE);
+            }
+            let tried = self.evaluate(values);
+
+            let moves = tried.values.iter().zip(&present.values).map(|(new, old)| new - old);
+            let promised: f64 = gradient.iter().zip(moves).map(|(slope, moved)| slope * moved).sum();
+            let gained = tried.log_posterior - present.log_posterior;
+            if gained > LEAST_SHARE_OF_PROMISE * promised.max(0.0) {
+                self.damping = f64::max(DAMPING_FALL * self.damping, LEAST_DAMPING);
+                return Some(tried);
+            }
+            self.damping *= DAMPING_RISE;
+        }
+        None
+    }
+
+    /// The slope of each case's log-likelihood along parameter `a`.
+    fn slopes(&self, present: &Maximum, a: usize) -> Vec<f64> {
+        let mut values = present.values.clone();
+        values[a] += DIFFERENCE;
+        let moved = (self.logliks)(&values);
+        moved.iter().zip(&present.logliks).map(|(new, old)| (new - old) / DIFFERENCE).collect()
+    }
+}
+
+fn newton_step(slopes: &[Vec<f64>], gradient: &[f64], damping: f64) -> Vec<f64> {
+    let mut equations = Vec::new();
+    for (a, own) in slopes.iter().enumerate() {
+        let mut terms: Vec<f64> = slopes.iter().map(|other| dot(other, own)).collect();
+        terms[a] = (terms[a] + PRIOR_SD.powi(-2)) * (1.0 + damping);
+        terms.push(gradient[a]);
+        equations.push(terms);
+    }
+    solve(equations)
+}
+
+fn dot(first: &[f64], second: &[f64]) -> f64 {
+    first.iter().zip(second).map(|(a, b)| a * b).sum()
 }
 
 /// Gauss-Jordan elimination of rows that end in their right-hand side. A positive definite matrix needs no pivoting.
 fn solve(mut rows: Vec<Vec<f64>>) -> Vec<f64> {
-    for column in 0..rows.len() {
-        let pivot: Vec<f64> = rows[column].iter().map(|term| term / rows[column][column]).collect();
+    let unknowns = rows.len();
+    for column in 0..unknowns {
+        let diagonal = rows[column][column];
+        let pivot_row: Vec<f64> = rows[column].iter().map(|term| term / diagonal).collect();
         for row in &mut rows {
             let factor = row[column];
-            row.iter_mut().zip(&pivot).for_each(|(term, pivot)| *term -= factor * pivot);
+            for (term, pivot) in row.iter_mut().zip(&pivot_row) {
+                *term -= factor * pivot;
+            }
         }
-        rows[column] = pivot;
+        rows[column] = pivot_row;
     }
-    rows.iter().map(|row| row[rows.len()]).collect()
+    rows.iter().map(|row| row[unknowns]).collect()
 }
 
 #[cfg(test)]
@@ -73,8 +154,9 @@ mod tests {
     #[test]
     fn it_finds_a_gaussians_mean_and_spread_and_leaves_the_rest_at_the_prior() {
         let data: Vec<f64> = (0..3000).map(|index| 3.0 + f64::from(index % 3 - 1)).collect();
-        let logliks = |at: &[f64]| data.iter().map(|x| -at[1] - ((x - at[0]) / at[1].exp()).powi(2) / 2.0).collect();
-        let (found, _) = maximise(logliks, &[0.0, 0.0, 0.7], &[0.0; 3], 100);
+        let loglik = |x: f64, mean: f64, log_sd: f64| -log_sd - ((x - mean) / log_sd.exp()).powi(2) / 2.0;
+        let logliks = |values: &[f64]| data.iter().map(|&x| loglik(x, values[0], values[1])).collect();
+        let found = maximise(logliks, &[0.0, 0.0, 0.7], &[0.0; 3], 100).values;
         let expected = [3.0, (2.0_f64 / 3.0).sqrt().ln(), 0.7];
         assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 0.02), "{found:?}");
     }

@@ -1,26 +1,49 @@
 //! The forecasts to beat: simple baselines, and the full forecast with one part taken out.
 //!
 //! Each is fitted to the same play as the forecast, so none loses for want of tuning.
+//!
+//! A rival is the forecast's own mixture with some parameters held: at [`OFF`] for a component's log-weight, and at 0
+//! for any other. The rest are fitted as in [`crate::forecasts`]. Scores are means over gaze samples, on tiles i:
+//!
+//! ```text
+//! bits = log₂(896 · p_i)
+//! lead = the forecast's bits − the rival's, on the same samples
+//! ```
+//!
+//! One rival is no mixture. It is where gaze fell on average, smoothed by a Gaussian and kept by patch:
+//!
+//! ```text
+//! density(tile) = the mean over gaze samples of exp(−½ · (distance to the tile / σ)²)
+//! weight(patch) = 1 + Σ over its tiles of round(2000 · density(tile))
+//! ```
+//!
+//! The 1 keeps every tile possible. In the rival without drift, the filter's belief still comes from gaze with drift
+//! removed.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use gaze::DriftEstimate;
 use pacman::{Inference, PATCHES, Tile, patch_of};
-use predictor::attention::{ForecastParameters, Forecaster, Map, Parameters, RecentGaze};
+use predictor::attention::{ForecastParameters, Forecaster, Map, Parameters, Situation};
 use predictor::{Case, Counts};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use units::Point;
 
-use super::forecasts::{bits, fit_values, forecaster};
-use super::{Intervals, Section};
+use crate::forecasts::{fit_values, forecaster};
+use crate::intervals::Tally;
+use crate::saliency::bits;
+use crate::{Intervals, Section};
 
 /// The logarithm of a weight that leaves a component out.
 const OFF: f64 = -18.0;
+/// Of the optimiser, for each rival.
 const STEPS: usize = 25;
-/// The width, in tiles, of the kernel that smooths where gaze falls on average.
-const AVERAGE_SPREAD: f64 = 1.5;
+/// σ, the width of the kernel that smooths where gaze falls on average.
+const AVERAGE_SPREAD_TILES: f64 = 1.5;
+/// Makes the average's weights whole numbers.
+const AVERAGE_SCALE: f64 = 2000.0;
 
 /// A part of the forecast, as the names of its parameters.
 type Part = &'static [&'static str];
@@ -89,7 +112,25 @@ const RIVALS: [Rival; 10] = [
     rival("without_drift", "without drift (a fixed offset)", Drift::Fixed, Uses::All),
 ];
 
+/// A rival's fitted values, by name.
 type Values = BTreeMap<String, f64>;
+
+/// Where a rival gets one of the forecast's parameters.
+#[derive(Clone, Copy)]
+enum Source {
+    /// From this place among its own values.
+    Fitted(usize),
+    Held(f64),
+}
+
+impl Source {
+    fn value(self, values: &[f64]) -> f64 {
+        match self {
+            Self::Fitted(place) => values[place],
+            Self::Held(value) => value,
+        }
+    }
+}
 
 impl Rival {
     fn has(&self, name: &str) -> bool {
@@ -100,53 +141,101 @@ impl Rival {
         }
     }
 
-    /// The names of its values, each with the value in `forecast`.
-    fn values(&self, forecast: ForecastParameters) -> impl Iterator<Item = (&'static str, f64)> {
-        // Weights are relative to Pac-Man's, so he is left out by making the others vast.
-        let boost =
-            move |name| if !self.has("pacman_lead") && ["screen", "recent"].contains(&name) { -OFF } else { 0.0 };
-        let own = ForecastParameters::NAMES.iter().zip(forecast.to_vec()).filter(|(name, _)| self.has(name));
-        let offset = OFFSET.into_iter().filter(|_| self.drift == Drift::Fixed).map(|name| (name, 0.0));
-        own.map(move |(&name, value)| (name, value + boost(name))).chain(offset)
+    /// The names of the values that it fits, and what each is in `forecast`.
+    fn free_values(&self, forecast: ForecastParameters) -> (Vec<&'static str>, Vec<f64>) {
+        let mut free = Vec::new();
+        for (&name, value) in ForecastParameters::NAMES.iter().zip(forecast.to_vec()) {
+            // Weights are relative to Pac-Man's, so he is left out by making the others vast.
+            let outweighs_pacman = !self.has("pacman_lead") && ["screen", "recent"].contains(&name);
+            let boost = if outweighs_pacman { -OFF } else { 0.0 };
+            if self.has(name) {
+                free.push((name, value + boost));
+            }
+        }
+        if self.drift == Drift::Fixed {
+            free.extend(OFFSET.map(|name| (name, 0.0)));
+        }
+        free.into_iter().unzip()
     }
 
-    /// Where each of the forecast's parameters, then the offset, stands among its values, or what stands in for it.
-    fn places(&self) -> Vec<Result<usize, f64>> {
-        let place = |name: &&str| {
-            let place = self.values(ForecastParameters::START).position(|(own, _)| own == *name);
-            place.ok_or(if WEIGHTS.contains(name) { OFF } else { 0.0 })
-        };
-        ForecastParameters::NAMES.iter().chain(&OFFSET).map(place).collect()
+    fn source(&self, name: &str) -> Source {
+        let (names, _) = self.free_values(ForecastParameters::START);
+        match names.iter().position(|&own| own == name) {
+            Some(place) => Source::Fitted(place),
+            None if WEIGHTS.contains(&name) => Source::Held(OFF),
+            None => Source::Held(0.0),
+        }
     }
 
+    /// Makes its forecast from a case and its free values.
     fn forecaster(&self, parameters: &Parameters) -> impl Fn(&Case, &[f64]) -> Forecaster + Sync {
-        let places = self.places();
+        let sources: Vec<Source> = ForecastParameters::NAMES.iter().map(|name| self.source(name)).collect();
+        let [offset_x, offset_y] = OFFSET.map(|name| self.source(name));
         move |case, values| {
-            let value = |place: &Result<usize, f64>| place.map_or_else(|value| value, |index| values[index]);
             let mut situation = case.situation.clone();
-            if let (Drift::None | Drift::Fixed, [.., x, y]) = (self.drift, &places[..]) {
-                let fixed = DriftEstimate::fixed(Point::new(value(x), value(y)));
-                let measured = |at| at + case.situation.drift.at(at);
-                situation.recent =
-                    situation.recent.map(|recent| RecentGaze { at: fixed.remove(measured(recent.at)), ..recent });
-                situation.drift = fixed;
+            if matches!(self.drift, Drift::None | Drift::Fixed) {
+                let offset_tiles = Point::new(offset_x.value(values), offset_y.value(values));
+                replace_drift(&mut situation, DriftEstimate::fixed(offset_tiles));
             }
             match self.uses {
                 Uses::AllButNetwork => situation.take_inference(&Inference::BLANK, &case.maze),
                 Uses::AllButRecentGaze => situation.recent = None,
                 _ => {}
             }
-            forecaster(
-                case,
-                &situation,
-                &parameters.with_forecast(ForecastParameters::from_values(places.iter().map(value))),
-            )
+            let forecast = ForecastParameters::from_values(sources.iter().map(|source| source.value(values)));
+            forecaster(case, &situation, &parameters.with_forecast(forecast))
         }
     }
 
     fn cases<'a>(&self, [warped, flat]: [&'a [Case]; 2]) -> &'a [Case] {
         if self.drift == Drift::Warped { warped } else { flat }
     }
+
+    fn fit(&self, cases: &[Case], parameters: &Parameters) -> Values {
+        let (names, prior_mean) = self.free_values(ForecastParameters::START);
+        let (_, as_in_forecast) = self.free_values(parameters.forecast);
+        let is_baseline = matches!(self.uses, Uses::Only(_));
+        let start = if is_baseline { &prior_mean } else { &as_in_forecast };
+        let best = fit_values(cases, self.forecaster(parameters), &prior_mean, start, STEPS);
+        names.into_iter().map(String::from).zip(best.values).collect()
+    }
+
+    /// Each case's information gain.
+    fn score(&self, cases: &[Case], parameters: &Parameters, fitted: &Values) -> Result<Vec<Tally>> {
+        let (names, _) = self.free_values(ForecastParameters::START);
+        let mut values = Vec::new();
+        for name in names {
+            let value = fitted.get(name).with_context(|| format!("rivals.{} has no {name}", self.key))?;
+            values.push(*value);
+        }
+        let forecast = self.forecaster(parameters);
+        Ok(cases.par_iter().map(|case| bits(&forecast(case, &values).on_tracker(), case)).collect())
+    }
+}
+
+/// Recent gaze has had the old drift removed, so it is corrected afresh.
+fn replace_drift(situation: &mut Situation, drift: DriftEstimate) {
+    if let Some(recent) = &mut situation.recent {
+        let on_tracker = recent.at + situation.drift.at(recent.at);
+        recent.at = drift.remove(on_tracker);
+    }
+    situation.drift = drift;
+}
+
+/// Where gaze falls on average, as a weight for each patch.
+fn average_weights(cases: &[Case]) -> Vec<u32> {
+    let gaze = Counts::added(cases.iter().flat_map(|case| &case.gaze.0).copied());
+    let mut weights = vec![1; PATCHES];
+    for tile in Tile::all() {
+        let kernel = |index| {
+            let distance_tiles = (Tile::from_index(index).centre() - tile.centre()).length();
+            let z = distance_tiles / AVERAGE_SPREAD_TILES;
+            (-z.powi(2) / 2.0).exp()
+        };
+        let [sum, count] = gaze.sum(kernel);
+        weights[patch_of(tile)] += (AVERAGE_SCALE * sum / count).round() as u32;
+    }
+    weights
 }
 
 /// The `[rivals]` table of a parameters file.
@@ -163,33 +252,23 @@ impl Rivals {
 
     /// `cases` are those traced with `parameters`, then with no warp. `done` is called after each rival.
     pub fn fit(cases: [&[Case]; 2], parameters: &Parameters, done: impl Fn()) -> Self {
-        let fit = |rival: &Rival| {
-            let (names, centre): (Vec<_>, Vec<_>) = rival.values(ForecastParameters::START).unzip();
-            let fitted: Vec<f64> = rival.values(parameters.forecast).map(|(_, value)| value).collect();
-            let start = if matches!(rival.uses, Uses::Only(_)) { &centre } else { &fitted };
-            let (values, _) = fit_values(rival.cases(cases), rival.forecaster(parameters), [&centre, start], STEPS);
+        let [warped, _] = cases;
+        let average = average_weights(warped);
+        let mut fitted = BTreeMap::new();
+        for rival in &RIVALS {
+            fitted.insert(rival.key.into(), rival.fit(rival.cases(cases), parameters));
             done();
-            (rival.key.into(), names.into_iter().map(String::from).zip(values).collect())
-        };
-        let gaze = Counts::added(cases[0].iter().flat_map(|case| &case.gaze.0).copied());
-        let mut average = vec![1; PATCHES];
-        for tile in Tile::all() {
-            let apart = |index| (Tile::from_index(index).centre() - tile.centre()).length() / AVERAGE_SPREAD;
-            let [sum, count] = gaze.sum(|index| (-apart(index).powi(2) / 2.0).exp());
-            average[patch_of(tile)] += (2000.0 * sum / count).round() as u32;
         }
-        Self { average, fitted: RIVALS.iter().map(fit).collect() }
+        Self { average, fitted }
     }
 
     /// `None` for a parameters file that has none.
     pub fn parse(text: &str) -> Result<Option<Self>> {
-        let rivals: Option<Self> =
-            toml::from_str::<toml::Table>(text)?.remove("rivals").map(toml::Value::try_into).transpose()?;
-        ensure!(
-            rivals.iter().all(|rivals| rivals.average.len() == PATCHES),
-            "rivals.average must have {PATCHES} numbers"
-        );
-        Ok(rivals)
+        let mut file: toml::Table = toml::from_str(text)?;
+        let Some(table) = file.remove("rivals") else { return Ok(None) };
+        let rivals: Self = table.try_into()?;
+        ensure!(rivals.average.len() == PATCHES, "rivals.average must have {PATCHES} numbers");
+        Ok(Some(rivals))
     }
 
     /// Scores every rival, and how far `maps`, the forecast's own, lead it.
@@ -210,24 +289,22 @@ impl Rivals {
             "The forecast's lead, bits",
             "The forecast's score minus each rival's, on the same games.",
         );
-        let own: Vec<[f64; 2]> = maps.iter().zip(cases[0]).map(|(map, case)| bits(map, case)).collect();
-        let mut add = |key: &str, label: &str, found: Vec<[f64; 2]>| {
-            leads.measure(
-                key,
-                label,
-                intervals.pooled(own.iter().zip(&found).map(|(own, found)| [own[0] - found[0], own[1]])),
-            );
-            scores.measure(key, label, intervals.pooled(found));
+        let [warped, _] = cases;
+        let forecast_bits: Vec<Tally> = maps.iter().zip(warped).map(|(map, case)| bits(map, case)).collect();
+        let mut add = |key: &str, label: &str, rival_bits: Vec<Tally>| {
+            let pairs = forecast_bits.iter().zip(&rival_bits);
+            let lead = pairs.map(|(&[own, samples], &[rival, _])| [own - rival, samples]);
+            leads.measure(key, label, intervals.pooled(lead));
+            scores.measure(key, label, intervals.pooled(rival_bits));
         };
+
         let average = Map::normalised(Tile::all().map(|tile| self.average[patch_of(tile)] as f32).collect());
-        add("average", "where gaze falls on average", cases[0].iter().map(|case| bits(&average, case)).collect());
-        for (rival, fitted) in RIVALS.iter().filter_map(|rival| Some((rival, self.fitted.get(rival.key)?))) {
-            let value =
-                |(name, _)| fitted.get(name).copied().with_context(|| format!("rivals.{} has no {name}", rival.key));
-            let values: Vec<f64> = rival.values(ForecastParameters::START).map(value).collect::<Result<_>>()?;
-            let forecast = rival.forecaster(parameters);
-            let found = rival.cases(cases).par_iter().map(|case| bits(&forecast(case, &values).on_tracker(), case));
-            add(rival.key, rival.label, found.collect());
+        let average_bits = warped.iter().map(|case| bits(&average, case)).collect();
+        add("average", "where gaze falls on average", average_bits);
+        for rival in &RIVALS {
+            if let Some(fitted) = self.fitted.get(rival.key) {
+                add(rival.key, rival.label, rival.score(rival.cases(cases), parameters, fitted)?);
+            }
         }
         Ok([scores, leads])
     }

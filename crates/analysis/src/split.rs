@@ -24,11 +24,20 @@ pub struct Group {
     pub members: Vec<usize>,
 }
 
+impl Group {
+    /// Its value as a number. Any other value sorts after the numbers.
+    fn number(&self) -> f64 {
+        let text = self.value.as_deref().unwrap_or_default();
+        text.parse().unwrap_or(f64::INFINITY)
+    }
+}
+
 impl FromStr for Split {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.split('.').collect::<Vec<_>>()[..] {
+        let words: Vec<&str> = text.split('.').collect();
+        match words[..] {
             ["event"] => Ok(Self::Event),
             ["excluded"] => Ok(Self::Excluded),
             ["tag", ref keys @ ..] if !keys.contains(&"") => {
@@ -68,8 +77,7 @@ impl Split {
         let mut groups: Vec<Group> =
             named.into_iter().map(|(value, members)| Group { value: Some(value), members }).collect();
         // As text, 100 µA would come before 20 µA.
-        let number = |group: &Group| group.value.as_ref().and_then(|text| text.parse().ok()).unwrap_or(f64::INFINITY);
-        groups.sort_by(|first, second| number(first).total_cmp(&number(second)));
+        groups.sort_by(|first, second| first.number().total_cmp(&second.number()));
         if !rest.is_empty() {
             groups.push(Group { value: None, members: rest });
         }
@@ -81,8 +89,8 @@ impl Split {
             Self::Event => case.event_labels.iter().cloned().collect(),
             Self::Excluded => vec![case.excluded.to_string()],
             Self::Tag(keys) => {
-                let tag = case.frame.tag.as_ref().map(wire::Tag::of);
-                tag.iter().filter_map(|tag| inside(&tag.0, keys)).map(text).collect()
+                let Some(tag) = case.frame.tag.as_ref().map(wire::Tag::of) else { return Vec::new() };
+                Vec::from_iter(inside(&tag.0, keys).map(text))
             }
         }
     }
@@ -91,7 +99,7 @@ impl Split {
 /// What `keys` lead to through nested maps. A key may itself hold dots.
 fn inside<'a>(tag: &'a Value, keys: &[String]) -> Option<&'a Value> {
     if keys.is_empty() {
-        return Some(tag).filter(|tag| !tag.is_nil());
+        return if tag.is_nil() { None } else { Some(tag) };
     }
     let entries = tag.as_map()?;
     (1..=keys.len()).find_map(|taken| {
@@ -103,8 +111,10 @@ fn inside<'a>(tag: &'a Value, keys: &[String]) -> Option<&'a Value> {
 
 /// Text as it is, and any other value as JSON.
 fn text(value: &Value) -> String {
-    let json = || serde_json::to_string(&canonical(value)).unwrap_or_else(|_| value.to_string());
-    value.as_str().map_or_else(json, str::to_owned)
+    if let Some(text) = value.as_str() {
+        return text.to_owned();
+    }
+    serde_json::to_string(&canonical(value)).unwrap_or_else(|_| value.to_string())
 }
 
 /// One condition is one group, in whatever order its keys were sent, and whether 40 came as 40 or as 40.0.

@@ -1,7 +1,19 @@
 //! Means, medians and rank correlation.
+//!
+//! ```text
+//! standardised(x)_i = (x_i − mean x) / √(mean (x − mean x)²)
+//! spearman(x, y)    = the mean over i of standardised(ranks x)_i · standardised(ranks y)_i
+//! ```
+//!
+//! The variance divides by n, not n − 1. A statistic of no values is NaN.
 
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
-    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    let mut sum = 0.0;
+    let mut count = 0.0;
+    for value in values {
+        sum += value;
+        count += 1.0;
+    }
     sum / count
 }
 
@@ -22,23 +34,30 @@ pub fn descending(values: &[f64]) -> Vec<usize> {
 /// Less their mean, over their standard deviation.
 pub fn standardised(values: &[f64]) -> Vec<f64> {
     let centre = mean(values.iter().copied());
-    let spread = mean(values.iter().map(|value| (value - centre).powi(2))).sqrt();
-    values.iter().map(|value| (value - centre) / spread).collect()
+    let variance = mean(values.iter().map(|value| (value - centre).powi(2)));
+    let standard_deviation = variance.sqrt();
+    values.iter().map(|value| (value - centre) / standard_deviation).collect()
 }
 
 /// From 0 for the greatest. Ties share their mean rank.
 pub fn ranks(values: &[f64]) -> Vec<f64> {
-    let (mut ranks, mut first) = (vec![0.0; values.len()], 0);
+    let mut ranks = vec![0.0; values.len()];
+    let mut first_rank = 0;
     for tied in descending(values).chunk_by(|&a, &b| values[a] == values[b]) {
-        tied.iter().for_each(|&index| ranks[index] = first as f64 + (tied.len() - 1) as f64 / 2.0);
-        first += tied.len();
+        let mean_rank = first_rank as f64 + (tied.len() - 1) as f64 / 2.0;
+        for &index in tied {
+            ranks[index] = mean_rank;
+        }
+        first_rank += tied.len();
     }
     ranks
 }
 
 /// NaN where either side is constant.
-pub fn spearman(first: &[f64], second: &[f64]) -> f64 {
-    mean(standardised(&ranks(first)).into_iter().zip(standardised(&ranks(second))).map(|(a, b)| a * b))
+pub fn spearman(x: &[f64], y: &[f64]) -> f64 {
+    let x_scores = standardised(&ranks(x));
+    let y_scores = standardised(&ranks(y));
+    mean(x_scores.into_iter().zip(y_scores).map(|(x, y)| x * y))
 }
 
 #[cfg(test)]

@@ -7,8 +7,11 @@ use super::*;
 use crate::stats::spearman;
 
 const EXPERIMENTS: usize = 1000;
+/// Of the nominal 95%.
+const LEAST_COVERAGE: f64 = 0.92;
 const RANKS: usize = 16;
 
+/// A standard normal draw, by Box and Muller's method.
 fn normal(rng: &mut Pcg64) -> f64 {
     let radius = (-2.0 * (1.0 - rng.random::<f64>()).ln()).sqrt();
     radius * (std::f64::consts::TAU * rng.random::<f64>()).cos()
@@ -17,14 +20,15 @@ fn normal(rng: &mut Pcg64) -> f64 {
 /// Games of 10 to 80 junctions. Each junction has a standard normal value, of which its game
 /// accounts for `game_share` of the variance. The rest correlates by 0.3 between neighbours.
 fn play(games: usize, game_share: f64, rng: &mut Pcg64) -> (Intervals, Vec<f64>) {
-    const CARRIED: f64 = 0.3;
+    const NEIGHBOUR_CORRELATION: f64 = 0.3;
     let mut game_of_case = Vec::new();
     let mut values = Vec::new();
     for game in 0..games {
         let of_game = normal(rng);
         let mut own = normal(rng);
         for _ in 0..rng.random_range(10..=80) {
-            own = CARRIED * own + (1.0 - CARRIED * CARRIED).sqrt() * normal(rng);
+            own = NEIGHBOUR_CORRELATION * own
+                + (1.0 - NEIGHBOUR_CORRELATION * NEIGHBOUR_CORRELATION).sqrt() * normal(rng);
             game_of_case.push(game);
             values.push(game_share.sqrt() * of_game + (1.0 - game_share).sqrt() * own);
         }
@@ -49,7 +53,7 @@ fn assert_covers(name: &str, truth: f64, estimate: impl Fn(&Intervals, &[f64], &
         }
     }
     println!("{name}: {coverages:?}");
-    assert!(coverages.iter().all(|&(_, _, coverage)| coverage >= 0.92), "{name}");
+    assert!(coverages.iter().all(|&(_, _, coverage)| coverage >= LEAST_COVERAGE), "{name}");
     // An interval that is always vast would pass the line above.
     let mut rng = Pcg64::seed_from_u64(0);
     let (intervals, values) = play(11, 0.0, &mut rng);
@@ -123,7 +127,8 @@ fn games_of_like_cases_give_students_interval_for_the_games() {
 fn cases_with_nothing_to_measure_are_no_evidence() {
     let intervals = Intervals::new(vec![0, 1, 2]);
     let estimate = intervals.pooled([[0.0, 0.0], [6.0, 2.0], [f64::NAN, 1.0]]);
-    assert_eq!((estimate.value, estimate.interval), (3.0, None));
+    assert_eq!(estimate.value, 3.0);
+    assert_eq!(estimate.interval, None);
     assert!(intervals.share([[0.0, 0.0]; 3]).value.is_nan());
     assert!(intervals.median_correlation([f64::NAN; 3]).value.is_nan());
 }

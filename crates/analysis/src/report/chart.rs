@@ -1,15 +1,26 @@
 //! Line and scatter charts, as SVG.
 
+use super::axis::{Axis, Scale};
 use super::escape;
 
 /// Okabe and Ito's colours, which stay apart under colour blindness.
 const COLOURS: [&str; 8] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c8c8c"];
-const WIDTH: f64 = 500.0;
+const GUIDE_COLOUR: &str = "#8c8c8c";
+const GRID_COLOUR: &str = "#e4e7ec";
+
+const WIDTH_PX: f64 = 500.0;
 /// The plot's edges.
-const LEFT: f64 = 62.0;
-const RIGHT: f64 = WIDTH - 16.0;
-const TOP: f64 = 32.0;
-const BOTTOM: f64 = 290.0;
+const LEFT_PX: f64 = 62.0;
+const RIGHT_PX: f64 = WIDTH_PX - 16.0;
+const TOP_PX: f64 = 32.0;
+const BOTTOM_PX: f64 = 290.0;
+
+const LEGEND_TOP_PX: f64 = BOTTOM_PX + 58.0;
+const LEGEND_LINE_PX: f64 = 18.0;
+/// An entry's mark and the space around it.
+const LEGEND_MARK_PX: f64 = 40.0;
+/// A guess, since the browser chooses the font.
+const CHARACTER_PX: f64 = 6.6;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -20,147 +31,163 @@ pub enum Style {
     Guide,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Scale {
-    Linear,
-    Log,
-}
-
 struct Series {
     name: String,
     style: Style,
+    /// As places on the two axes.
     points: Vec<[f64; 2]>,
 }
 
+/// Its texts are escaped already.
 pub struct Chart {
-    /// The title, then the labels of x and y.
-    texts: [String; 3],
-    scales: [Scale; 2],
+    title: String,
+    x_label: String,
+    y_label: String,
+    x_scale: Scale,
+    y_scale: Scale,
     series: Vec<Series>,
 }
 
-impl Scale {
-    fn of(self, value: f64) -> f64 {
-        if self == Self::Log { value.log10() } else { value }
-    }
-
-    /// Round places on the axis that span `places`, each with its label.
-    fn ticks(self, places: impl Iterator<Item = f64>) -> Vec<(f64, String)> {
-        let span = places.map(|place| (place, place)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        let (low, high) = span
-            .map_or((0.0, 1.0), |(low, high)| if high - low < 1e-9 { (low - 0.5, high + 0.5) } else { (low, high) });
-        let rough = (high - low) / 6.0;
-        let decade = 10_f64.powf(rough.log10().floor());
-        let step = match self {
-            Self::Log => rough.ceil(),
-            Self::Linear => {
-                decade * [1.0, 2.0, 5.0].into_iter().find(|&factor| decade * factor >= rough).unwrap_or(10.0)
-            }
-        };
-        let tick = |index| {
-            let place = index as f64 * step;
-            let (value, size) = if self == Self::Log { (10_f64.powf(place), place) } else { (place, step.log10()) };
-            (place, format!("{value:.*}", (-size).ceil().max(0.0) as usize))
-        };
-        ((low / step + 1e-9).floor() as i64..=(high / step - 1e-9).ceil() as i64).map(tick).collect()
-    }
-}
-
 impl Chart {
-    pub fn new(title: &str, x: &str, y: &str) -> Self {
-        Self { texts: [title, x, y].map(escape), scales: [Scale::Linear; 2], series: Vec::new() }
+    pub fn new(title: &str, x_label: &str, y_label: &str) -> Self {
+        Self {
+            title: escape(title),
+            x_label: escape(x_label),
+            y_label: escape(y_label),
+            x_scale: Scale::Linear,
+            y_scale: Scale::Linear,
+            series: Vec::new(),
+        }
     }
 
     /// Call this before adding any series.
-    pub fn scales(self, x: Scale, y: Scale) -> Self {
-        Self { scales: [x, y], ..self }
+    pub fn scales(self, x_scale: Scale, y_scale: Scale) -> Self {
+        Self { x_scale, y_scale, ..self }
     }
 
     /// A series with no name is left out of the legend. Points that the scales cannot show are dropped.
     pub fn series(mut self, name: &str, style: Style, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
-        let places = points.into_iter().map(|(x, y)| [self.scales[0].of(x), self.scales[1].of(y)]);
-        let points = places.filter(|place| place.iter().all(|value| value.is_finite())).collect();
+        let places = points.into_iter().map(|(x, y)| [self.x_scale.place(x), self.y_scale.place(y)]);
+        let points = places.filter(|[x, y]| x.is_finite() && y.is_finite()).collect();
         self.series.push(Series { name: escape(name), style, points });
         self
     }
 
     pub fn svg(&self) -> String {
-        let points = || self.series.iter().flat_map(|series| &series.points);
-        let ticks = [0, 1].map(|axis| self.scales[axis].ticks(points().map(|point| point[axis])));
-        let share = |axis: usize, place: f64| {
-            (place - ticks[axis][0].0) / (ticks[axis][ticks[axis].len() - 1].0 - ticks[axis][0].0)
+        let points = self.series.iter().flat_map(|series| &series.points);
+        let plot = Plot {
+            x_axis: Axis::spanning(points.clone().map(|&[x, _]| x), self.x_scale),
+            y_axis: Axis::spanning(points.map(|&[_, y]| y), self.y_scale),
         };
-        let (x, y) =
-            (|place| LEFT + (RIGHT - LEFT) * share(0, place), |place| BOTTOM - (BOTTOM - TOP) * share(1, place));
-        let text = |x: f64, y: f64, anchor: &str, text: &str| {
-            format!(r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{text}</text>"#)
-        };
-        let [title, x_label, y_label] = &self.texts;
-        let mut parts = vec![
-            format!(r#"<g font-weight="600" font-size="14">{}</g>"#, text(LEFT, 18.0, "start", title)),
-            text((LEFT + RIGHT) / 2.0, BOTTOM + 36.0, "middle", x_label),
-            format!(r#"<g transform="rotate(-90)">{}</g>"#, text(-(TOP + BOTTOM) / 2.0, 14.0, "middle", y_label)),
-        ];
-        for (place, label) in &ticks[0] {
-            parts.push(format!(r##"<path d="M{:.1} {TOP}V{BOTTOM}" stroke="#e4e7ec"/>"##, x(*place)));
-            parts.push(text(x(*place), BOTTOM + 17.0, "middle", label));
-        }
-        for (place, label) in &ticks[1] {
-            parts.push(format!(r##"<path d="M{LEFT} {:.1}H{RIGHT}" stroke="#e4e7ec"/>"##, y(*place)));
-            parts.push(text(LEFT - 6.0, y(*place) + 4.0, "end", label));
-        }
-        let (mut colours, mut legend) = (COLOURS.iter().cycle(), (LEFT, BOTTOM + 58.0));
-        for Series { name, style, points } in &self.series {
-            let colour = if *style == Style::Guide { "#8c8c8c" } else { colours.next().expect("they cycle") };
-            parts.push(draw(points.iter().map(|point| (x(point[0]), y(point[1]))), *style, colour));
-            if !name.is_empty() {
-                let width = 40.0 + 6.6 * name.chars().count() as f64;
-                if legend.0 > LEFT && legend.0 + width > WIDTH {
-                    legend = (LEFT, legend.1 + 18.0);
-                }
-                let mark = if *style == Style::Dots { &[12.0][..] } else { &[0.0, 18.0] };
-                parts.push(draw(mark.iter().map(|along| (legend.0 + along, legend.1 - 4.0)), *style, colour));
-                parts.push(text(legend.0 + 24.0, legend.1, "start", name));
-                legend.0 += width;
+        let mut parts = self.labels();
+        parts.extend(plot.grid());
+
+        let mut colours = COLOURS.iter().cycle();
+        let mut legend = Legend { x_px: LEFT_PX, y_px: LEGEND_TOP_PX };
+        for series in &self.series {
+            let colour = if series.style == Style::Guide { GUIDE_COLOUR } else { colours.next().expect("they cycle") };
+            let points_px = series.points.iter().map(|&[x, y]| (plot.x_px(x), plot.y_px(y)));
+            parts.push(draw(points_px, series.style, colour));
+            if !series.name.is_empty() {
+                parts.extend(legend.add(series, colour));
             }
         }
-        let (height, parts) = (legend.1 + 10.0, parts.join("\n"));
-        format!(
-            r##"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" font-family="system-ui,sans-serif" font-size="12" fill="#1c2330"><rect width="100%" height="100%" fill="#fff"/>{parts}</svg>"##
-        )
+
+        let height_px = legend.y_px + 10.0;
+        let size = format!(r#"width="{WIDTH_PX}" height="{height_px}" viewBox="0 0 {WIDTH_PX} {height_px}""#);
+        let font = r##"font-family="system-ui,sans-serif" font-size="12" fill="#1c2330""##;
+        let background = r##"<rect width="100%" height="100%" fill="#fff"/>"##;
+        let parts = parts.join("\n");
+        format!(r#"<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>{background}{parts}</svg>"#)
+    }
+
+    fn labels(&self) -> Vec<String> {
+        let title = text(LEFT_PX, 18.0, "start", &self.title);
+        let x_label = text((LEFT_PX + RIGHT_PX) / 2.0, BOTTOM_PX + 36.0, "middle", &self.x_label);
+        let y_label = text(-(TOP_PX + BOTTOM_PX) / 2.0, 14.0, "middle", &self.y_label);
+        vec![
+            format!(r#"<g font-weight="600" font-size="14">{title}</g>"#),
+            x_label,
+            format!(r#"<g transform="rotate(-90)">{y_label}</g>"#),
+        ]
     }
 }
 
-fn draw(points: impl Iterator<Item = (f64, f64)>, style: Style, colour: &str) -> String {
-    let points: Vec<String> = points.map(|(x, y)| format!("{x:.1} {y:.1}")).collect();
-    let mut paths = String::new();
-    if style != Style::Dots && !points.is_empty() {
-        let look = if style == Style::Guide { r#"stroke-dasharray="4 3""# } else { r#"stroke-width="1.8""# };
-        paths += &format!(r#"<path d="M{}" fill="none" stroke="{colour}" {look}/>"#, points.join("L"));
+/// The two axes, laid on the page.
+struct Plot {
+    x_axis: Axis,
+    y_axis: Axis,
+}
+
+impl Plot {
+    fn x_px(&self, place: f64) -> f64 {
+        LEFT_PX + (RIGHT_PX - LEFT_PX) * self.x_axis.share(place)
     }
-    if matches!(style, Style::Dots | Style::LineAndDots) && !points.is_empty() {
+
+    fn y_px(&self, place: f64) -> f64 {
+        BOTTOM_PX - (BOTTOM_PX - TOP_PX) * self.y_axis.share(place)
+    }
+
+    /// A line and a label for each tick.
+    fn grid(&self) -> Vec<String> {
+        let mut parts = Vec::new();
+        for tick in &self.x_axis.ticks {
+            let x_px = self.x_px(tick.place);
+            parts.push(format!(r#"<path d="M{x_px:.1} {TOP_PX}V{BOTTOM_PX}" stroke="{GRID_COLOUR}"/>"#));
+            parts.push(text(x_px, BOTTOM_PX + 17.0, "middle", &tick.label));
+        }
+        for tick in &self.y_axis.ticks {
+            let y_px = self.y_px(tick.place);
+            parts.push(format!(r#"<path d="M{LEFT_PX} {y_px:.1}H{RIGHT_PX}" stroke="{GRID_COLOUR}"/>"#));
+            parts.push(text(LEFT_PX - 6.0, y_px + 4.0, "end", &tick.label));
+        }
+        parts
+    }
+}
+
+/// Where the legend's next entry goes.
+struct Legend {
+    x_px: f64,
+    y_px: f64,
+}
+
+impl Legend {
+    /// Returns the entry's mark and its name.
+    fn add(&mut self, series: &Series, colour: &str) -> [String; 2] {
+        let width_px = LEGEND_MARK_PX + CHARACTER_PX * series.name.chars().count() as f64;
+        let needs_new_line = self.x_px > LEFT_PX && self.x_px + width_px > WIDTH_PX;
+        if needs_new_line {
+            self.x_px = LEFT_PX;
+            self.y_px += LEGEND_LINE_PX;
+        }
+        let offsets_px: &[f64] = if series.style == Style::Dots { &[12.0] } else { &[0.0, 18.0] };
+        let points_px = offsets_px.iter().map(|offset| (self.x_px + offset, self.y_px - 4.0));
+        let mark = draw(points_px, series.style, colour);
+        let name = text(self.x_px + 24.0, self.y_px, "start", &series.name);
+        self.x_px += width_px;
+        [mark, name]
+    }
+}
+
+fn text(x_px: f64, y_px: f64, anchor: &str, text: &str) -> String {
+    format!(r#"<text x="{x_px:.1}" y="{y_px:.1}" text-anchor="{anchor}">{text}</text>"#)
+}
+
+fn draw(points_px: impl Iterator<Item = (f64, f64)>, style: Style, colour: &str) -> String {
+    let points: Vec<String> = points_px.map(|(x, y)| format!("{x:.1} {y:.1}")).collect();
+    let mut paths = String::new();
+    if points.is_empty() {
+        return paths;
+    }
+    if style != Style::Dots {
+        let line = points.join("L");
+        let stroke = if style == Style::Guide { r#"stroke-dasharray="4 3""# } else { r#"stroke-width="1.8""# };
+        paths += &format!(r#"<path d="M{line}" fill="none" stroke="{colour}" {stroke}/>"#);
+    }
+    if matches!(style, Style::Dots | Style::LineAndDots) {
         // A dot is a line of no length with round ends.
-        paths += &format!(
-            r#"<path d="M{}h0" stroke="{colour}" stroke-width="6" stroke-linecap="round"/>"#,
-            points.join("h0M")
-        );
+        let dots = points.join("h0M");
+        paths += &format!(r#"<path d="M{dots}h0" stroke="{colour}" stroke-width="6" stroke-linecap="round"/>"#);
     }
     paths
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ticks_are_round_and_span_the_data() {
-        let labels = |scale: Scale, values: &[f64]| {
-            let ticks = scale.ticks(values.iter().map(|&value| scale.of(value)));
-            ticks.into_iter().map(|(_, label)| label).collect::<Vec<_>>().join(" ")
-        };
-        assert_eq!(labels(Scale::Linear, &[0.03, 0.97]), "0.0 0.2 0.4 0.6 0.8 1.0");
-        assert_eq!(labels(Scale::Linear, &[-120.0, 130.0]), "-150 -100 -50 0 50 100 150");
-        assert_eq!(labels(Scale::Log, &[0.5, 900.0]), "0.1 1 10 100 1000");
-        assert_eq!(labels(Scale::Linear, &[]), labels(Scale::Linear, &[0.5]));
-    }
 }

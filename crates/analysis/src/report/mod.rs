@@ -1,11 +1,13 @@
 //! Results for people: tables for a terminal, and self-contained HTML pages with SVG charts.
 
+mod axis;
 mod chart;
 mod junction;
 mod page;
 mod table;
 
-pub use chart::{Chart, Scale, Style};
+pub use axis::Scale;
+pub use chart::{Chart, Style};
 pub use junction::junction;
 pub use page::Page;
 pub use table::Table;

@@ -17,30 +17,46 @@ impl Table {
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl ToString>) {
-        self.rows.push(cells.into_iter().map(|cell| cell.to_string().replace(char::is_control, " ")).collect());
+        let printable = cells.into_iter().map(|cell| cell.to_string().replace(char::is_control, " "));
+        self.rows.push(printable.collect());
     }
 
     pub(super) fn html(&self) -> String {
-        let row = |(index, cells): (usize, &Vec<String>)| {
+        let mut html = String::from("<table>\n");
+        for (index, cells) in self.rows.iter().enumerate() {
             let tag = if index == 0 { "th" } else { "td" };
-            let cells: String = cells.iter().map(|cell| format!("<{tag}>{}</{tag}>", escape(cell))).collect();
-            format!("<tr>{cells}</tr>\n")
-        };
-        format!("<table>\n{}</table>", self.rows.iter().enumerate().map(row).collect::<String>())
+            html += "<tr>";
+            for cell in cells {
+                html += &format!("<{tag}>{}</{tag}>", escape(cell));
+            }
+            html += "</tr>\n";
+        }
+        html + "</table>"
+    }
+
+    /// In characters. `None` past the last column.
+    fn width(&self, column: usize) -> Option<usize> {
+        let cells = self.rows.iter().filter_map(|row| row.get(column));
+        cells.map(|cell| cell.chars().count()).max()
     }
 }
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let width = |column| self.rows.iter().filter_map(|row| Some(row.get::<usize>(column)?.chars().count())).max();
-        let widths: Vec<usize> = (0..).map_while(width).collect();
-        let line = |row: &Vec<String>| {
-            let cell = |(column, (cell, &width)): (usize, (&String, &usize))| match column {
-                0 => format!("{cell:<width$}"),
-                _ => format!("  {cell:>width$}"),
-            };
-            row.iter().zip(&widths).enumerate().map(cell).collect::<String>().trim_end().to_owned()
-        };
-        f.write_str(&self.rows.iter().map(line).collect::<Vec<_>>().join("\n"))
+        let widths: Vec<usize> = (0..).map_while(|column| self.width(column)).collect();
+        let lines: Vec<String> = self.rows.iter().map(|row| line(row, &widths)).collect();
+        f.write_str(&lines.join("\n"))
     }
+}
+
+fn line(cells: &[String], widths: &[usize]) -> String {
+    let mut line = String::new();
+    for (column, (cell, &width)) in cells.iter().zip(widths).enumerate() {
+        if column == 0 {
+            line += &format!("{cell:<width$}");
+        } else {
+            line += &format!("  {cell:>width$}");
+        }
+    }
+    line.trim_end().to_owned()
 }
