@@ -1,6 +1,6 @@
 //! `gazecast watch`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -9,7 +9,7 @@ use files::session;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::say;
-use crate::watch::{Live, Server, Source, Tape};
+use crate::watch::{Live, Recording, Server, Source};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,26 +31,41 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let source = if let Some(file) = &args.file {
-        ensure!(
-            session::is_recording(file)?,
-            "{} is not a recording; to watch a log, play it into a daemon with `gazecast send`",
-            file.display()
-        );
-        Source::Tape(Tape::open(file)?.into())
-    } else {
-        let sockets = args.config.as_deref().map_or_else(|| Ok(Config::default()), Config::load)?.sockets;
-        // A daemon that listens on every interface is reached on this machine's own.
-        let reach = |bound: &str| bound.replace("//*:", "//127.0.0.1:").replace("//0.0.0.0:", "//127.0.0.1:");
-        let publish = args.publish.unwrap_or_else(|| reach(&sockets.publish));
-        let control = args.control.unwrap_or_else(|| reach(&sockets.control));
-        Source::Live(Live::new(Sockets { publish, control, ..sockets }, false)?.into())
+    let source = match &args.file {
+        Some(file) => Source::Recording(Arc::new(open_recording(file)?)),
+        None => Source::Live(Arc::new(Live::new(endpoints(&args)?, false)?)),
     };
-    let (server, stop) = (Server::bind(args.port, source)?, Arc::default());
+    let server = Server::bind(args.port, source)?;
+    let stop = Arc::default();
     // Unlike the daemon, a viewer should not outlive its terminal, so SIGHUP is left alone.
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&stop))?;
     }
     say(format_args!("Open {} in a browser. Ctrl-C stops the viewer.", server.url()))?;
     server.serve(&stop)
+}
+
+fn open_recording(file: &Path) -> Result<Recording> {
+    ensure!(
+        session::is_recording(file)?,
+        "{} is not a recording; to watch a log, play it into a daemon with `gazecast send`",
+        file.display()
+    );
+    Recording::open(file)
+}
+
+fn endpoints(args: &Args) -> Result<Sockets> {
+    let config = match &args.config {
+        Some(path) => Config::load(path)?,
+        None => Config::default(),
+    };
+    let sockets = config.sockets;
+    let publish = args.publish.clone().unwrap_or_else(|| reachable(&sockets.publish));
+    let control = args.control.clone().unwrap_or_else(|| reachable(&sockets.control));
+    Ok(Sockets { publish, control, ..sockets })
+}
+
+/// A daemon that listens on every interface is reached on this machine's own.
+fn reachable(bound: &str) -> String {
+    bound.replace("//*:", "//127.0.0.1:").replace("//0.0.0.0:", "//127.0.0.1:")
 }

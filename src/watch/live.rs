@@ -26,14 +26,42 @@ struct State {
     view: View,
     stage: Stage,
     is_connected: bool,
-    /// What last went wrong with the subscription, and with the control socket.
-    problems: [Option<String>; 2],
+    /// What last went wrong with each socket.
+    subscription_problem: Option<String>,
+    control_problem: Option<String>,
+}
+
+/// The stage can change only with one of these, since a maze that is replaced ends its trial.
+#[derive(PartialEq)]
+struct StageKey {
+    run: String,
+    maze: Option<String>,
+    trial: Option<Label>,
 }
 
 impl State {
-    /// The stage can change only with one of these, since a maze that is replaced ends its trial.
-    fn occasion(&self) -> (String, Option<String>, Option<Label>) {
-        (self.view.run.clone(), self.view.maze.clone(), self.view.frame.as_ref().map(|frame| frame.trial.clone()))
+    /// `None` while there is no daemon to ask.
+    fn stage_key(&self) -> Option<StageKey> {
+        if !self.is_connected {
+            return None;
+        }
+        let trial = self.view.frame.as_ref().map(|frame| frame.trial.clone());
+        Some(StageKey { run: self.view.run.clone(), maze: self.view.maze.clone(), trial })
+    }
+
+    fn take(&mut self, topic: &str, body: &[u8]) {
+        if !self.is_connected {
+            self.is_connected = true;
+            self.subscription_problem = None;
+        }
+        if let Err(error) = self.view.take(topic, body) {
+            self.subscription_problem = Some(format!("{error:#}"));
+        }
+    }
+
+    fn disconnect(&mut self, error: &SubscribeError) {
+        self.is_connected = false;
+        self.subscription_problem = Some(error.to_string());
     }
 }
 
@@ -44,13 +72,15 @@ impl Live {
                 !endpoint.starts_with('>'),
                 "the daemon does not listen at {endpoint}; give --{name} an address that is bound"
             );
+            // A malformed endpoint is refused now, before the page is served.
             Subscriber::new(endpoint, &[])?;
         }
         let state = State {
             view: View::default(),
             stage: files::config::default_settings().into(),
             is_connected: false,
-            problems: [None, None],
+            subscription_problem: None,
+            control_problem: None,
         };
         Ok(Self { endpoints, is_simulated, state: Mutex::new(state) })
     }
@@ -61,25 +91,20 @@ impl Live {
 
     /// Keeps the view and its stage up to date, for ever.
     pub async fn follow(self: Arc<Self>) -> Result<()> {
-        tokio::try_join!(self.follow_messages(), self.follow_stage()).map(drop)
+        tokio::try_join!(self.follow_messages(), self.follow_stage())?;
+        Ok(())
     }
 
     async fn follow_messages(&self) -> Result<()> {
         let mut subscriber = Subscriber::new(&self.endpoints.publish, &["scene"])?;
         loop {
             match subscriber.recv_any().await {
-                Ok((topic, body)) => {
-                    let mut state = self.state();
-                    if !std::mem::replace(&mut state.is_connected, true) {
-                        state.problems[0] = None;
-                    }
-                    if let Err(error) = state.view.take(&topic, &body) {
-                        state.problems[0] = Some(format!("{error:#}"));
-                    }
+                Ok((topic, body)) => self.state().take(&topic, &body),
+                Err(error @ SubscribeError::Malformed(_)) => {
+                    self.state().subscription_problem = Some(error.to_string())
                 }
-                Err(error @ SubscribeError::Malformed(_)) => self.state().problems[0] = Some(error.to_string()),
                 Err(error) => {
-                    self.disconnected(&error);
+                    self.state().disconnect(&error);
                     tokio::time::sleep(PAUSE).await;
                 }
             }
@@ -88,23 +113,25 @@ impl Live {
         }
     }
 
-    fn disconnected(&self, error: &SubscribeError) {
-        let mut state = self.state();
-        (state.is_connected, state.problems[0]) = (false, Some(error.to_string()));
-    }
-
     async fn follow_stage(&self) -> Result<()> {
         let mut described = None;
         loop {
-            let occasion = Some(self.state()).filter(|state| state.is_connected).map(|state| state.occasion());
-            if let Some(occasion) = occasion.filter(|occasion| described.as_ref() != Some(occasion)) {
-                let (endpoint, run) = (self.endpoints.control.clone(), occasion.0.clone());
-                let stage = tokio::task::spawn_blocking(move || ask_stage(&endpoint, &run)).await?;
+            let present = self.state().stage_key();
+            if present != described
+                && let Some(key) = present
+            {
+                let endpoint = self.endpoints.control.clone();
+                let run = key.run.clone();
+                let answer = tokio::task::spawn_blocking(move || ask_stage(&endpoint, &run)).await?;
                 let mut state = self.state();
-                match stage {
-                    Ok(stage) => (state.stage, state.problems[1], described) = (stage, None, Some(occasion)),
+                match answer {
+                    Ok(stage) => {
+                        state.stage = stage;
+                        state.control_problem = None;
+                        described = Some(key);
+                    }
                     Err(error) => {
-                        state.problems[1] = Some(format!("the maze and the screen may be drawn wrong: {error:#}"))
+                        state.control_problem = Some(format!("the maze and the screen may be drawn wrong: {error:#}"));
                     }
                 }
             }
@@ -112,12 +139,16 @@ impl Live {
         }
     }
 
+    /// What the page shows now. `held` names the prediction that it has already.
     pub fn describe(&self, held: Option<&str>) -> Value {
         let state = self.state();
         let mut page = state.view.describe(&state.stage, held);
-        page["simulated"] = (self.is_simulated || page["simulated"] == true).into();
+        if self.is_simulated {
+            page["simulated"] = true.into();
+        }
         page["source"] = json!({ "name": self.endpoints.publish, "connected": state.is_connected });
-        page["problems"] = state.problems.iter().flatten().cloned().collect();
+        let problems = [&state.subscription_problem, &state.control_problem];
+        page["problems"] = problems.into_iter().flatten().cloned().collect();
         page
     }
 }
@@ -126,5 +157,6 @@ fn ask_stage(endpoint: &str, run: &str) -> Result<Stage> {
     let mut reply = Control::connect(&zmq::Context::new(), endpoint)?.ask(&Command::Describe)?;
     ensure!(reply["run"] == run, "--control {endpoint} belongs to another daemon than --publish");
     let mazes = serde_json::from_value(reply["mazes"].take())?;
-    Ok(Stage { mazes, screen: serde_json::from_value(reply["config"]["screen"].take())? })
+    let screen = serde_json::from_value(reply["config"]["screen"].take())?;
+    Ok(Stage { mazes, screen })
 }

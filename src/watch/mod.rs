@@ -4,12 +4,12 @@
 //! ready to draw. Nothing is queued for a browser, so a slow one costs only its own frame rate.
 
 mod live;
+mod recording;
 mod score;
 mod server;
-mod tape;
 mod view;
 
 pub use live::Live;
+pub use recording::Recording;
 pub use score::{Score, Verdict};
 pub use server::{Server, Source};
-pub use tape::Tape;

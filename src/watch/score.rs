@@ -1,11 +1,10 @@
-//! Joins each prediction to its outcome, and keeps count.
+//! Counts the turns that were predicted right.
 
-use std::collections::VecDeque;
-
+use files::joined::Predictions;
 use pacman::{Direction, Tile};
 use serde::Serialize;
 use units::{GameTime, Pixel};
-use wire::output::Output;
+use wire::output::{Attention, Outcome, Output};
 
 /// Predictions whose outcome was missed are forgotten after this many more.
 const MOST_OPEN: usize = 64;
@@ -27,11 +26,36 @@ pub struct Verdict {
     pub right: u32,
 }
 
-#[derive(Default)]
+impl Verdict {
+    fn awaiting_outcome(attention: &Attention) -> Self {
+        let predicted = Direction::likeliest(&attention.choice);
+        Self {
+            seq: attention.seq,
+            t: attention.frame_t,
+            junction: attention.junction,
+            predicted,
+            probability: attention.choice[predicted as usize],
+            peak_px: attention.peak_px,
+            latency_us: attention.latency_us,
+            went: None,
+            bits: None,
+            turns: 0,
+            right: 0,
+        }
+    }
+}
+
 pub struct Score {
-    open: VecDeque<Verdict>,
+    /// Those still waiting for an outcome.
+    open: Predictions<Verdict>,
     pub turns: u32,
     pub right: u32,
+}
+
+impl Default for Score {
+    fn default() -> Self {
+        Self { open: Predictions::at_most(MOST_OPEN), turns: 0, right: 0 }
+    }
 }
 
 impl Score {
@@ -39,36 +63,22 @@ impl Score {
     pub fn take(&mut self, output: &Output) -> Option<Verdict> {
         match output {
             Output::Attention(attention) => {
-                let predicted = Direction::likeliest(&attention.choice);
-                self.open.truncate(MOST_OPEN - 1);
-                self.open.push_front(Verdict {
-                    seq: attention.seq,
-                    t: attention.frame_t,
-                    junction: attention.junction,
-                    predicted,
-                    probability: attention.choice[predicted as usize],
-                    peak_px: attention.peak_px,
-                    latency_us: attention.latency_us,
-                    went: None,
-                    bits: None,
-                    turns: 0,
-                    right: 0,
-                });
+                self.open.add(attention, Verdict::awaiting_outcome(attention));
                 None
             }
-            Output::Outcome(outcome) => {
-                let open = self.open.remove(self.open.iter().position(|open| open.seq == outcome.attention_seq)?)?;
-                self.turns += u32::from(outcome.direction.is_some());
-                self.right += u32::from(outcome.direction == Some(open.predicted));
-                Some(Verdict {
-                    went: outcome.direction,
-                    bits: outcome.bits,
-                    turns: self.turns,
-                    right: self.right,
-                    ..open
-                })
-            }
+            Output::Outcome(outcome) => self.complete(outcome),
             _ => None,
         }
+    }
+
+    fn complete(&mut self, outcome: &Outcome) -> Option<Verdict> {
+        let open = self.open.take(outcome.attention_seq)?;
+        if let Some(exit) = outcome.direction {
+            self.turns += 1;
+            if exit == open.predicted {
+                self.right += 1;
+            }
+        }
+        Some(Verdict { went: outcome.direction, bits: outcome.bits, turns: self.turns, right: self.right, ..open })
     }
 }

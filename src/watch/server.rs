@@ -16,9 +16,10 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use serde::Deserialize;
 
-use super::{Live, Tape};
+use super::{Live, Recording};
 
 const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
+/// Each file's path, content type and text.
 const FILES: [(&str, &str, &str); 6] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
@@ -29,11 +30,14 @@ const FILES: [(&str, &str, &str); 6] = [
 ];
 /// The page loads nothing from elsewhere, and runs no script but those above.
 const POLICY: &str = "default-src 'self'; img-src data:; frame-ancestors 'none'";
+const LOCAL_HOSTS: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
+/// How often the server looks whether it should stop.
+const STOP_POLL: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
 pub enum Source {
     Live(Arc<Live>),
-    Tape(Arc<Tape>),
+    Recording(Arc<Recording>),
 }
 
 pub struct Server {
@@ -57,26 +61,23 @@ impl Server {
 
     /// Serves on the calling thread until `stop` is set.
     pub fn serve(self, stop: &AtomicBool) -> Result<()> {
-        let mut routes = Router::new().route("/view", get(view));
-        for (path, kind, text) in FILES {
-            routes = routes.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], text)));
-        }
-        let routes = routes.layer(from_fn(guard)).with_state(self.source.clone());
+        let routes = routes(self.source.clone());
         let follow = async {
             match self.source {
                 Source::Live(live) => live.follow().await,
-                Source::Tape(_) => std::future::pending().await,
+                Source::Recording(_) => std::future::pending().await,
             }
         };
         let stopped = async {
             while !stop.load(Relaxed) {
-                tokio::time::sleep(Duration::from_millis(50)).await;
+                tokio::time::sleep(STOP_POLL).await;
             }
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let result = runtime.block_on(async {
+            let listener = tokio::net::TcpListener::from_std(self.listener)?;
             tokio::select! {
-                served = axum::serve(tokio::net::TcpListener::from_std(self.listener)?, routes) => Ok(served?),
+                served = axum::serve(listener, routes) => Ok(served?),
                 followed = follow => followed,
                 () = stopped => Ok(()),
             }
@@ -87,10 +88,24 @@ impl Server {
     }
 }
 
+fn routes(source: Source) -> Router {
+    let mut routes = Router::new().route("/view", get(view));
+    for (path, content_type, text) in FILES {
+        let file = async move || ([(header::CONTENT_TYPE, content_type)], text);
+        routes = routes.route(path, get(file));
+    }
+    routes.layer(from_fn(guard)).with_state(source)
+}
+
+fn names_local_host(request: &Request) -> bool {
+    let Some(host) = request.headers().get(header::HOST) else { return false };
+    let Ok(authority) = Authority::try_from(host.as_bytes()) else { return false };
+    LOCAL_HOSTS.contains(&authority.host())
+}
+
 /// Refuses other host names, so that no web site can read the page by pointing its own name here.
 async fn guard(request: Request, next: Next) -> Response {
-    let host = request.headers().get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    if !host.is_some_and(|host| ["127.0.0.1", "localhost", "[::1]"].contains(&host.host())) {
+    if !names_local_host(&request) {
         return (StatusCode::FORBIDDEN, "open this page as 127.0.0.1 or localhost\n").into_response();
     }
     let mut response = next.run(request).await;
@@ -99,7 +114,9 @@ async fn guard(request: Request, next: Next) -> Response {
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CACHE_CONTROL, "no-store"),
     ];
-    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    for (name, value) in headers {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
     response
 }
 
@@ -115,7 +132,7 @@ struct Wanted {
 async fn view(State(source): State<Source>, Query(Wanted { t, held }): Query<Wanted>) -> impl IntoResponse {
     let page = match source {
         Source::Live(live) => live.describe(held.as_deref()),
-        Source::Tape(tape) => tape.describe(t, held.as_deref()),
+        Source::Recording(recording) => recording.describe(t, held.as_deref()),
     };
     ([(header::CONTENT_TYPE, "application/json")], page.to_string())
 }

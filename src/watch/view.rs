@@ -19,7 +19,7 @@ use super::{Score, Verdict};
 pub const TRAIL_S: f64 = 1.5;
 const TRAIL_STEP_S: f64 = 0.0075;
 /// How many verdicts are shown.
-pub const RECENT: usize = 48;
+pub const RECENT_VERDICTS: usize = 48;
 
 /// What messages take for granted: the mazes, and where they lie on the screen.
 #[derive(Clone)]
@@ -75,43 +75,64 @@ pub struct View {
 
 impl View {
     pub fn take(&mut self, topic: &str, body: &[u8]) -> Result<()> {
-        let taken = match topic {
-            "scene" => rmp_serde::from_slice(body).map(|scene| self.take_scene(scene)),
-            "status" => rmp_serde::from_slice(body).map(|status: Value| {
-                self.enter(status["run"].as_str().unwrap_or_default());
-                self.status = Some(status);
-            }),
+        self.decode(topic, body).with_context(|| format!("a {topic} message is malformed"))
+    }
+
+    fn decode(&mut self, topic: &str, body: &[u8]) -> Result<(), rmp_serde::decode::Error> {
+        match topic {
+            "scene" => self.take_scene(rmp_serde::from_slice(body)?),
+            "status" => self.take_status(rmp_serde::from_slice(body)?),
             _ => {
-                Output::decode(topic, body).map(|output| output.into_iter().for_each(|output| self.take_output(output)))
+                if let Some(output) = Output::decode(topic, body)? {
+                    self.take_output(output);
+                }
             }
-        };
-        taken.with_context(|| format!("a {topic} message is malformed"))
+        }
+        Ok(())
     }
 
     /// Nothing carries over a restart of the daemon.
-    fn enter(&mut self, run: &str) {
+    fn enter_run(&mut self, run: &str) {
         if self.run != run {
             *self = Self { run: run.into(), ..Self::default() };
         }
     }
 
+    fn take_status(&mut self, status: Value) {
+        self.enter_run(status["run"].as_str().unwrap_or_default());
+        self.status = Some(status);
+    }
+
     fn take_scene(&mut self, Scene { run, frame, maze, gaze }: Scene) {
-        self.enter(&run);
-        // A tag is any MessagePack value, which JSON may not be able to hold.
-        self.frame = frame.map(|frame| FrameBody { tag: None, ..frame }).or(self.frame.take());
+        self.enter_run(&run);
+        if let Some(frame) = frame {
+            // A tag is any MessagePack value, which JSON may not be able to hold.
+            self.frame = Some(FrameBody { tag: None, ..frame });
+        }
         self.maze = Some(maze);
-        for ((&t, x), y) in gaze.t.iter().zip(gaze.x).zip(gaze.y) {
-            if self.trail.back().is_none_or(|[last, ..]| (t - last).abs() >= TRAIL_STEP_S) {
-                self.trail.retain(|[old, ..]| (t - TRAIL_S..t).contains(old));
-                self.trail.push_back([t, x.round(), y.round()]);
-            }
+        for ((t, x_px), y_px) in gaze.t.into_iter().zip(gaze.x).zip(gaze.y) {
+            self.extend_trail(t, x_px, y_px);
+        }
+    }
+
+    fn extend_trail(&mut self, t: f64, x_px: f64, y_px: f64) {
+        let is_due = self.trail.back().is_none_or(|[last_t, ..]| (t - last_t).abs() >= TRAIL_STEP_S);
+        if is_due {
+            // Points after `t` go too, since the clock has then restarted.
+            let shown = t - TRAIL_S..t;
+            self.trail.retain(|[old_t, ..]| shown.contains(old_t));
+            self.trail.push_back([t, x_px.round(), y_px.round()]);
         }
     }
 
     fn take_output(&mut self, output: Output) {
-        self.enter(output.run());
-        self.recent.extend(self.score.take(&output));
-        self.recent.drain(..self.recent.len().saturating_sub(RECENT));
+        self.enter_run(output.run());
+        if let Some(verdict) = self.score.take(&output) {
+            self.recent.push_back(verdict);
+        }
+        while self.recent.len() > RECENT_VERDICTS {
+            self.recent.pop_front();
+        }
         match output {
             Output::Attention(mut attention) => {
                 attention.tag = None;
@@ -135,9 +156,11 @@ impl View {
             page["attention"] = json!(self.attention);
         }
         page["held"] = json!(name);
-        page["rows"] = json!(self.maze.as_ref().and_then(|name| stage.mazes.get(name)));
+        let maze = self.maze.as_ref().and_then(|name| stage.mazes.get(name));
+        page["rows"] = json!(maze);
         page["screen"] = json!(stage.screen);
-        page["simulated"] = self.frame.iter().any(|frame| frame.trial.to_string().ends_with(TRIAL_SUFFIX)).into();
+        let is_simulated = self.frame.as_ref().is_some_and(|frame| frame.trial.to_string().ends_with(TRIAL_SUFFIX));
+        page["simulated"] = is_simulated.into();
         page
     }
 }

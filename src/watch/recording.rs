@@ -1,0 +1,221 @@
+//! A recording, indexed so that the view at any moment takes a few dozen small reads.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use files::recording::{Reader, Record, topic};
+use files::{session, text};
+use serde_json::{Value, json};
+use wire::Command;
+use wire::output::Output;
+
+use super::view::{RECENT_VERDICTS, Stage, TRAIL_S, View};
+use super::{Score, Verdict};
+
+/// A view has the latest message of each of these, and enough scenes for a gaze trail.
+const SHOWN: [&str; 4] = ["scene", "attention", "focus", "status"];
+
+/// Scenes are no farther apart than this while frames come.
+const SCENE_WAIT_S: f64 = 0.1;
+
+/// Things with their seconds from the start, in order.
+type Timeline<T> = Vec<(f64, T)>;
+
+/// The entries up to and including `time_s`.
+fn until<T>(timeline: &Timeline<T>, time_s: f64) -> &[(f64, T)] {
+    let count = timeline.partition_point(|&(entry_s, _)| entry_s <= time_s);
+    &timeline[..count]
+}
+
+/// Where a message's body is.
+#[derive(Clone, Copy)]
+struct Place {
+    /// How many records come before it.
+    number: u64,
+    /// Whether `offset` is in [`Recording::unpacked`], and not in the recording.
+    is_unpacked: bool,
+    offset: u64,
+    length: usize,
+}
+
+pub struct Recording {
+    file: File,
+    /// A temporary file of the shown messages that the recording holds compressed.
+    unpacked: Option<File>,
+    records: u64,
+    name: String,
+    duration_s: f64,
+    /// For each topic of [`SHOWN`].
+    messages: [Timeline<Place>; SHOWN.len()],
+    verdicts: Timeline<Verdict>,
+    stages: Timeline<Stage>,
+    problems: Vec<String>,
+}
+
+impl Recording {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = text::open_file(path)?;
+        let unreadable = || format!("cannot read {}", path.display());
+        let mut reader = Reader::new(file.try_clone()?).with_context(unreadable)?;
+        session::warn_of_faults(path, &reader);
+        let mut recording = Self {
+            file,
+            unpacked: None,
+            records: 0,
+            name: path.file_name().unwrap_or_default().to_string_lossy().into(),
+            duration_s: 0.0,
+            messages: Default::default(),
+            verdicts: Vec::new(),
+            stages: vec![(0.0, files::config::default_settings().into())],
+            problems: Vec::new(),
+        };
+
+        let mut start = None;
+        let mut score = Score::default();
+        let mut first_skipped = None;
+        while let Some(record) = reader.next_record().with_context(unreadable)? {
+            let start = *start.get_or_insert(record.taken);
+            // Timelines must stay in order, even if a record's time steps back.
+            recording.duration_s = record.taken.since(start).max(recording.duration_s);
+            recording.records += 1;
+            if let Err(error) = recording.index(&record, &mut score) {
+                let problem = format!("damaged records were skipped, the first a {}: {error}", record.topic);
+                first_skipped.get_or_insert(problem);
+            } else if let Some(shown) = SHOWN.iter().position(|shown| *shown == record.topic) {
+                let place =
+                    recording.place(&record.body, reader.body_offset).context("cannot write a temporary file")?;
+                recording.messages[shown].push((recording.duration_s, place));
+            }
+        }
+
+        if reader.is_cut {
+            recording.problems.push("the recording is cut short, and is shown up to the cut".into());
+        }
+        if let Some(damage) = reader.damage {
+            recording.problems.push(format!("the recording is damaged: {damage}"));
+        }
+        recording.problems.extend(first_skipped);
+        Ok(recording)
+    }
+
+    /// A body with no `offset` in the recording was compressed, and is copied to the temporary file.
+    fn place(&mut self, body: &[u8], offset: Option<u64>) -> Result<Place> {
+        let number = self.records;
+        let length = body.len();
+        if let Some(offset) = offset {
+            return Ok(Place { number, is_unpacked: false, offset, length });
+        }
+        let unpacked = match &self.unpacked {
+            Some(file) => file,
+            None => self.unpacked.insert(tempfile::tempfile()?),
+        };
+        let offset = unpacked.metadata()?.len();
+        unpacked.write_all_at(body, offset)?;
+        Ok(Place { number, is_unpacked: true, offset, length })
+    }
+
+    /// Notes the verdict or the change of stage that the newest record brings.
+    fn index(&mut self, Record { topic, body, .. }: &Record, score: &mut Score) -> Result<()> {
+        let time_s = self.duration_s;
+        if let Some(output) = Output::decode(topic, body)?
+            && let Some(verdict) = score.take(&output)
+        {
+            self.verdicts.push((time_s, verdict));
+        }
+        if topic == topic::STATE {
+            let snapshot = files::recording::state::decode(body)?;
+            let mut stage = Stage::from(snapshot.settings.clone());
+            stage.mazes.extend(snapshot.commanded_mazes().clone());
+            self.stages.push((time_s, stage));
+        } else if topic == topic::CONTROL
+            && let Ok(Command::Maze { name, rows }) = Command::decode(body)
+        {
+            let mut stage = self.stage(time_s).clone();
+            stage.mazes.insert(name, rows.into());
+            self.stages.push((time_s, stage));
+        }
+        Ok(())
+    }
+
+    fn stage(&self, time_s: f64) -> &Stage {
+        let (_, stage) = until(&self.stages, time_s).last().unwrap_or(&self.stages[0]);
+        stage
+    }
+
+    /// What a viewer showed `time_s` into the recording. `held` names the prediction that the page has already.
+    pub fn describe(&self, time_s: f64, held: Option<&str>) -> Value {
+        let mut view = View::default();
+        let mut problems = self.problems.clone();
+        if let Err(error) = self.fill(&mut view, time_s) {
+            problems.push(format!("{error:#}"));
+        }
+        let verdicts = until(&self.verdicts, time_s);
+        let first_shown = verdicts.len().saturating_sub(RECENT_VERDICTS);
+        view.recent = verdicts[first_shown..].iter().map(|&(_, verdict)| verdict).collect();
+
+        let mut page = view.describe(self.stage(time_s), held);
+        page["source"] = json!({
+            "name": self.name,
+            "seconds": self.duration_s,
+            "t": time_s,
+            "previous": self.previous_prediction_s(time_s),
+            "next": self.next_prediction_s(time_s),
+        });
+        page["problems"] = problems.into();
+        page
+    }
+
+    /// Gives `view` the messages that were on show at `time_s`, in the order recorded.
+    fn fill(&self, view: &mut View, time_s: f64) -> Result<()> {
+        let mut wanted = Vec::new();
+        for (topic, timeline) in SHOWN.into_iter().zip(&self.messages) {
+            let past = until(timeline, time_s);
+            let Some(&(last_s, _)) = past.last() else { continue };
+            let first = if topic == "scene" { until(timeline, last_s - TRAIL_S).len() } else { past.len() - 1 };
+            for &(_, place) in &past[first..] {
+                wanted.push((topic, place));
+            }
+        }
+        wanted.sort_by_key(|(_, place)| place.number);
+        for (topic, place) in wanted {
+            view.take(topic, &self.read(place)?)?;
+        }
+        Ok(())
+    }
+
+    fn read(&self, place: Place) -> Result<Vec<u8>> {
+        let file = match &self.unpacked {
+            Some(unpacked) if place.is_unpacked => unpacked,
+            _ => &self.file,
+        };
+        let mut body = vec![0; place.length];
+        file.read_exact_at(&mut body, place.offset).context("the recording can no longer be read")?;
+        Ok(body)
+    }
+
+    /// The frame behind a prediction is first seen in the scene that follows it.
+    fn first_seen_s(&self, predicted_s: f64) -> f64 {
+        let [scenes, ..] = &self.messages;
+        let following = until(scenes, predicted_s).len();
+        match scenes.get(following) {
+            Some(&(scene_s, _)) => scene_s.min(predicted_s + SCENE_WAIT_S),
+            None => predicted_s,
+        }
+    }
+
+    fn previous_prediction_s(&self, time_s: f64) -> Option<f64> {
+        let [_, predictions, ..] = &self.messages;
+        let earlier = predictions.partition_point(|&(predicted_s, _)| self.first_seen_s(predicted_s) < time_s);
+        let &(predicted_s, _) = predictions[..earlier].last()?;
+        Some(self.first_seen_s(predicted_s))
+    }
+
+    fn next_prediction_s(&self, time_s: f64) -> Option<f64> {
+        let [_, predictions, ..] = &self.messages;
+        let seen = predictions.partition_point(|&(predicted_s, _)| self.first_seen_s(predicted_s) <= time_s);
+        let &(predicted_s, _) = predictions.get(seen)?;
+        Some(self.first_seen_s(predicted_s))
+    }
+}
