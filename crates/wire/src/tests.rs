@@ -13,7 +13,7 @@ use super::*;
 
 /// Each golden message's name and bytes.
 fn golden() -> Vec<(String, Vec<u8>)> {
-    let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("proto/golden").read_dir().unwrap();
+    let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../proto/golden").read_dir().unwrap();
     let named = |path: &Path| (path.file_name().unwrap().to_string_lossy().into_owned(), std::fs::read(path).unwrap());
     let mut files: Vec<_> = files.map(|file| named(&file.unwrap().path())).collect();
     files.sort();

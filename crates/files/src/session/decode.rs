@@ -39,10 +39,8 @@ pub fn decode_step(Record { topic, taken, body, .. }: &Record) -> Result<Option<
             Some(Step::Engine(engine))
         }
         topic::GAP => {
-            tracing::warn!(
-                "the recording lacks {} records here: the disk fell behind",
-                rmp_serde::from_slice::<Gap>(body)?.dropped
-            );
+            let Gap { dropped } = rmp_serde::from_slice(body)?;
+            tracing::warn!("the recording lacks {dropped} records here: the disk fell behind");
             None
         }
         topic::REJECTED => {
