@@ -4,6 +4,9 @@ use std::ops::{Add, Sub};
 
 use serde::{Deserialize, Serialize};
 
+const NS_PER_S: f64 = 1e9;
+const NS_PER_US: u64 = 1000;
+
 /// Seconds on the game's clock, the clock of `frame.t`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub struct GameTime(pub f64);
@@ -15,6 +18,7 @@ impl Add<f64> for GameTime {
     }
 }
 
+/// The difference is in seconds.
 impl Sub for GameTime {
     type Output = f64;
     fn sub(self, earlier: Self) -> f64 {
@@ -32,20 +36,23 @@ pub struct Arrival(pub u64);
 
 impl Arrival {
     pub fn from_seconds(seconds: f64) -> Self {
-        Self((seconds * 1e9) as u64)
+        Self((seconds * NS_PER_S) as u64)
     }
 
     pub fn seconds(self) -> f64 {
-        self.0 as f64 / 1e9
+        self.0 as f64 / NS_PER_S
     }
 
     /// The first moment at which `since(self)` is surely more than `seconds`.
     pub fn just_after(self, seconds: f64) -> Self {
-        const MICROSECOND: u64 = 1000;
-        Self(self.0.saturating_add(Self::from_seconds(seconds).0 + MICROSECOND))
+        // The extra microsecond outweighs the rounding between seconds and nanoseconds.
+        let wait_ns = Self::from_seconds(seconds).0 + NS_PER_US;
+        Self(self.0.saturating_add(wait_ns))
     }
 
+    /// The seconds from `earlier` to this, or 0 if `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> f64 {
-        self.0.saturating_sub(earlier.0) as f64 / 1e9
+        let elapsed_ns = self.0.saturating_sub(earlier.0);
+        elapsed_ns as f64 / NS_PER_S
     }
 }
