@@ -10,11 +10,13 @@ use units::GameTime;
 use crate::{Board, Direction, Maze, Tile};
 
 /// A longer move than this is a jump: which way he went is anyone's guess.
-const LONGEST_GAP: u16 = 6;
+const LONGEST_GAP_STEPS: u16 = 6;
 
+/// An approach, as it starts.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Approach {
     pub junction: Tile,
+    /// The step that would take him onto the junction.
     pub heading: Direction,
     /// The first board on Pac-Man's previous tile.
     pub earlier: Board,
@@ -32,33 +34,55 @@ pub enum Ending {
     Ended,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ApproachEnd {
     /// Counts approaches from 0.
     pub number: u64,
     pub ending: Ending,
+    /// The way that he left the junction, if he crossed it.
     pub exit: Option<Direction>,
+    /// When he stepped onto the junction.
     pub entered: Option<GameTime>,
+    /// When he stepped off it.
     pub left: Option<GameTime>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Open {
-    number: u64,
-    junction: Tile,
-    entered: Option<GameTime>,
+/// An approach that has started and not yet ended.
+#[derive(Clone, Debug)]
+pub(crate) struct OpenApproach {
+    pub number: u64,
+    pub junction: Tile,
+    pub entered: Option<GameTime>,
+}
+
+impl OpenApproach {
+    /// Follows one step of Pac-Man's, and returns the end if that step brings it.
+    fn step(&mut self, direction: Direction, onto: Tile, t: GameTime) -> Option<ApproachEnd> {
+        if self.entered.is_some() {
+            Some(ApproachEnd { exit: Some(direction), left: Some(t), ..self.end(Ending::Crossed) })
+        } else if onto == self.junction {
+            self.entered = Some(t);
+            None
+        } else {
+            Some(self.end(Ending::TurnedBack))
+        }
+    }
+
+    fn end(&self, ending: Ending) -> ApproachEnd {
+        ApproachEnd { number: self.number, ending, exit: None, entered: self.entered, left: None }
+    }
 }
 
 /// Follows Pac-Man from frame to frame.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Approaches {
     /// The first board on his present tile.
-    arrival: Option<Board>,
+    pub(crate) arrival: Option<Board>,
     /// His last step.
-    heading: Option<Direction>,
+    pub(crate) heading: Option<Direction>,
     /// Two at most, where junctions touch.
-    open: Vec<Open>,
-    started: u64,
+    pub(crate) open: Vec<OpenApproach>,
+    pub(crate) started: u64,
 }
 
 impl Approaches {
@@ -71,7 +95,7 @@ impl Approaches {
         self.heading
     }
 
-    /// Takes the next frame of a trial. Approaches that it ends are pushed to `ends`.
+    /// Takes the next frame of a trial, and returns the approach that it starts. Those that it ends go to `ends`.
     pub fn advance(
         &mut self,
         maze: &Maze,
@@ -79,69 +103,95 @@ impl Approaches {
         t: GameTime,
         ends: &mut Vec<ApproachEnd>,
     ) -> Option<Approach> {
-        if self.arrival.as_ref().is_some_and(|arrival| arrival.pacman == board.pacman) {
+        let is_on_same_tile = self.arrival.as_ref().is_some_and(|arrival| arrival.pacman == board.pacman);
+        if is_on_same_tile {
             return None;
         }
         let earlier = self.arrival.replace(board.clone())?;
-        let (mut here, goal) = (earlier.pacman.clamped(), board.pacman.clamped());
-        if maze.routes(here).steps(goal).is_none_or(|steps| steps > LONGEST_GAP) {
+        let from = earlier.pacman.clamped();
+        let here = board.pacman.clamped();
+
+        let has_jumped = maze.routes(from).steps(here).is_none_or(|steps| steps > LONGEST_GAP_STEPS);
+        if has_jumped {
             self.end_trial(ends);
             self.arrival = Some(board.clone());
             return None;
         }
-        let mut before = None;
-        while let Some((way, next)) = maze.exits(here).find(|&(way, _)| maze.routes(here).leads(way, goal)) {
-            self.step(way, next, t, ends);
-            before = Some(std::mem::replace(&mut here, next));
-        }
-        // Out of the tunnel he makes no step on the grid, and comes from the far side.
-        let before = before.or_else(|| maze.exits(goal).map(|exit| exit.1).find(|tile| (tile.x - goal.x).abs() > 1))?;
-        if board.pacman != goal || !self.open.iter().all(|open| open.entered.is_some()) {
+
+        let came_from = match self.walk(maze, from, here, t, ends) {
+            Some(tile) => tile,
+            // Out of the tunnel he makes no step on the grid, and comes from the far side.
+            None => across_tunnel(maze, here)?,
+        };
+        let is_in_tunnel = board.pacman != here;
+        let is_already_approaching = self.open.iter().any(|open| open.entered.is_none());
+        if is_in_tunnel || is_already_approaching {
             return None;
         }
-        let (heading, junction) = (maze.exits(goal))
-            .filter(|&(_, next)| next != before && maze.is_junction(next))
-            .min_by_key(|&(way, _)| Some(way) != self.heading)?;
-        self.open.push(Open { number: self.started, junction, entered: None });
+
+        let (heading, junction) = self.junction_ahead(maze, here, came_from)?;
+        self.open.push(OpenApproach { number: self.started, junction, entered: None });
         self.started += 1;
         Some(Approach { junction, heading, earlier })
     }
 
-    fn step(&mut self, way: Direction, onto: Tile, t: GameTime, ends: &mut Vec<ApproachEnd>) {
-        self.heading = Some(way);
-        self.open.retain_mut(|open| {
-            let (ending, exit, left) = match open.entered {
-                None if onto == open.junction => {
-                    open.entered = Some(t);
-                    return true;
-                }
-                None => (Ending::TurnedBack, None, None),
-                Some(_) => (Ending::Crossed, Some(way), Some(t)),
-            };
-            ends.push(ApproachEnd { number: open.number, ending, exit, entered: open.entered, left });
-            false
-        });
+    /// Takes each step of the shortest way from `from` to `to`. Returns the tile that the last step left.
+    fn walk(&mut self, maze: &Maze, from: Tile, to: Tile, t: GameTime, ends: &mut Vec<ApproachEnd>) -> Option<Tile> {
+        let mut came_from = None;
+        let mut here = from;
+        while let Some((direction, next)) = first_step(maze, here, to) {
+            self.heading = Some(direction);
+            self.open.retain_mut(|open| {
+                let end = open.step(direction, next, t);
+                ends.extend(end);
+                end.is_none()
+            });
+            came_from = Some(here);
+            here = next;
+        }
+        came_from
+    }
+
+    /// A junction next to `here` that he has not just left, and the way to it. One straight ahead comes first.
+    fn junction_ahead(&self, maze: &Maze, here: Tile, came_from: Tile) -> Option<(Direction, Tile)> {
+        let junctions = maze.exits(here).filter(|&(_, next)| next != came_from && maze.is_junction(next));
+        let needs_a_turn = |&(direction, _): &(Direction, Tile)| Some(direction) != self.heading;
+        junctions.min_by_key(needs_a_turn)
     }
 
     /// Ends the open approaches and forgets where he was.
     pub fn end_trial(&mut self, ends: &mut Vec<ApproachEnd>) {
-        (self.arrival, self.heading) = (None, None);
-        ends.extend(self.open.drain(..).map(|Open { number, entered, .. }| ApproachEnd {
-            number,
-            ending: Ending::Ended,
-            exit: None,
-            entered,
-            left: None,
-        }));
+        self.arrival = None;
+        self.heading = None;
+        for open in self.open.drain(..) {
+            ends.push(open.end(Ending::Ended));
+        }
     }
 
     /// The tile on which the next approach starts if he walks on, and the board that would be its earlier one.
     pub fn upcoming(&self, maze: &Maze) -> Option<(Tile, &Board)> {
-        let (arrival, back) = (self.arrival.as_ref()?, self.heading?.opposite());
+        let arrival = self.arrival.as_ref()?;
+        let back = self.heading?.opposite();
         let here = arrival.pacman;
-        let triggers = |tile| maze.exits(tile).any(|(_, next)| next != here && maze.is_junction(next));
-        maze.exits(here).find(|&(way, next)| way != back && triggers(next)).map(|(_, next)| (next, arrival))
+        for (direction, next) in maze.exits(here) {
+            if direction != back && self.junction_ahead(maze, next, here).is_some() {
+                return Some((next, arrival));
+            }
+        }
+        None
     }
+}
+
+/// The first step of a shortest way, if Pac-Man can take it.
+fn first_step(maze: &Maze, from: Tile, to: Tile) -> Option<(Direction, Tile)> {
+    let routes = maze.routes(from);
+    maze.exits(from).find(|&(direction, _)| routes.leads(direction, to))
+}
+
+/// The tunnel's other mouth, if `mouth` is one.
+fn across_tunnel(maze: &Maze, mouth: Tile) -> Option<Tile> {
+    let mut neighbours = maze.exits(mouth).map(|(_, next)| next);
+    neighbours.find(|next| (next.x - mouth.x).abs() > 1)
 }
 
 #[cfg(test)]
@@ -152,10 +202,13 @@ mod tests {
     use super::Ending::*;
     use super::*;
 
+    /// The junction and heading of each approach, and then the ending and exit of each.
     type Walked = (Vec<([i16; 2], Direction)>, Vec<(Ending, Option<Direction>)>);
 
     fn walk_in(maze: &Maze, path: &[[i16; 2]]) -> Walked {
-        let (mut approaches, mut starts, mut ends) = (Approaches::default(), Vec::new(), Vec::new());
+        let mut approaches = Approaches::default();
+        let mut starts = Vec::new();
+        let mut ends = Vec::new();
         for &tile in path {
             let board = Board { pacman: tile.into(), ..Board::default() };
             let start = approaches.advance(maze, &board, GameTime(0.0), &mut ends);
@@ -222,11 +275,13 @@ mod tests {
 
     #[test]
     fn the_earlier_board_is_the_first_on_the_previous_tile() {
-        let (maze, mut approaches) = (Maze::default(), Approaches::default());
+        let maze = Maze::default();
+        let mut approaches = Approaches::default();
         let board =
             |x, pellets| Board { pacman: Tile::new(x, 6), pellets: vec![Tile::new(1, 2); pellets], ..Board::default() };
         let mut advance = |board| approaches.advance(&maze, &board, GameTime(0.0), &mut Vec::new());
-        assert_eq!((advance(board(4, 2)), advance(board(4, 1))), (None, None));
+        assert_eq!(advance(board(4, 2)), None);
+        assert_eq!(advance(board(4, 1)), None);
         assert_eq!(advance(board(5, 0)).unwrap().earlier, board(4, 2));
     }
 
@@ -240,7 +295,9 @@ mod tests {
         ) {
             let maze = if is_crowded { crowded() } else { Maze::default() };
             let mut tile = Tile::new(4, 6);
-            let (mut whole, mut stuttered, mut lossy) = (Vec::new(), Vec::new(), Vec::new());
+            let mut whole = Vec::new();
+            let mut stuttered = Vec::new();
+            let mut lossy = Vec::new();
             for (pick, copies) in moves {
                 let exits: Vec<_> = maze.exits(tile).collect();
                 tile = exits[pick % exits.len()].1;

@@ -1,10 +1,23 @@
 //! The transformer's input: two boards as a binary 32×28×34 tensor.
 //!
+//! ```text
+//! flat index = (28·y + x)·34 + channel
+//!
+//! channel   0        wall
+//!           1        pellet
+//!           2        energizer
+//!           3–7      fruit: apple, cherry, melon, orange, strawberry
+//!           8–11     ghost 1: normal, beaten, scared, flashing
+//!           12–15    ghost 2, likewise
+//!           16       Pac-Man
+//!           17–33    the same again, for the board one tile earlier
+//! ```
+//!
 //! This is the only encoder. Training reads its output through `gazecast dataset`.
 
 use std::sync::Arc;
 
-use super::{Board, Maze, TILES, Tile};
+use crate::{Board, Maze, TILES, Tile};
 
 pub const CHANNELS: usize = 2 * BOARD_CHANNELS;
 pub const STATE_LEN: usize = TILES * CHANNELS;
@@ -13,9 +26,12 @@ const BOARD_CHANNELS: usize = 17;
 const WALL: usize = 0;
 const PELLET: usize = 1;
 const ENERGIZER: usize = 2;
-const FRUITS: usize = 3;
-const GHOSTS: [usize; 2] = [8, 12];
+const FIRST_FRUIT: usize = 3;
+const FIRST_OF_GHOST: [usize; 2] = [8, 12];
 const PACMAN: usize = 16;
+
+/// The most objects other than pellets that a usual board has: 4 energizers, a fruit, 2 ghosts and Pac-Man.
+const USUAL_OTHER_OBJECTS: usize = 8;
 
 /// The tensor, kept as its maze and the places of its other ones.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,27 +43,32 @@ pub struct State {
 impl State {
     /// `near` is the board with Pac-Man next to the junction, and `earlier` the one a tile before.
     pub fn encode(maze: &Arc<Maze>, near: &Board, earlier: &Board) -> Self {
-        let mut objects = Vec::with_capacity(near.pellets.len() + earlier.pellets.len() + 16);
-        for (board, first) in [(near, 0), (earlier, BOARD_CHANNELS)] {
-            objects.extend(Self::channels(board).filter_map(|(tile, channel)| place(tile, first + channel)));
+        let capacity = near.pellets.len() + earlier.pellets.len() + 2 * USUAL_OTHER_OBJECTS;
+        let mut objects = Vec::with_capacity(capacity);
+        for (board, first_channel) in [(near, 0), (earlier, BOARD_CHANNELS)] {
+            let ones = Self::channels(board).filter_map(|(tile, channel)| flat_index(tile, first_channel + channel));
+            objects.extend(ones);
         }
         objects.sort_unstable();
         objects.dedup();
         Self { objects, maze: Arc::clone(maze) }
     }
 
+    /// The walls alone.
     pub fn empty(maze: &Arc<Maze>) -> Self {
         Self { objects: Vec::new(), maze: Arc::clone(maze) }
     }
 
     /// Each object of a board with its channel, from 1 (pellet) to 16 (Pac-Man).
     pub fn channels(board: &Board) -> impl Iterator<Item = (Tile, usize)> + '_ {
-        let ghosts = board.ghosts.iter().zip(GHOSTS);
-        (board.pellets.iter().map(|&tile| (tile, PELLET)))
-            .chain(board.energizers.iter().map(|&tile| (tile, ENERGIZER)))
-            .chain(board.fruit.map(|fruit| (fruit.tile, FRUITS + fruit.kind as usize)))
-            .chain(ghosts.filter_map(|(ghost, first)| ghost.map(|ghost| (ghost.tile, first + ghost.mode as usize))))
-            .chain([(board.pacman, PACMAN)])
+        let pellets = board.pellets.iter().map(|&tile| (tile, PELLET));
+        let energizers = board.energizers.iter().map(|&tile| (tile, ENERGIZER));
+        let fruit = board.fruit.map(|fruit| (fruit.tile, FIRST_FRUIT + fruit.kind as usize));
+        let ghosts = board.ghosts.iter().zip(FIRST_OF_GHOST).filter_map(|(&ghost, first_channel)| {
+            let ghost = ghost?;
+            Some((ghost.tile, first_channel + ghost.mode as usize))
+        });
+        pellets.chain(energizers).chain(fruit).chain(ghosts).chain([(board.pacman, PACMAN)])
     }
 
     pub fn maze(&self) -> &Arc<Maze> {
@@ -62,7 +83,8 @@ impl State {
     /// Flat indices of the ones that are wall, rising.
     pub fn walls(&self) -> impl Iterator<Item = u16> + '_ {
         let walls = Tile::all().filter(|&tile| self.maze.is_wall(tile));
-        walls.flat_map(|tile| [place(tile, WALL), place(tile, BOARD_CHANNELS + WALL)]).flatten()
+        let on_both_boards = |tile| [flat_index(tile, WALL), flat_index(tile, BOARD_CHANNELS + WALL)];
+        walls.flat_map(on_both_boards).flatten()
     }
 
     /// Writes the whole tensor, row-major, into `STATE_LEN` values.
@@ -75,8 +97,9 @@ impl State {
 }
 
 /// An actor in the tunnel has no place, and so is not drawn.
-fn place(tile: Tile, channel: usize) -> Option<u16> {
-    tile.index().map(|index| (index * CHANNELS + channel) as u16)
+fn flat_index(tile: Tile, channel: usize) -> Option<u16> {
+    let index = tile.index()? * CHANNELS + channel;
+    Some(index as u16)
 }
 
 #[cfg(test)]
@@ -116,7 +139,8 @@ mod tests {
 
         #[test]
         fn the_tensor_is_binary_and_its_halves_are_independent(a in any_board(), b in any_board()) {
-            let (forward, backward) = (dense(&a, &b), dense(&b, &a));
+            let forward = dense(&a, &b);
+            let backward = dense(&b, &a);
             prop_assert!(forward.iter().all(|&value| value == 0.0 || value == 1.0));
             for (one, other) in forward.chunks(CHANNELS).zip(backward.chunks(CHANNELS)) {
                 prop_assert_eq!(&one[..17], &other[17..]);

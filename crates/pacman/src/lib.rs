@@ -3,11 +3,15 @@
 //! It knows nothing of gaze or of messages.
 
 mod approach;
+mod board;
+mod direction;
 mod encode;
 mod frame;
 mod inference;
+mod juice;
 mod maze;
 mod rearrange;
+mod routes;
 pub mod simulator;
 pub mod stored;
 #[cfg(any(test, feature = "testing"))]
@@ -15,12 +19,15 @@ pub mod testing;
 mod tile;
 
 pub use approach::{Approach, ApproachEnd, Approaches, Ending};
+pub use board::{Board, Fruit, FruitKind, Ghost, GhostMode, Misplaced};
+pub use direction::Direction;
 pub use encode::{CHANNELS, STATE_LEN, State};
-pub use frame::{Board, Frame, Fruit, FruitKind, Ghost, GhostMode, Misplaced, Phase};
+pub use frame::{Frame, Phase};
 pub use inference::{Inference, PATCH_COLUMNS, PATCH_ROWS, PATCHES, patch_of};
-pub use maze::{Maze, Routes};
+pub use maze::Maze;
 pub use rearrange::rearrange;
-pub use tile::{Direction, HEIGHT, TILES, Tile, WIDTH};
+pub use routes::Routes;
+pub use tile::{HEIGHT, TILES, Tile, WIDTH};
 
 /// The lab's screen shows this many frames a second.
 pub const FRAME_RATE: f64 = 60.0;

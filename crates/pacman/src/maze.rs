@@ -1,11 +1,10 @@
 //! A maze: its walls, its junctions and the shortest ways through it.
 
-use std::collections::VecDeque;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Direction, HEIGHT, TILES, Tile, WIDTH};
+use crate::{Direction, HEIGHT, Routes, TILES, Tile, WIDTH};
 
 const BUILT_IN: [(&str, &str); 3] = [
     ("2019", include_str!("../mazes/2019.txt")),
@@ -43,6 +42,7 @@ impl MazeError {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub struct Maze {
+    /// The symbol of each tile, in row-major order.
     cells: Vec<u8>,
     /// Filled on first use, by starting tile.
     routes: Vec<OnceLock<Box<Routes>>>,
@@ -58,8 +58,9 @@ impl Maze {
         if rows.len() != HEIGHT {
             return Err(MazeError::Height(rows.len()));
         }
+        let symbols = [WALL, CORRIDOR, HOUSE].map(char::from);
         for (row, text) in (1..).zip(&rows) {
-            if let Some(found) = text.chars().find(|symbol| !"#.-".contains(*symbol)) {
+            if let Some(found) = text.chars().find(|symbol| !symbols.contains(symbol)) {
                 return Err(MazeError::Symbol { row, found });
             }
             if text.len() != WIDTH {
@@ -79,7 +80,8 @@ impl Maze {
     }
 
     pub fn rows(&self) -> Vec<String> {
-        self.cells.chunks(WIDTH).map(|row| row.iter().copied().map(char::from).collect()).collect()
+        let as_text = |row: &[u8]| row.iter().copied().map(char::from).collect();
+        self.cells.chunks(WIDTH).map(as_text).collect()
     }
 
     fn cell(&self, tile: Tile) -> Option<u8> {
@@ -101,13 +103,17 @@ impl Maze {
     /// The next tile that is not wall. Rows wrap; the ghost house counts as open.
     fn open_neighbour(&self, tile: Tile, direction: Direction) -> Option<Tile> {
         let step = direction.step();
-        let next = Tile::new((tile.x + step.x).rem_euclid(WIDTH as i16), tile.y + step.y);
-        self.cell(next).is_some_and(|cell| cell != WALL).then_some(next)
+        let x = (tile.x + step.x).rem_euclid(WIDTH as i16);
+        let next = Tile::new(x, tile.y + step.y);
+        if self.cell(next)? == WALL { None } else { Some(next) }
     }
 
     /// Where a ghost can step from `tile`.
     pub fn openings(&self, tile: Tile) -> impl Iterator<Item = (Direction, Tile)> + '_ {
-        Direction::ALL.into_iter().filter_map(move |way| Some((way, self.open_neighbour(tile, way)?)))
+        Direction::ALL.into_iter().filter_map(move |direction| {
+            let next = self.open_neighbour(tile, direction)?;
+            Some((direction, next))
+        })
     }
 
     /// Where Pac-Man can step from `tile`.
@@ -134,7 +140,8 @@ impl Maze {
     /// The shortest ways from `from` to every tile.
     pub fn routes(&self, from: Tile) -> &Routes {
         let from = from.clamped();
-        self.routes[from.index().expect("clamped")].get_or_init(|| Box::new(Routes::search(self, from)))
+        let index = from.index().expect("clamped");
+        self.routes[index].get_or_init(|| Box::new(Routes::search(self, from)))
     }
 }
 
@@ -146,7 +153,8 @@ impl PartialEq for Maze {
 
 impl Default for Maze {
     fn default() -> Self {
-        Self::built_in().next().expect("there is a built-in maze").1
+        let (_name, maze) = Self::built_in().next().expect("there is a built-in maze");
+        maze
     }
 }
 
@@ -163,51 +171,6 @@ impl From<Maze> for Vec<String> {
     }
 }
 
-/// Shortest ways from one tile. A tile in the tunnel counts as the tunnel's mouth.
-#[derive(Clone, Debug)]
-pub struct Routes {
-    steps: [u16; TILES],
-    /// A bit for each direction that starts a shortest way.
-    first_steps: [u8; TILES],
-}
-
-impl Routes {
-    fn search(maze: &Maze, from: Tile) -> Self {
-        let mut routes = Self { steps: [u16::MAX; TILES], first_steps: [0; TILES] };
-        routes.steps[Self::slot(from)] = 0;
-        let mut queue = VecDeque::from([from]);
-        while let Some(tile) = queue.pop_front() {
-            let here = Self::slot(tile);
-            for (direction, next) in maze.openings(tile) {
-                let there = Self::slot(next);
-                if routes.steps[there] == u16::MAX {
-                    routes.steps[there] = routes.steps[here] + 1;
-                    queue.push_back(next);
-                }
-                if routes.steps[there] == routes.steps[here] + 1 {
-                    routes.first_steps[there] |=
-                        if tile == from { 1 << direction as u8 } else { routes.first_steps[here] };
-                }
-            }
-        }
-        routes
-    }
-
-    fn slot(tile: Tile) -> usize {
-        tile.clamped().index().expect("clamped")
-    }
-
-    /// The length of the way, or `None` when there is none.
-    pub fn steps(&self, to: Tile) -> Option<u16> {
-        Some(self.steps[Self::slot(to)]).filter(|&steps| steps != u16::MAX)
-    }
-
-    /// Whether a shortest way to `to` starts in `direction`.
-    pub fn leads(&self, direction: Direction, to: Tile) -> bool {
-        self.first_steps[Self::slot(to)] & (1 << direction as u8) != 0
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -218,16 +181,6 @@ mod tests {
         assert!(maze.is_house(Tile::new(13, 13)));
         assert!(!maze.is_junction(Tile::new(13, 12)));
         assert!(maze.is_junction(Tile::new(12, 12)));
-    }
-
-    #[test]
-    fn routes_wrap_through_the_tunnel() {
-        let maze = Maze::default();
-        let routes = maze.routes(Tile::new(6, 15));
-        assert_eq!(routes.steps(Tile::new(25, 15)), Some(9));
-        assert!(routes.leads(Direction::Left, Tile::new(25, 15)));
-        assert!(!routes.leads(Direction::Right, Tile::new(25, 15)));
-        assert_eq!(routes.steps(Tile::new(0, 0)), None);
     }
 
     #[test]

@@ -1,86 +1,154 @@
 //! Made-up junction approaches for a teacher to label: real boards with the actors moved around.
+//!
+//! A real approach may be mirrored. Then its food is stirred, Pac-Man is put on a path into some
+//! junction, and most ghosts are moved. The order of the random draws is part of what a seed gives.
 
 use rand::prelude::*;
 
-use super::{Board, Direction, Fruit, FruitKind, Ghost, GhostMode, Maze, Tile};
+use crate::{Board, Direction, Fruit, FruitKind, Ghost, GhostMode, Maze, Tile};
+
+const MIRROR_CHANCE: f64 = 0.5;
+/// Pac-Man often stays where he was, since what lies ahead of a real player is not random.
+const KEEP_PATH_CHANCE: f64 = 0.5;
+
+const KEEP_PELLET_CHANCE: f64 = 0.93;
+const KEEP_FRUIT_CHANCE: f64 = 0.7;
+const MOVE_ENERGIZER_CHANCE: f64 = 0.5;
+const NEW_FRUIT_CHANCE: f64 = 0.15;
+/// A pellet is nudged by fewer steps than this.
+const NUDGE_LIMIT_STEPS: i32 = 3;
+
+const MOVE_GHOST_CHANCE: f64 = 0.7;
+/// A moved ghost is within one of these distances of the junction, each as likely as the others.
+const GHOST_REACHES_STEPS: [u16; 4] = [6, 12, 20, 60];
+/// Edible ghosts are slow, so most are on the same tile in both boards.
+const EDIBLE_GHOST_STILL_CHANCE: f64 = 0.7;
+const NORMAL_GHOST_NEARING_CHANCE: f64 = 0.6;
 
 pub struct Rearranged {
+    /// The board with Pac-Man next to the junction.
     pub near: Board,
+    /// The board one tile before that.
     pub earlier: Board,
     pub junction: Tile,
     pub heading: Direction,
 }
 
+/// Pac-Man's last two tiles before a junction, and his step onto it.
+struct Path {
+    earlier: Tile,
+    near: Tile,
+    junction: Tile,
+    heading: Direction,
+}
+
 /// Makes an approach in `maze` from the two boards of a real one, which may come from another maze.
 pub fn rearrange(maze: &Maze, near: &Board, earlier: &Board, rng: &mut impl Rng) -> Option<Rearranged> {
-    let mirror = rng.random_bool(0.5);
-    let place = |tile: Tile| if mirror { tile.mirrored() } else { tile };
-    let (mut board, was) = (near.moved(place), earlier.moved(place));
+    let is_mirrored = rng.random_bool(MIRROR_CHANCE);
+    let reflect = |tile: Tile| if is_mirrored { tile.mirrored() } else { tile };
+    let mut board = near.moved(reflect);
+    let real_earlier = earlier.moved(reflect);
     stir_food(maze, &mut board, rng);
 
-    // Half of the time he stays where he was, since what lies ahead of a real player is not random.
-    let kept = maze.exits(board.pacman).find(|&(_, next)| next != was.pacman && maze.is_junction(next));
-    let (path, heading) = match kept.filter(|_| maze.is_corridor(was.pacman) && rng.random_bool(0.5)) {
-        Some((heading, junction)) => ([was.pacman, board.pacman, junction], heading),
-        None => random_path(maze, &board, rng)?,
+    let path = match real_path(maze, real_earlier.pacman, board.pacman) {
+        Some(path) if rng.random_bool(KEEP_PATH_CHANCE) => path,
+        _ => random_path(maze, &board, rng)?,
     };
-    let mut ghosts_before = was.ghosts;
-    for (ghost, before) in board.ghosts.iter_mut().zip(&mut ghosts_before) {
-        if let Some(ghost) = ghost.as_mut().filter(|ghost| maze.is_wall(ghost.tile) || rng.random_bool(0.7)) {
-            *before = Some(Ghost { tile: move_ghost(maze, ghost, path[2], rng)?, ..*ghost });
+
+    let mut earlier_ghosts = real_earlier.ghosts;
+    for (ghost, earlier_ghost) in board.ghosts.iter_mut().zip(&mut earlier_ghosts) {
+        let Some(ghost) = ghost else { continue };
+        if maze.is_wall(ghost.tile) || rng.random_bool(MOVE_GHOST_CHANCE) {
+            ghost.tile = random_ghost_tile(maze, path.junction, rng)?;
+            let tile = earlier_ghost_tile(maze, *ghost, path.junction, rng)?;
+            *earlier_ghost = Some(Ghost { tile, mode: ghost.mode });
         }
     }
-    board.eat(path[0]);
-    let earlier = Board { pacman: path[0], ghosts: ghosts_before, ..board.clone() };
-    board.eat(path[1]);
-    board.pacman = path[1];
-    Some(Rearranged { near: board, earlier, junction: path[2], heading })
+
+    board.eat(path.earlier);
+    let earlier = Board { pacman: path.earlier, ghosts: earlier_ghosts, ..board.clone() };
+    board.eat(path.near);
+    board.pacman = path.near;
+    Some(Rearranged { near: board, earlier, junction: path.junction, heading: path.heading })
 }
 
 /// Nudges pellets along their corridors and replaces the rarer items, so that no board comes twice.
 fn stir_food(maze: &Maze, board: &mut Board, rng: &mut impl Rng) {
-    board.pellets.retain(|&tile| maze.is_corridor(tile) && rng.random_bool(0.93));
-    board.energizers.retain(|&tile| maze.is_corridor(tile));
-    board.fruit = board.fruit.filter(|fruit| maze.is_corridor(fruit.tile) && rng.random_bool(0.7));
-    for pellet in &mut board.pellets {
-        for _ in 0..rng.random_range(0..3) {
-            *pellet = maze.exits(*pellet).choose(rng).map_or(*pellet, |exit| exit.1);
+    let Board { pellets, energizers, fruit, .. } = board;
+
+    // Food from another maze may be inside a wall of this one.
+    pellets.retain(|&tile| maze.is_corridor(tile) && rng.random_bool(KEEP_PELLET_CHANCE));
+    energizers.retain(|&tile| maze.is_corridor(tile));
+    *fruit = fruit.filter(|fruit| maze.is_corridor(fruit.tile) && rng.random_bool(KEEP_FRUIT_CHANCE));
+
+    for pellet in pellets.iter_mut() {
+        let steps = rng.random_range(0..NUDGE_LIMIT_STEPS);
+        for _ in 0..steps {
+            if let Some((_, next)) = maze.exits(*pellet).choose(rng) {
+                *pellet = next;
+            }
         }
     }
-    for energizer in &mut board.energizers {
-        if let Some(pellet) = board.pellets.choose_mut(rng).filter(|_| rng.random_bool(0.5)) {
+    for energizer in energizers.iter_mut() {
+        if let Some(pellet) = pellets.choose_mut(rng)
+            && rng.random_bool(MOVE_ENERGIZER_CHANCE)
+        {
             std::mem::swap(energizer, pellet);
         }
     }
-    if let Some(&tile) = board.pellets.choose(rng).filter(|_| rng.random_bool(0.15)) {
-        board.fruit = FruitKind::ALL.choose(rng).map(|&kind| Fruit { tile, kind });
+    if let Some(&tile) = pellets.choose(rng)
+        && rng.random_bool(NEW_FRUIT_CHANCE)
+    {
+        *fruit = FruitKind::ALL.choose(rng).map(|&kind| Fruit { tile, kind });
     }
-    board
-        .pellets
-        .retain(|tile| !board.energizers.contains(tile) && board.fruit.is_none_or(|fruit| fruit.tile != *tile));
+
+    // No pellet may lie under an energizer or the fruit.
+    let fruit_tile = fruit.map(|fruit| fruit.tile);
+    pellets.retain(|&tile| !energizers.contains(&tile) && Some(tile) != fruit_tile);
 }
 
-/// Two tiles that lead into a junction, then the junction. Junctions near food are likelier.
-fn random_path(maze: &Maze, board: &Board, rng: &mut impl Rng) -> Option<([Tile; 3], Direction)> {
+/// The real player's path, if it leads into a junction in this maze too.
+fn real_path(maze: &Maze, earlier: Tile, near: Tile) -> Option<Path> {
+    if !maze.is_corridor(earlier) {
+        return None;
+    }
+    let (heading, junction) = maze.exits(near).find(|&(_, next)| next != earlier && maze.is_junction(next))?;
+    Some(Path { earlier, near, junction, heading })
+}
+
+/// A path into a random junction. Junctions near food are likelier: the nearest of one or two is taken.
+fn random_path(maze: &Maze, board: &Board, rng: &mut impl Rng) -> Option<Path> {
+    let steps_to_food = |&junction: &Tile| {
+        let routes = maze.routes(junction);
+        board.food().filter_map(|tile| routes.steps(tile)).min()
+    };
     let junctions: Vec<Tile> = maze.junctions().collect();
-    let to_food = |&junction: &Tile| board.food().filter_map(|tile| maze.routes(junction).steps(tile)).min();
-    let tries = rng.random_range(1..=2);
-    let junction = (0..tries).filter_map(|_| junctions.choose(rng).copied()).min_by_key(to_food)?;
-    let (out, near) = maze.exits(junction).choose(rng)?;
+    let draws = rng.random_range(1..=2);
+    let candidates = (0..draws).filter_map(|_| junctions.choose(rng).copied());
+    let junction = candidates.min_by_key(steps_to_food)?;
+
+    let (outwards, near) = maze.exits(junction).choose(rng)?;
     let (_, earlier) = maze.exits(near).filter(|&(_, tile)| tile != junction).choose(rng)?;
-    Some(([earlier, near, junction], out.opposite()))
+    Some(Path { earlier, near, junction, heading: outwards.opposite() })
 }
 
-/// Moves a ghost, more often than not to somewhere near the junction, and returns its tile a step before.
-fn move_ghost(maze: &Maze, ghost: &mut Ghost, junction: Tile, rng: &mut impl Rng) -> Option<Tile> {
+/// A new place for a ghost, more often than not somewhere near the junction.
+fn random_ghost_tile(maze: &Maze, junction: Tile, rng: &mut impl Rng) -> Option<Tile> {
     let routes = maze.routes(junction);
-    let reach = *[6, 12, 20, 60].choose(rng)?;
-    let within = |&tile: &Tile| routes.steps(tile).is_some_and(|steps| (1..=reach).contains(&steps));
-    ghost.tile = Tile::all().filter(within).choose(rng)?;
-    let neighbours = maze.openings(ghost.tile).map(|(_, tile)| tile);
-    match ghost.mode {
-        mode if mode.is_edible() && rng.random_bool(0.7) => Some(ghost.tile),
-        GhostMode::Normal if rng.random_bool(0.6) => neighbours.max_by_key(|&tile| routes.steps(tile)),
-        _ => neighbours.choose(rng),
+    let reach_steps = *GHOST_REACHES_STEPS.choose(rng)?;
+    let is_within_reach = |&tile: &Tile| routes.steps(tile).is_some_and(|steps| (1..=reach_steps).contains(&steps));
+    Tile::all().filter(is_within_reach).choose(rng)
+}
+
+/// Where a moved ghost was a step before.
+fn earlier_ghost_tile(maze: &Maze, ghost: Ghost, junction: Tile, rng: &mut impl Rng) -> Option<Tile> {
+    if ghost.mode.is_edible() && rng.random_bool(EDIBLE_GHOST_STILL_CHANCE) {
+        return Some(ghost.tile);
     }
+    let neighbours = maze.openings(ghost.tile).map(|(_, tile)| tile);
+    if ghost.mode == GhostMode::Normal && rng.random_bool(NORMAL_GHOST_NEARING_CHANCE) {
+        let routes = maze.routes(junction);
+        return neighbours.max_by_key(|&tile| routes.steps(tile));
+    }
+    neighbours.choose(rng)
 }

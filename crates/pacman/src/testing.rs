@@ -6,13 +6,29 @@ use crate::{Board, Fruit, FruitKind, Ghost, GhostMode, Tile};
 
 /// Any board that a `frame` message can carry, whether or not it fits a maze.
 pub fn any_board() -> impl Strategy<Value = Board> {
-    use GhostMode::*;
-    let tile = || (0..28i16, 0..32i16).prop_map(|(x, y)| Tile::new(x, y));
-    let actor = || (-2..30i16, 0..32i16).prop_map(|(x, y)| Tile::new(x, y));
-    let mode = || prop::sample::select(vec![Normal, Beaten, Scared, Flashing]);
-    let ghost = || prop::option::of((actor(), mode()).prop_map(|(tile, mode)| Ghost { tile, mode }));
-    let fruit = (tile(), prop::sample::select(FruitKind::ALL.to_vec())).prop_map(|(tile, kind)| Fruit { tile, kind });
-    let tiles = |most| prop::collection::vec(tile(), 0..most);
-    (actor(), [ghost(), ghost()], tiles(300), tiles(5), prop::option::of(fruit))
+    let ghosts = [prop::option::of(any_ghost()), prop::option::of(any_ghost())];
+    let pellets = prop::collection::vec(any_tile(), 0..300);
+    let energizers = prop::collection::vec(any_tile(), 0..5);
+    let fruit = prop::option::of(any_fruit());
+    (any_actor_tile(), ghosts, pellets, energizers, fruit)
         .prop_map(|(pacman, ghosts, pellets, energizers, fruit)| Board { pacman, ghosts, pellets, energizers, fruit })
+}
+
+fn any_tile() -> impl Strategy<Value = Tile> {
+    (0..28i16, 0..32i16).prop_map(|(x, y)| Tile::new(x, y))
+}
+
+/// An actor may also be in the tunnel, off either side of the grid.
+fn any_actor_tile() -> impl Strategy<Value = Tile> {
+    (-2..30i16, 0..32i16).prop_map(|(x, y)| Tile::new(x, y))
+}
+
+fn any_ghost() -> impl Strategy<Value = Ghost> {
+    let modes = vec![GhostMode::Normal, GhostMode::Beaten, GhostMode::Scared, GhostMode::Flashing];
+    (any_actor_tile(), prop::sample::select(modes)).prop_map(|(tile, mode)| Ghost { tile, mode })
+}
+
+fn any_fruit() -> impl Strategy<Value = Fruit> {
+    let kinds = FruitKind::ALL.to_vec();
+    (any_tile(), prop::sample::select(kinds)).prop_map(|(tile, kind)| Fruit { tile, kind })
 }

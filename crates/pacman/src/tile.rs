@@ -1,16 +1,17 @@
-//! Places and directions on the grid.
+//! Places on the grid.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use units::Point;
 
+/// The size of the grid, in tiles.
 pub const WIDTH: usize = 28;
 pub const HEIGHT: usize = 32;
 pub const TILES: usize = WIDTH * HEIGHT;
 
 /// How far beyond either side of the grid an actor in the tunnel may stand.
-const TUNNEL_DEPTH: i16 = 2;
+const TUNNEL_DEPTH_TILES: i16 = 2;
 
 /// A tile, 0-based from the top left. It is `[x, y]` in messages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -31,7 +32,9 @@ impl Tile {
 
     /// The tile that holds a point. It may be off the grid.
     pub fn containing(point: Point) -> Self {
-        Self::new((point.x + 0.5).floor() as i16, (point.y + 0.5).floor() as i16)
+        let x = (point.x + 0.5).floor();
+        let y = (point.y + 0.5).floor();
+        Self::new(x as i16, y as i16)
     }
 
     /// Every tile of the grid, in row-major order.
@@ -45,13 +48,15 @@ impl Tile {
 
     /// The row-major index, or `None` outside the grid.
     pub fn index(self) -> Option<usize> {
-        let (x, y) = (self.x as usize, self.y as usize);
-        (x < WIDTH && y < HEIGHT).then(|| y * WIDTH + x)
+        // A negative coordinate becomes a huge one, so one comparison checks both edges.
+        let x = self.x as usize;
+        let y = self.y as usize;
+        if x < WIDTH && y < HEIGHT { Some(y * WIDTH + x) } else { None }
     }
 
     /// Whether an actor may stand here: on the grid, or just outside it in the tunnel.
     pub fn is_within_reach(self) -> bool {
-        let within = |value, size: usize| (-TUNNEL_DEPTH..size as i16 + TUNNEL_DEPTH).contains(&value);
+        let within = |value, size: usize| (-TUNNEL_DEPTH_TILES..size as i16 + TUNNEL_DEPTH_TILES).contains(&value);
         within(self.x, WIDTH) && within(self.y, HEIGHT)
     }
 
@@ -60,6 +65,7 @@ impl Tile {
         Self::new(self.x.clamp(0, WIDTH as i16 - 1), self.y.clamp(0, HEIGHT as i16 - 1))
     }
 
+    /// Swaps left and right.
     pub fn mirrored(self) -> Self {
         Self::new(WIDTH as i16 - 1 - self.x, self.y)
     }
@@ -84,43 +90,5 @@ impl From<Tile> for [i16; 2] {
 impl fmt::Display for Tile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "[{}, {}]", self.x, self.y)
-    }
-}
-
-/// A direction on the screen. Wherever four numbers stand, they are in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Direction {
-    Up,
-    Down,
-    Left,
-    Right,
-}
-
-// The `gazecast` library offers the type, and promises none of these.
-#[doc(hidden)]
-impl Direction {
-    pub const ALL: [Self; 4] = [Self::Up, Self::Down, Self::Left, Self::Right];
-
-    /// The first of the likeliest.
-    pub fn likeliest(chances: &[f64; 4]) -> Self {
-        Self::ALL
-            .into_iter()
-            .fold(Self::Up, |best, way| if chances[way as usize] > chances[best as usize] { way } else { best })
-    }
-
-    pub fn opposite(self) -> Self {
-        Self::ALL[self as usize ^ 1]
-    }
-
-    /// The offset of one step.
-    pub fn step(self) -> Tile {
-        [[0, -1], [0, 1], [-1, 0], [1, 0]][self as usize].into()
-    }
-}
-
-impl fmt::Display for Direction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }
