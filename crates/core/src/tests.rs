@@ -1,6 +1,7 @@
 //! Made-up play in virtual time.
 
 mod causality;
+mod deadlines;
 
 use std::sync::Arc;
 

@@ -4,6 +4,9 @@
 //! whole screen. An object's weight is log-linear in its kind, its distance, the rollout on its
 //! patch, the chance of turning towards it, the filter's belief in its kind and the last gaze.
 
+#[cfg(test)]
+mod tests;
+
 use gaze::DriftEstimate;
 use pacman::{Board, Direction, GhostMode, HEIGHT, Inference, Maze, PATCHES, Routes, TILES, Tile, WIDTH, patch_of};
 use units::Point;
@@ -228,7 +231,7 @@ fn bell<const N: usize>(mean: f64, variance: f64) -> (std::ops::Range<usize>, [f
 }
 
 #[cfg(test)]
-mod tests {
+mod bell_tests {
     use super::*;
 
     #[test]
