@@ -1,156 +1,179 @@
-//! The forecast: a mixture of Gaussians over the display.
+//! The forecast: the chance that the player looks at each tile, at a random moment of the 0.8 s after a frame.
 //!
-//! There is a component for Pac-Man, for each object, for the last place looked at and for the
-//! whole screen. An object's weight is log-linear in its kind, its distance, the rollout on its
-//! patch, the chance of turning towards it, the filter's belief in its kind and the last gaze.
+//! # The model
+//!
+//! Gaze is a mixture of Gaussians, with one component k for each thing that the player may look at:
+//!
+//! ```text
+//! P(tile) ∝ FLOOR / TILES + Σₖ πₖ · Normal(tile; meanₖ, σₖ²)          πₖ = wₖ / Σⱼ wⱼ
+//! ```
+//!
+//! P is scaled to sum to 1 over the 28×32 tiles. [`FLOOR`] is a small uniform share. Places are in tiles.
+//! Below, `p.name` is one of the [`ForecastParameters`], which `gazecast fit` finds by maximum likelihood.
+//!
+//! ```text
+//! component   ln w                                      mean                                     ln σ
+//! Pac-Man     p.pacman_held · on_pacman                 ahead                                    p.pacman_spread_*
+//! each exit   p.exit + ln choice[exit]                  junction + p.exit_lead · exit + carried  p.exit_spread
+//! last gaze   p.recent                                  last_gaze + p.recent_lead · heading      p.recent_spread
+//! each ghost  salience                                  short(place + p.ghost_lead · step)       p.ghost_spread
+//! each food   salience + p.food_plenty · plenty         short(place)                             p.food_spread
+//! halo        p.halo + p.halo_plenty · plenty           ahead, with p.halo_lead as its lead      p.halo_spread
+//! screen      p.screen + p.screen_plenty · plenty       the middle of the maze                   p.screen_spread
+//!                      + p.screen_held · on_pacman
+//! ```
+//!
+//! Pac-Man has one σ along his heading and one across it. All but the halo and the screen add `p.spread_y` to
+//! ln σ in y. Food is the pellets, the energizers and the fruit. `heading` and `exit` are steps of one tile,
+//! `step` is a ghost's move while Pac-Man crossed his last tile, and `choice` is the network's chance of each exit.
+//!
+//! ```text
+//! closeness(d) = (1 + |d|² / 12)⁻³                      1 at no distance, and ½ at 1.8 tiles
+//! offset       = last_gaze − where gaze on Pac-Man would have been then
+//! on_pacman    = closeness(offset)                      whether the player was watching him
+//! carried      = p.recent_carry · on_pacman · offset    if so, part of the offset lasts
+//! turn         = Σ choice[exit] · exit                  the expected turn
+//! ahead        = pacman + p.pacman_lead · heading + p.pacman_turn · turn + carried
+//! short(x)     = x + p.undershoot · (junction − x)      gaze falls short of an object
+//! plenty       = ln(0.02 + Σ exp(salience))             over the food: how much it draws the eye in all
+//! ```
+//!
+//! An object's salience is log-linear in what is known of it. `*` is `ghost` or `food`:
+//!
+//! ```text
+//! salience = baseline
+//!          + p.belief     · ln((belief[its kind] + 0.01) / (belief[Pac-Man] + 0.01))
+//!          + p.*_distance · ln(1 + its distance from the junction, on the screen)
+//!          + p.*_steps    · ln(1 + its distance from the junction, through the maze)
+//!          + p.*_rollout  · ln(0.01 + PATCHES · rollout[its patch])
+//!          + p.*_choice   · Σ choice[exit], over the exits that start a shortest way to it
+//!          + p.*_held     · closeness(last_gaze − place)
+//!
+//! baseline of a ghost = p.ghost_normal, p.ghost_beaten or p.ghost_scared, by its mode
+//!                     + p.ghost_closing, if it has come nearer through the maze
+//!                     + p.ghost2, for the second ghost
+//! baseline of food    = p.energizer, p.fruit, or p.pellet + p.pellet_crowding · ln(number of pellets)
+//!                     + p.food_in_hunt, while a ghost can be eaten
+//! ```
+//!
+//! `belief` is the particle filter's, over the kinds of [`Target`]. `rollout` is the network's attention to each
+//! 2×2 patch of tiles. With no recent gaze, its component is left out, and `offset` and every closeness are 0.
+//!
+//! That is the forecast on the display. The tracker adds its drift, which is known only so well:
+//!
+//! ```text
+//! mean → mean + drift(mean)          σ² → σ² + exp(p.drift_doubt) · variance of the drift's estimate
+//! ```
+//!
+//! # Assumptions and approximations
+//!
+//! - One distribution serves the whole window. Motion enters only through the leads, and the order of
+//!   fixations is not modelled.
+//! - The last glimpse is all that counts of earlier gaze, apart from what the filter and the drift have learned.
+//! - Each Gaussian's axes are the screen's, so it is a function of x times a function of y.
+//! - A tile gets the density at its centre, not the integral over it. That is close unless σ is under half a tile.
+//! - Mass off the grid is dropped, so P is conditional on gaze being on the grid.
+//! - For speed, Gaussians end at 4σ, components with a negligible π are left out, and maps are in single precision.
+//! - A log-weight is capped at 30, so that no weight overflows.
 
+mod bell;
 #[cfg(test)]
 mod tests;
 
+use std::f64::consts::TAU;
+
 use gaze::DriftEstimate;
-use pacman::{Board, Direction, GhostMode, HEIGHT, Inference, Maze, PATCHES, Routes, TILES, Tile, WIDTH, patch_of};
+use pacman::{Direction, Ghost, GhostMode, HEIGHT, PATCHES, Routes, TILES, Tile, WIDTH, patch_of};
 use units::Point;
 
-use super::{ForecastParameters, LinkParameters, Map, Target, TargetMap};
+use self::bell::Bell;
+use super::{ForecastParameters, LinkParameters, Map, RecentGaze, Situation, Target};
 
-/// Where the player last looked, with drift removed.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct RecentGaze {
-    pub at: Point,
-    /// Where gaze on Pac-Man would have been then.
-    pub pacman: Point,
-}
+/// The share of every map that is uniform, which bounds the loss on gaze that nothing explains.
+const FLOOR: f32 = 0.002;
+const MAZE_MIDDLE: Point = Point::new(13.5, 15.5);
+/// The squared distance at which closeness has fallen to an eighth.
+const CLOSENESS_TILES_SQUARED: f64 = 12.0;
+/// An object that no way leads to counts as this far off.
+const UNREACHABLE_STEPS: u16 = 60;
+/// A ghost that moved farther has leapt, as through the tunnel, and its step says nothing of where it is going.
+const LONGEST_GHOST_STEP_TILES: f64 = 2.0;
 
-/// All that is known at a junction.
-#[derive(Clone, Debug)]
-pub struct Situation {
-    pub board: Board,
-    pub earlier: Board,
-    pub junction: Tile,
-    pub heading: Direction,
-    pub choice: [f64; 4],
-    pub rollout: Map,
-    pub belief: Vec<f64>,
-    pub recent: Option<RecentGaze>,
-    pub drift: DriftEstimate,
-}
+// Each of these keeps a logarithm finite.
+const LEAST_BELIEF: f64 = 0.01;
+const LEAST_ROLLOUT: f64 = 0.01;
+const LEAST_FOOD_WEIGHT: f64 = 0.02;
 
-impl Situation {
-    /// Puts another of the network's answers in the place of `choice` and `rollout`.
-    pub fn take_inference(&mut self, inference: &Inference, maze: &Maze) {
-        self.choice = inference.choice(maze, self.junction);
-        self.rollout = Map::normalised(inference.rollout.to_vec());
-    }
-
-    /// What gaze in the window counts towards. Pac-Man is at the junction, on average, during it.
-    pub fn targets(&self, routes: &Routes, link: LinkParameters) -> TargetMap {
-        TargetMap::new(&self.board, self.junction, routes, link)
-    }
-}
-
-struct Component {
-    weight: f64,
-    at: Point,
-    variance: Point,
-}
-
-impl Component {
-    fn new(log_weight: f64, at: Point, variance: Point) -> Self {
-        Self { weight: log_weight.min(30.0).exp(), at, variance }
-    }
-}
+/// No weight overflows, whatever parameters a fit tries.
+const MOST_LOG_WEIGHT: f64 = 30.0;
+/// A component with no more than this π is not worth drawing.
+const NEGLIGIBLE_SHARE: f64 = 1e-7;
+/// Keeps a Gaussian's tails within the range of single precision.
+const LEAST_HEIGHT: f64 = 1e-12;
 
 /// A situation's mixture, ready to be drawn with and without drift.
 pub struct Forecaster {
+    /// Their weights are the shares π.
     components: Vec<Component>,
     drift: DriftEstimate,
 }
 
+/// One Gaussian of the mixture.
+struct Component {
+    weight: f64,
+    mean: Point,
+    /// σ² along x and along y, in square tiles.
+    variance: Point,
+}
+
+impl Component {
+    fn new(log_weight: f64, mean: Point, variance: Point) -> Self {
+        Self { weight: weight_from(log_weight), mean, variance }
+    }
+}
+
 impl Forecaster {
-    /// The share of every map that is uniform, which bounds the loss on gaze that nothing explains.
-    const FLOOR: f32 = 0.002;
-
-    /// `routes` start at the junction.
+    /// Builds the mixture. `routes` start at the junction.
     pub fn new(situation: &Situation, routes: &Routes, link: LinkParameters, p: &ForecastParameters) -> Self {
-        let Situation { board, junction, choice, recent, .. } = situation;
-        let variance = |x: f64, y: f64| Point::new((2.0 * x).exp(), (2.0 * y).exp());
-        let narrow = |spread: f64| variance(spread, spread + p.spread_y);
-        let (heading, centre) = (situation.heading.step().centre(), junction.centre());
-        let turns = Direction::ALL.map(|exit| (exit, choice[exit as usize]));
-        let turn = turns.iter().fold(Point::default(), |sum, &(exit, chance)| sum + exit.step().centre() * chance);
-
-        let miss = recent.map_or(Point::default(), |recent| recent.at - recent.pacman);
-        let on_pacman = recent.map_or(0.0, |_| closeness(miss));
-        let carried = miss * (p.recent_carry * on_pacman);
-        let pacman = board.pacman.centre() + heading * p.pacman_lead + turn * p.pacman_turn + carried;
-        let (x, y) = if heading.x == 0.0 {
-            (p.pacman_spread_across, p.pacman_spread_along)
-        } else {
-            (p.pacman_spread_along, p.pacman_spread_across)
-        };
-
+        let terms = Terms::new(situation, routes, p);
+        let board = &situation.board;
         let mut components = Vec::with_capacity(board.pellets.len() + 16);
-        let mut add = |log_weight, at, variance| components.push(Component::new(log_weight, at, variance));
-        add(p.pacman_held * on_pacman, pacman, variance(x, y + p.spread_y));
-        let (food_variance, ghost_variance) = (narrow(p.food_spread), narrow(p.ghost_spread));
-        for (exit, chance) in turns.into_iter().filter(|&(_, chance)| chance > 0.0) {
-            add(p.exit + chance.ln(), centre + exit.step().centre() * p.exit_lead + carried, narrow(p.exit_spread));
+        let mut food = Vec::with_capacity(board.pellets.len() + 8);
+
+        components.push(terms.pacman());
+        for exit in Direction::ALL {
+            if situation.choice[exit as usize] > 0.0 {
+                components.push(terms.exit(exit));
+            }
         }
-        if let Some(recent) = recent {
-            add(p.recent, recent.at + heading * p.recent_lead, narrow(p.recent_spread));
+        if let Some(recent) = situation.recent {
+            components.push(terms.last_gaze(recent));
+        }
+        for (kind, tile) in Target::objects(board, routes, link) {
+            match kind.ghost_on(board) {
+                Some(ghost) => components.push(terms.ghost(kind, ghost)),
+                None => food.push(terms.food(kind, tile)),
+            }
         }
 
-        let hunt = if board.ghosts.iter().flatten().any(|ghost| ghost.mode.is_edible()) { p.food_in_hunt } else { 0.0 };
-        let crowding = p.pellet_crowding * (board.pellets.len() as f64).ln();
-        let beliefs: [f64; Target::COUNT] = std::array::from_fn(|kind| {
-            p.belief * ((situation.belief[kind] + 0.01) / (situation.belief[0] + 0.01)).ln()
-        });
-        let mut food = Vec::with_capacity(board.pellets.len() + 8);
-        for (target, tile) in Target::objects(board, routes, link) {
-            let (mut at, ghost) = (tile.centre(), (target as usize).checked_sub(Target::Ghost1 as usize));
-            let mut kind = match (target, ghost.and_then(|index| board.ghosts[index]).map(|ghost| ghost.mode)) {
-                (_, Some(GhostMode::Normal)) => p.ghost_normal,
-                (_, Some(GhostMode::Beaten)) => p.ghost_beaten,
-                (_, Some(_)) => p.ghost_scared,
-                (Target::Energizer, _) => p.energizer + hunt,
-                (Target::Fruit, _) => p.fruit + hunt,
-                _ => p.pellet + crowding + hunt,
-            };
-            let evidence = [
-                log(1.0 + (at - centre).length()),
-                log(1.0 + f64::from(routes.steps(tile).unwrap_or(60))),
-                log(f64::from(situation.rollout[patch_of(tile)]) * PATCHES as f64 + 0.01),
-                turns.iter().filter(|&&(exit, _)| routes.leads(exit, tile)).map(|(_, chance)| chance).sum(),
-                recent.map_or(0.0, |recent| closeness(recent.at - at)),
-            ];
-            let (weights, variance) = match ghost {
-                Some(_) => {
-                    ([p.ghost_distance, p.ghost_steps, p.ghost_rollout, p.ghost_choice, p.ghost_held], ghost_variance)
-                }
-                None => ([p.food_distance, p.food_steps, p.food_rollout, p.food_choice, p.food_held], food_variance),
-            };
-            if let Some(was) = ghost.and_then(|index| situation.earlier.ghosts[index]) {
-                kind += if routes.steps(tile) < routes.steps(was.tile) { p.ghost_closing } else { 0.0 };
-                let step = at - was.tile.centre();
-                at = if step.length() <= 2.0 { at + step * p.ghost_lead } else { at };
-            }
-            let kind = kind + beliefs[target as usize] + if target == Target::Ghost2 { p.ghost2 } else { 0.0 };
-            let weight = kind + evidence.iter().zip(weights).map(|(value, weight)| value * weight).sum::<f64>();
-            let at = at + (centre - at) * p.undershoot;
-            if ghost.is_some() { add(weight, at, variance) } else { food.push(Component::new(weight, at, variance)) }
+        // plenty = ln(0.02 + Σ exp(salience)), over the food
+        let plenty = (LEAST_FOOD_WEIGHT + total_weight(&food)).ln();
+        components.push(terms.halo(plenty));
+        components.push(terms.screen(plenty));
+        // Each food's ln w = salience + p.food_plenty · plenty
+        let food_gain = weight_from(p.food_plenty * plenty);
+        for component in &mut food {
+            component.weight *= food_gain;
         }
-        let plenty = (0.02 + food.iter().map(|food| food.weight).sum::<f64>()).ln();
-        let halo = pacman + heading * (p.halo_lead - p.pacman_lead);
-        add(p.halo + p.halo_plenty * plenty, halo, variance(p.halo_spread, p.halo_spread));
-        let screen = p.screen + p.screen_held * on_pacman + p.screen_plenty * plenty;
-        add(screen, Point::new(13.5, 15.5), variance(p.screen_spread, p.screen_spread));
-        let scale = (p.food_plenty * plenty).min(30.0).exp();
-        components.extend(food.into_iter().map(|food| Component { weight: food.weight * scale, ..food }));
-        let total: f64 = components.iter().map(|component| component.weight).sum();
-        components.retain_mut(|component| {
+        components.append(&mut food);
+
+        // πₖ = wₖ / Σⱼ wⱼ
+        let total = total_weight(&components);
+        for component in &mut components {
             component.weight /= total;
-            component.weight > 1e-7
-        });
+        }
+        components.retain(|component| component.weight > NEGLIGIBLE_SHARE);
+
         let mut drift = situation.drift;
         drift.variance *= p.drift_doubt.exp();
         Self { components, drift }
@@ -166,80 +189,270 @@ impl Forecaster {
         self.draw(self.drift)
     }
 
-    /// The sum of the logarithms of `on_tracker` at some tiles of the grid, each with a count, without drawing it.
-    pub fn loglik(&self, tiles: &[(Tile, f64)]) -> f64 {
-        let (mut chances, mut total) = (vec![Self::FLOOR / TILES as f32; tiles.len()], Self::FLOOR);
-        for Bells { height, across, down, rows } in self.bells(self.drift) {
-            total += height * across.iter().sum::<f32>() * down[rows].iter().sum::<f32>();
-            for (chance, (tile, _)) in chances.iter_mut().zip(tiles) {
-                *chance += height * down[tile.y as usize] * across[tile.x as usize];
-            }
-        }
-        chances.into_iter().zip(tiles).map(|(chance, (_, count))| count * f64::from(chance / total).ln()).sum()
-    }
-
-    fn bells(&self, drift: DriftEstimate) -> impl Iterator<Item = Bells> {
-        self.components.iter().map(move |&Component { weight, at, variance }| {
-            let (at, variance) = (at + drift.at(at), variance + Point::new(drift.variance, drift.variance));
-            let (rows, down) = bell(at.y, variance.y);
-            let height = (weight / (std::f64::consts::TAU * (variance.x * variance.y).sqrt())).max(1e-12) as f32;
-            Bells { height, across: bell(at.x, variance.x).1, down, rows }
-        })
-    }
-
+    /// P(tile) ∝ FLOOR / TILES + Σₖ πₖ · Normal(tile; meanₖ, σₖ²)
     fn draw(&self, drift: DriftEstimate) -> Map {
-        let mut tiles = vec![Self::FLOOR / TILES as f32; TILES];
-        for Bells { height, across, down, rows } in self.bells(drift) {
-            for (row, down) in tiles.as_chunks_mut::<WIDTH>().0[rows.clone()].iter_mut().zip(&down[rows]) {
-                row.iter_mut().zip(across).for_each(|(tile, across)| *tile += height * down * across);
+        let mut tiles = vec![FLOOR / TILES as f32; TILES];
+        let (rows, _) = tiles.as_chunks_mut::<WIDTH>();
+        for component in &self.components {
+            let OnGrid { height, across, down } = component.on_grid(&drift);
+            for (row, down) in rows[down.reach()].iter_mut().zip(down.within_reach()) {
+                for (tile, across) in row.iter_mut().zip(across.values) {
+                    *tile += height * down * across;
+                }
             }
         }
         Map::normalised(tiles)
     }
+
+    /// The log-likelihood Σ count · ln P(tile) of gaze on tiles of the grid, where P is [`Self::on_tracker`].
+    ///
+    /// A fit asks for it very often, so it does not draw the map.
+    pub fn loglik(&self, counts: &[(Tile, f64)]) -> f64 {
+        let mut densities = vec![FLOOR / TILES as f32; counts.len()];
+        let mut mass_on_grid = FLOOR;
+        for component in &self.components {
+            let OnGrid { height, across, down } = component.on_grid(&self.drift);
+            let sum_across: f32 = across.values.iter().sum();
+            let sum_down: f32 = down.within_reach().iter().sum();
+            mass_on_grid += height * sum_across * sum_down;
+            for (density, (tile, _)) in densities.iter_mut().zip(counts) {
+                *density += height * down.values[tile.y as usize] * across.values[tile.x as usize];
+            }
+        }
+        let log_chances = densities.into_iter().map(|density| f64::from(density / mass_on_grid).ln());
+        log_chances.zip(counts).map(|(log_chance, (_, count))| count * log_chance).sum()
+    }
 }
 
-/// A component on the grid, as the product of a row and a column.
-struct Bells {
+/// The terms that several components share, worked out once. Its methods are the rows of the model's table.
+struct Terms<'a> {
+    situation: &'a Situation,
+    routes: &'a Routes,
+    p: &'a ForecastParameters,
+    junction: Point,
+    heading: Point,
+    on_pacman: f64,
+    carried: Point,
+    ahead: Point,
+    /// Parts of an object's salience.
+    hunt: f64,
+    crowding: f64,
+    belief_by_kind: [f64; Target::COUNT],
+    food_variance: Point,
+    ghost_variance: Point,
+}
+
+impl<'a> Terms<'a> {
+    fn new(situation: &'a Situation, routes: &'a Routes, p: &'a ForecastParameters) -> Self {
+        let Situation { board, choice, belief, .. } = situation;
+        let heading = situation.heading.step().centre();
+
+        // on_pacman = closeness(offset), and carried = p.recent_carry · on_pacman · offset
+        let mut on_pacman = 0.0;
+        let mut carried = Point::default();
+        if let Some(recent) = situation.recent {
+            let offset = recent.at - recent.pacman;
+            on_pacman = closeness(offset);
+            carried = offset * (p.recent_carry * on_pacman);
+        }
+
+        // turn = Σ choice[exit] · exit
+        let mut turn = Point::default();
+        for exit in Direction::ALL {
+            turn = turn + exit.step().centre() * choice[exit as usize];
+        }
+        let ahead = board.pacman.centre() + heading * p.pacman_lead + turn * p.pacman_turn + carried;
+
+        let is_hunting = board.ghosts.iter().flatten().any(|ghost| ghost.mode.is_edible());
+        let belief_in_pacman = belief[Target::Pacman as usize] + LEAST_BELIEF;
+        let belief_term = |kind: usize| p.belief * ((belief[kind] + LEAST_BELIEF) / belief_in_pacman).ln();
+
+        Self {
+            situation,
+            routes,
+            p,
+            junction: situation.junction.centre(),
+            heading,
+            on_pacman,
+            carried,
+            ahead,
+            hunt: if is_hunting { p.food_in_hunt } else { 0.0 },
+            crowding: p.pellet_crowding * (board.pellets.len() as f64).ln(),
+            belief_by_kind: std::array::from_fn(belief_term),
+            food_variance: narrow_variance(p.food_spread, p),
+            ghost_variance: narrow_variance(p.ghost_spread, p),
+        }
+    }
+
+    /// Pursuit of Pac-Man, a little ahead of him. The other weights are relative to this one.
+    fn pacman(&self) -> Component {
+        let p = self.p;
+        let log_weight = p.pacman_held * self.on_pacman;
+        let variance = match self.situation.heading {
+            Direction::Left | Direction::Right => variance(p.pacman_spread_along, p.pacman_spread_across + p.spread_y),
+            Direction::Up | Direction::Down => variance(p.pacman_spread_across, p.pacman_spread_along + p.spread_y),
+        };
+        Component::new(log_weight, self.ahead, variance)
+    }
+
+    /// A look down the corridor that he may take.
+    fn exit(&self, exit: Direction) -> Component {
+        let p = self.p;
+        let log_weight = p.exit + self.situation.choice[exit as usize].ln();
+        let mean = self.junction + exit.step().centre() * p.exit_lead + self.carried;
+        Component::new(log_weight, mean, narrow_variance(p.exit_spread, p))
+    }
+
+    /// Gaze that stays where it was.
+    fn last_gaze(&self, recent: RecentGaze) -> Component {
+        let p = self.p;
+        let mean = recent.at + self.heading * p.recent_lead;
+        Component::new(p.recent, mean, narrow_variance(p.recent_spread, p))
+    }
+
+    fn ghost(&self, kind: Target, ghost: Ghost) -> Component {
+        let p = self.p;
+        let mut place = ghost.tile.centre();
+        let mut salience = match ghost.mode {
+            GhostMode::Normal => p.ghost_normal,
+            GhostMode::Beaten => p.ghost_beaten,
+            GhostMode::Scared | GhostMode::Flashing => p.ghost_scared,
+        };
+        if let Some(earlier) = kind.ghost_on(&self.situation.earlier) {
+            // `None`, for a ghost that no way leads to, compares as nearer than any number of steps.
+            if self.routes.steps(ghost.tile) < self.routes.steps(earlier.tile) {
+                salience += p.ghost_closing;
+            }
+            let step = place - earlier.tile.centre();
+            if step.length() <= LONGEST_GHOST_STEP_TILES {
+                place = place + step * p.ghost_lead;
+            }
+        }
+        salience += self.belief_by_kind[kind as usize];
+        if kind == Target::Ghost2 {
+            salience += p.ghost2;
+        }
+        let evidence = self.evidence(ghost.tile);
+        salience += p.ghost_distance * evidence.distance
+            + p.ghost_steps * evidence.steps
+            + p.ghost_rollout * evidence.rollout
+            + p.ghost_choice * evidence.choice
+            + p.ghost_held * evidence.held;
+        Component::new(salience, self.short(place), self.ghost_variance)
+    }
+
+    /// Its weight still lacks the term in `plenty`, which depends on all the food.
+    fn food(&self, kind: Target, tile: Tile) -> Component {
+        let p = self.p;
+        let mut salience = match kind {
+            Target::Energizer => p.energizer,
+            Target::Fruit => p.fruit,
+            _ => p.pellet + self.crowding,
+        };
+        salience += self.hunt;
+        salience += self.belief_by_kind[kind as usize];
+        let evidence = self.evidence(tile);
+        salience += p.food_distance * evidence.distance
+            + p.food_steps * evidence.steps
+            + p.food_rollout * evidence.rollout
+            + p.food_choice * evidence.choice
+            + p.food_held * evidence.held;
+        Component::new(salience, self.short(tile.centre()), self.food_variance)
+    }
+
+    /// Gaze near Pac-Man, but on nothing in particular.
+    fn halo(&self, plenty: f64) -> Component {
+        let p = self.p;
+        let log_weight = p.halo + p.halo_plenty * plenty;
+        let mean = self.ahead + self.heading * (p.halo_lead - p.pacman_lead);
+        Component::new(log_weight, mean, variance(p.halo_spread, p.halo_spread))
+    }
+
+    /// Gaze anywhere else.
+    fn screen(&self, plenty: f64) -> Component {
+        let p = self.p;
+        let log_weight = p.screen + p.screen_held * self.on_pacman + p.screen_plenty * plenty;
+        Component::new(log_weight, MAZE_MIDDLE, variance(p.screen_spread, p.screen_spread))
+    }
+
+    #[inline]
+    fn evidence(&self, tile: Tile) -> Evidence {
+        let Situation { choice, rollout, recent, .. } = self.situation;
+        let place = tile.centre();
+        let distance_tiles = (place - self.junction).length();
+        let steps = self.routes.steps(tile).unwrap_or(UNREACHABLE_STEPS);
+        let rollout_over_uniform = f64::from(rollout[patch_of(tile)]) * PATCHES as f64;
+        let exits_towards = Direction::ALL.into_iter().filter(|&exit| self.routes.leads(exit, tile));
+        Evidence {
+            distance: fast_ln(1.0 + distance_tiles),
+            steps: fast_ln(1.0 + f64::from(steps)),
+            rollout: fast_ln(LEAST_ROLLOUT + rollout_over_uniform),
+            choice: exits_towards.map(|exit| choice[exit as usize]).sum(),
+            held: recent.map_or(0.0, |recent| closeness(recent.at - place)),
+        }
+    }
+
+    /// short(x) = x + p.undershoot · (junction − x)
+    fn short(&self, place: Point) -> Point {
+        place + (self.junction - place) * self.p.undershoot
+    }
+}
+
+/// The regressors of an object's salience. Each is named as its coefficients are, after `ghost_` or `food_`.
+struct Evidence {
+    distance: f64,
+    steps: f64,
+    rollout: f64,
+    choice: f64,
+    held: f64,
+}
+
+/// A component at the tiles' centres: π · Normal([x, y]) = `height` · `across`(x) · `down`(y).
+struct OnGrid {
     height: f32,
-    across: [f32; WIDTH],
-    down: [f32; HEIGHT],
-    rows: std::ops::Range<usize>,
+    across: Bell<WIDTH>,
+    down: Bell<HEIGHT>,
 }
 
+impl Component {
+    #[inline]
+    fn on_grid(&self, drift: &DriftEstimate) -> OnGrid {
+        // mean → mean + drift(mean), and σ² → σ² + the doubt about that drift
+        let mean = self.mean + drift.at(self.mean);
+        let variance = self.variance + Point::new(drift.variance, drift.variance);
+        let height = self.weight / (TAU * (variance.x * variance.y).sqrt());
+        OnGrid {
+            height: height.max(LEAST_HEIGHT) as f32,
+            across: Bell::new(mean.x, variance.x),
+            down: Bell::new(mean.y, variance.y),
+        }
+    }
+}
+
+/// closeness(d) = (1 + |d|² / 12)⁻³
 fn closeness(offset: Point) -> f64 {
-    (1.0 + offset.length_squared() / 12.0).powi(-3)
+    (1.0 + offset.length_squared() / CLOSENESS_TILES_SQUARED).powi(-3)
+}
+
+/// σ² along each axis, from ln σ.
+fn variance(log_sd_x: f64, log_sd_y: f64) -> Point {
+    Point::new((2.0 * log_sd_x).exp(), (2.0 * log_sd_y).exp())
+}
+
+/// The same for a component that is on one thing, and so has `p.spread_y` added in y.
+fn narrow_variance(log_sd: f64, p: &ForecastParameters) -> Point {
+    variance(log_sd, log_sd + p.spread_y)
+}
+
+fn weight_from(log_weight: f64) -> f64 {
+    log_weight.min(MOST_LOG_WEIGHT).exp()
+}
+
+fn total_weight(components: &[Component]) -> f64 {
+    components.iter().map(|component| component.weight).sum()
 }
 
 /// Single precision is ample for a weight, and twice as fast.
-fn log(value: f64) -> f64 {
+fn fast_ln(value: f64) -> f64 {
     f64::from((value as f32).ln())
-}
-
-/// A Gaussian of height 1 at each whole number within four deviations, and the range of those.
-fn bell<const N: usize>(mean: f64, variance: f64) -> (std::ops::Range<usize>, [f32; N]) {
-    let (reach, mut values) = (4.0 * variance.sqrt(), [0.0; N]);
-    let range = ((mean - reach + 1.0) as usize).min(N)..((mean + reach + 1.0) as usize).min(N);
-    // Neighbouring values differ by a ratio that itself changes by a constant factor.
-    let (first, rate) = ((range.start as f64 - mean) as f32, (-0.5 / variance) as f32);
-    let (mut value, mut ratio, factor) =
-        ((rate * first * first).exp(), (rate * (2.0 * first + 1.0)).exp(), (2.0 * rate).exp());
-    for slot in &mut values[range.clone()] {
-        *slot = value;
-        (value, ratio) = (value * ratio, ratio * factor);
-    }
-    (range, values)
-}
-
-#[cfg(test)]
-mod bell_tests {
-    use super::*;
-
-    #[test]
-    fn the_bell_is_a_gaussian_wherever_it_lies() {
-        for (mean, variance) in [(3.3, 1.0), (-2.0, 2.0), (27.9, 0.3), (13.5, 80.0), (-90.0, 1.0), (900.0, 1.0)] {
-            for (index, found) in bell::<WIDTH>(mean, variance).1.into_iter().enumerate() {
-                assert!((f64::from(found) - (-(index as f64 - mean).powi(2) / (2.0 * variance)).exp()).abs() < 4e-4);
-            }
-        }
-    }
 }

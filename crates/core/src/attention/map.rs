@@ -17,27 +17,40 @@ pub struct Map(Vec<f32>);
 impl Map {
     /// Scales `weights` to sum to 1.
     pub fn normalised(mut weights: Vec<f32>) -> Self {
+        // Eight running sums, so that the processor can add them side by side.
         let mut sums = [0.0; 8];
         for chunk in weights.chunks(sums.len()) {
-            sums.iter_mut().zip(chunk).for_each(|(sum, &weight)| *sum += f64::from(weight));
+            for (sum, &weight) in sums.iter_mut().zip(chunk) {
+                *sum += f64::from(weight);
+            }
         }
-        let scale = sums.iter().sum::<f64>().recip() as f32;
-        weights.iter_mut().for_each(|weight| *weight *= scale);
+        let total: f64 = sums.iter().sum();
+        let scale = total.recip() as f32;
+        for weight in &mut weights {
+            *weight *= scale;
+        }
         Self(weights)
     }
 
     /// The likeliest tile.
     pub fn peak(&self) -> Tile {
         let most = self.0.iter().copied().fold(0.0, f32::max);
-        Tile::from_index(self.0.iter().position(|&share| share == most).unwrap_or(0))
+        let index = self.0.iter().position(|&share| share == most);
+        Tile::from_index(index.unwrap_or(0))
     }
 
     /// The mean information gain over a uniform guess, in bits, on the `tiles` that are on the grid.
+    ///
+    /// A tile's gain is log₂(P(tile) / (1 / TILES)).
     pub fn bits(&self, tiles: impl IntoIterator<Item = Tile>) -> Option<f64> {
-        let gains =
-            tiles.into_iter().filter_map(Tile::index).map(|index| f64::from((TILES as f32 * self.0[index]).log2()));
-        let (sum, count) = gains.fold((0.0, 0.0), |(sum, count), gain| (sum + gain, count + 1.0));
-        (count > 0.0).then(|| sum / count)
+        let mut total_bits = 0.0;
+        let mut count = 0.0;
+        for index in tiles.into_iter().filter_map(Tile::index) {
+            let over_uniform = TILES as f32 * self.0[index];
+            total_bits += f64::from(over_uniform.log2());
+            count += 1.0;
+        }
+        (count > 0.0).then(|| total_bits / count)
     }
 }
 
@@ -54,8 +67,8 @@ impl Serialize for Map {
             // Widened, so that a reader of JSON gets the very numbers that a subscriber does.
             serializer.collect_seq(self.0.iter().copied().map(f64::from))
         } else {
-            serializer
-                .serialize_bytes(self.0.iter().map(|share| share.to_le_bytes()).collect::<Vec<_>>().as_flattened())
+            let floats: Vec<[u8; 4]> = self.0.iter().map(|share| share.to_le_bytes()).collect();
+            serializer.serialize_bytes(floats.as_flattened())
         }
     }
 }
@@ -65,9 +78,11 @@ impl<'de> Deserialize<'de> for Map {
         if deserializer.is_human_readable() {
             return Vec::deserialize(deserializer).map(Self);
         }
-        match serde_bytes::ByteBuf::deserialize(deserializer)?.as_chunks() {
-            (floats, []) => Ok(Self(floats.iter().copied().map(f32::from_le_bytes).collect())),
-            _ => Err(D::Error::custom("a map's length is not a multiple of four bytes")),
+        let bytes = serde_bytes::ByteBuf::deserialize(deserializer)?;
+        let (floats, left_over) = bytes.as_chunks();
+        if !left_over.is_empty() {
+            return Err(D::Error::custom("a map's length is not a multiple of four bytes"));
         }
+        Ok(Self(floats.iter().copied().map(f32::from_le_bytes).collect()))
     }
 }

@@ -1,16 +1,24 @@
 //! From the network's outputs to maps that a rig can act on.
+//!
+//! - `forecast` has the model of where the player will look, with its equations. Start there.
+//! - `situation` is what it is made from, and `weights` lists its parameters.
+//! - `targets` says which kind of object a look counts towards.
+//! - `condensed` is a table that stands in for the network's attention.
+//! - `parameters` is the file that holds everything fitted to a player.
 
 mod condensed;
 mod forecast;
 mod map;
 mod parameters;
+mod situation;
 mod targets;
 mod weights;
 
 pub use condensed::{Condensed, Form, KINDS};
-pub use forecast::{Forecaster, RecentGaze, Situation};
+pub use forecast::Forecaster;
 pub use map::Map;
-pub use parameters::Parameters;
+pub use parameters::{ModelHashError, Parameters};
+pub use situation::{RecentGaze, Situation};
 pub use targets::{LinkParameters, Shares, Target, TargetMap};
 pub use weights::ForecastParameters;
 

@@ -7,8 +7,12 @@ use gaze::DriftParameters;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+pub use self::hashes::ModelHashError;
 use self::hashes::ModelHashes;
 use super::{ForecastParameters, LinkParameters};
+
+/// A warning names a model by this many digits of its hash.
+const SHOWN_DIGITS: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,6 +22,7 @@ pub struct Parameters {
     #[serde(default, skip_serializing_if = "ModelHashes::is_unknown")]
     model_sha256: ModelHashes,
     pub filter: filter::Parameters,
+    /// How the filter's attention shows in looking times.
     pub looking: filter::Link,
     pub targets: LinkParameters,
     pub drift: DriftParameters,
@@ -50,8 +55,9 @@ impl Parameters {
         Self { drift: DriftParameters { warp: 0.0, ..self.drift }, ..*self }
     }
 
-    pub fn fitted_with<'a>(&self, model_hashes: impl IntoIterator<Item = &'a str>) -> Result<Self> {
-        let model_sha256 = ModelHashes::new(model_hashes).map_err(anyhow::Error::msg)?;
+    /// These parameters, marked as suiting the models with these SHA-256 hashes.
+    pub fn fitted_with<'a>(&self, model_hashes: impl IntoIterator<Item = &'a str>) -> Result<Self, ModelHashError> {
+        let model_sha256 = ModelHashes::new(model_hashes)?;
         Ok(Self { model_sha256, ..*self })
     }
 
@@ -61,13 +67,12 @@ impl Parameters {
         if fitted.is_empty() || fitted.iter().any(|hash| hash == model_sha256) {
             return None;
         }
-        let fitted: Vec<&str> = fitted.iter().map(|hash| &hash[..12]).collect();
+        let shortened: Vec<&str> = fitted.iter().map(|hash| &hash[..SHOWN_DIGITS]).collect();
+        let fitted_for = shortened.join(", ");
         Some(format!(
-            "the parameters were fitted for another model (SHA-256 {}) than {} ({:.12}), so the forecast may be \
-             miscalibrated; run `gazecast fit` with this model, and give its file with --parameters",
-            fitted.join(", "),
-            model_name,
-            model_sha256
+            "the parameters were fitted for another model (SHA-256 {fitted_for}) than {model_name} \
+             ({model_sha256:.SHOWN_DIGITS$}), so the forecast may be miscalibrated; \
+             run `gazecast fit` with this model, and give its file with --parameters"
         ))
     }
 

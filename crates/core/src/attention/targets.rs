@@ -1,9 +1,13 @@
 //! The kinds of thing that a player looks at, which are also the filter's features in Pac-Man.
+//!
+//! They tie the game to the filter in two ways. A turn chooses the kinds whose nearest member lies that way
+//! ([`Target::chosen`]), and a look counts towards the kind that owns its tile ([`TargetMap`]).
 
 use filter::Features;
-use pacman::{Board, Direction, Routes, TILES, Tile};
+use pacman::{Board, Direction, Ghost, Routes, TILES, Tile};
 use serde::{Deserialize, Serialize};
 
+/// A kind's number, `kind as usize`, is its place in a belief and in [`Shares::values`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Target {
@@ -36,29 +40,46 @@ impl Target {
         routes: &'a Routes,
         link: LinkParameters,
     ) -> impl Iterator<Item = (Self, Tile)> + 'a {
-        let pellet = move |&tile| match routes.steps(tile) {
-            Some(steps) if steps <= link.near_steps => (Self::NearPellets, tile),
-            _ => (Self::FarPellets, tile),
-        };
-        let ghosts = [Self::Ghost1, Self::Ghost2].into_iter().zip(board.ghosts);
-        (board.pellets.iter().map(pellet))
-            .chain(board.energizers.iter().map(|&tile| (Self::Energizer, tile)))
-            .chain(board.fruit.map(|fruit| (Self::Fruit, fruit.tile)))
-            .chain(ghosts.filter_map(|(target, ghost)| Some((target, ghost?.tile))))
+        let pellets = board.pellets.iter().map(move |&tile| (Self::of_pellet(tile, routes, link), tile));
+        let energizers = board.energizers.iter().map(|&tile| (Self::Energizer, tile));
+        let fruit = board.fruit.map(|fruit| (Self::Fruit, fruit.tile));
+        let ghost_slots = [Self::Ghost1, Self::Ghost2].into_iter().zip(board.ghosts);
+        let ghosts = ghost_slots.filter_map(|(kind, ghost)| Some((kind, ghost?.tile)));
+        pellets.chain(energizers).chain(fruit).chain(ghosts)
+    }
+
+    fn of_pellet(tile: Tile, routes: &Routes, link: LinkParameters) -> Self {
+        match routes.steps(tile) {
+            Some(steps) if steps <= link.near_steps => Self::NearPellets,
+            _ => Self::FarPellets,
+        }
+    }
+
+    /// The ghost that this kind stands for, if it is a ghost's and that ghost is on the board.
+    pub(super) fn ghost_on(self, board: &Board) -> Option<Ghost> {
+        match self {
+            Self::Ghost1 => board.ghosts[0],
+            Self::Ghost2 => board.ghosts[1],
+            _ => None,
+        }
     }
 
     /// For each exit, the kinds whose nearest member lies that way. An absent kind is never chosen.
     pub fn chosen(board: &Board, routes: &Routes, link: LinkParameters) -> [Features; 4] {
-        let mut nearest = [u16::MAX; Self::COUNT];
-        for (target, tile) in Self::objects(board, routes, link) {
-            nearest[target as usize] = nearest[target as usize].min(routes.steps(tile).unwrap_or(u16::MAX));
+        let mut fewest_steps = [u16::MAX; Self::COUNT];
+        for (kind, tile) in Self::objects(board, routes, link) {
+            if let Some(steps) = routes.steps(tile) {
+                fewest_steps[kind as usize] = fewest_steps[kind as usize].min(steps);
+            }
         }
+        let is_nearest = |&(kind, tile): &(Self, Tile)| routes.steps(tile) == Some(fewest_steps[kind as usize]);
+        let always_chosen = link.pacman_chosen.then_some(Self::Pacman);
+
         Direction::ALL.map(|exit| {
-            let leads = |&(target, tile): &(Self, Tile)| {
-                routes.steps(tile) == Some(nearest[target as usize]) && routes.leads(exit, tile)
-            };
-            let kinds = Self::objects(board, routes, link).filter(leads).map(|(target, _)| target);
-            kinds.chain(link.pacman_chosen.then_some(Self::Pacman)).map(|target| target as usize).collect()
+            let nearest = Self::objects(board, routes, link).filter(is_nearest);
+            let this_way = nearest.filter(|&(_, tile)| routes.leads(exit, tile));
+            let kinds = this_way.map(|(kind, _)| kind).chain(always_chosen);
+            kinds.map(|kind| kind as usize).collect()
         })
     }
 }
@@ -102,23 +123,47 @@ impl Shares {
 #[derive(Clone, Debug)]
 pub struct TargetMap(pub(crate) Vec<u8>);
 
+/// The owner of a tile that no target claims.
+const ELSEWHERE: usize = Target::COUNT;
+/// The farthest tile that can be claimed is 2 along and 1 across, which is within 2.3 tiles.
+const FARTHEST_TILES_SQUARED: i16 = 5;
+
+/// How a kind claims the tiles around it.
+struct Territory {
+    /// The lower rank wins at any distance, since ranks are further apart than [`FARTHEST_TILES_SQUARED`].
+    rank: i16,
+    /// Along each axis.
+    radius_tiles: i16,
+}
+
+impl Territory {
+    fn of(kind: Target) -> Self {
+        match kind {
+            Target::Pacman | Target::Ghost1 | Target::Ghost2 => Self { rank: 0, radius_tiles: 2 },
+            Target::Energizer | Target::Fruit => Self { rank: 10, radius_tiles: 2 },
+            Target::NearPellets | Target::FarPellets => Self { rank: 20, radius_tiles: 1 },
+        }
+    }
+}
+
 impl TargetMap {
     /// `routes` start at `pacman`, the tile that stands for him.
     pub fn new(board: &Board, pacman: Tile, routes: &Routes, link: LinkParameters) -> Self {
-        let (mut owners, mut claims) = (vec![Target::COUNT as u8; TILES], [i16::MAX; TILES]);
-        for (target, centre) in [(Target::Pacman, pacman)].into_iter().chain(Target::objects(board, routes, link)) {
-            let (rank, radius) = match target {
-                Target::Pacman | Target::Ghost1 | Target::Ghost2 => (0, 2),
-                Target::Energizer | Target::Fruit => (10, 2),
-                Target::NearPellets | Target::FarPellets => (20, 1),
-            };
-            for y in -radius..=radius {
-                for x in -radius..=radius {
-                    let (index, apart) = (Tile::new(centre.x + x, centre.y + y).index(), x * x + y * y);
+        let mut owners = vec![ELSEWHERE as u8; TILES];
+        let mut best_claims = [i16::MAX; TILES];
+        let objects = Target::objects(board, routes, link);
+        for (kind, centre) in std::iter::once((Target::Pacman, pacman)).chain(objects) {
+            let Territory { rank, radius_tiles } = Territory::of(kind);
+            for y in -radius_tiles..=radius_tiles {
+                for x in -radius_tiles..=radius_tiles {
+                    let Some(index) = Tile::new(centre.x + x, centre.y + y).index() else { continue };
+                    let distance_squared = x * x + y * y;
+                    // The lowest claim wins: by rank, then by distance, then by kind.
                     // The kind breaks ties, so that the order of a list of pellets does not matter.
-                    let claim = (rank + apart) * 8 + target as i16;
-                    if let Some(index) = index.filter(|&index| apart <= 5 && claim < claims[index]) {
-                        (owners[index], claims[index]) = (target as u8, claim);
+                    let claim = (rank + distance_squared) * (Target::COUNT as i16 + 1) + kind as i16;
+                    if distance_squared <= FARTHEST_TILES_SQUARED && claim < best_claims[index] {
+                        owners[index] = kind as u8;
+                        best_claims[index] = claim;
                     }
                 }
             }
@@ -128,14 +173,23 @@ impl TargetMap {
 
     /// The target's number, or `None` for a tile that is elsewhere or off the grid.
     pub fn owner(&self, tile: Tile) -> Option<usize> {
-        Some(usize::from(*self.0.get(tile.index()?)?)).filter(|&owner| owner < Target::COUNT)
+        let owner = self.owner_or_elsewhere(tile.index()?);
+        (owner != ELSEWHERE).then_some(owner)
+    }
+
+    /// A map from a damaged recording may be short, or hold any number.
+    fn owner_or_elsewhere(&self, index: usize) -> usize {
+        match self.0.get(index) {
+            Some(&owner) => usize::from(owner).min(ELSEWHERE),
+            None => ELSEWHERE,
+        }
     }
 
     /// Sums weights on tiles, given by index, into shares. With no weight every share is 0.
     pub fn shares(&self, weights: impl IntoIterator<Item = (usize, f64)>) -> Shares {
         let mut sums = [0.0; Target::COUNT + 1];
         for (index, weight) in weights {
-            sums[self.0.get(index).map_or(Target::COUNT, |&owner| usize::from(owner).min(Target::COUNT))] += weight;
+            sums[self.owner_or_elsewhere(index)] += weight;
         }
         let total = sums.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         let [pacman, near_pellets, far_pellets, energizer, fruit, ghost1, ghost2, elsewhere] =
@@ -146,7 +200,7 @@ impl TargetMap {
 
 #[cfg(test)]
 mod tests {
-    use pacman::{Ghost, GhostMode, Maze};
+    use pacman::{GhostMode, Maze};
 
     use super::*;
 

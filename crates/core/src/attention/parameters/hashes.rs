@@ -4,6 +4,17 @@ use serde::{Deserialize, Serialize};
 
 const MOST_MODELS: usize = 16;
 
+/// Why a list of models cannot go into a parameters file.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ModelHashError {
+    /// This text is not a SHA-256.
+    #[error("model_sha256 {0:?} is not 64 hexadecimal digits")]
+    Malformed(String),
+    /// The list names more models than there is room for.
+    #[error("one set of parameters can be for at most {MOST_MODELS} models")]
+    TooMany,
+}
+
 /// The models that parameters were fitted with. Its size is fixed so that parameters can be copied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Written", into = "Written")]
@@ -24,15 +35,15 @@ impl ModelHashes {
     pub const UNKNOWN: Self = Self { hashes: [[0; 2]; MOST_MODELS], count: 0 };
 
     /// Takes hashes in hexadecimal. One that is repeated counts once.
-    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
+    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<Self, ModelHashError> {
         let mut models = Self::UNKNOWN;
         for text in texts {
-            let hash = parse(text).ok_or_else(|| format!("model_sha256 {text:?} is not 64 hexadecimal digits"))?;
+            let hash = parse(text).ok_or_else(|| ModelHashError::Malformed(text.into()))?;
             if models.hashes[..models.count].contains(&hash) {
                 continue;
             }
             if models.count == MOST_MODELS {
-                return Err(format!("one set of parameters can be for at most {MOST_MODELS} models"));
+                return Err(ModelHashError::TooMany);
             }
             models.hashes[models.count] = hash;
             models.count += 1;
@@ -58,9 +69,9 @@ fn parse(text: &str) -> Option<[u128; 2]> {
 }
 
 impl TryFrom<Written> for ModelHashes {
-    type Error = String;
+    type Error = ModelHashError;
 
-    fn try_from(written: Written) -> Result<Self, String> {
+    fn try_from(written: Written) -> Result<Self, ModelHashError> {
         match written {
             Written::One(text) => Self::new([text.as_str()]),
             Written::Several(texts) => Self::new(texts.iter().map(String::as_str)),
