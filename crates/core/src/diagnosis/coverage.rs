@@ -3,12 +3,16 @@
 use std::collections::VecDeque;
 
 use gaze::{Batch, Screen};
+use pacman::Tile;
 use units::Pixel;
 
 /// Gaze is judged over this many seconds, which is longer than a look away.
-const SECONDS: usize = 8;
+const JUDGED_S: usize = 8;
 /// At the start of play there is no good gaze to outweigh, so this many are enough.
-const FIRST_SECONDS: usize = 3;
+const FIRST_JUDGED_S: usize = 3;
+/// Before any frame, the player may not yet be in the chair.
+const JUDGED_WITHOUT_MAZE_S: usize = 2 * JUDGED_S;
+/// It is a fault when less than this share of gaze is valid, or of valid gaze is on the maze.
 const LEAST_SHARE: f64 = 0.05;
 
 /// The samples of one second.
@@ -34,7 +38,8 @@ impl Coverage {
         if !self.has_maze {
             *self = Self { has_maze: true, ..Self::default() };
         }
-        self.count(played_s, gaze, |pixel| pacman::Tile::containing(screen.point(pixel)).index().is_some());
+        let is_on_maze = |pixel| Tile::containing(screen.point(pixel)).index().is_some();
+        self.count(played_s, gaze, is_on_maze);
     }
 
     /// Takes gaze from a task that sends no frames, where any place is as good as another.
@@ -45,7 +50,7 @@ impl Coverage {
     fn count(&mut self, time_s: f64, gaze: &Batch, is_on_maze: impl Fn(Pixel) -> bool) {
         let second = time_s as i64;
         if self.seconds.front().is_none_or(|counts| counts.second != second) {
-            self.seconds.truncate(2 * SECONDS);
+            self.seconds.truncate(JUDGED_WITHOUT_MAZE_S);
             self.seconds.push_front(Counts { second, ..Counts::default() });
         }
         let counts = &mut self.seconds[0];
@@ -58,15 +63,19 @@ impl Coverage {
     }
 
     pub fn fault(&self, screen: Screen) -> Option<String> {
-        // Before any frame, the player may not yet be in the chair.
-        let needed = if self.has_maze { FIRST_SECONDS } else { 2 * SECONDS };
-        if self.seconds.len() <= needed {
+        let needed_s = if self.has_maze { FIRST_JUDGED_S } else { JUDGED_WITHOUT_MAZE_S };
+        if self.seconds.len() <= needed_s {
             return None;
         }
-        let judged = self.seconds.iter().take(needed.max(SECONDS) + 1);
-        let all: f64 = judged.clone().map(|counts| counts.all).sum();
-        let valid: f64 = judged.clone().map(|counts| counts.valid).sum();
-        let on_maze: f64 = judged.map(|counts| counts.on_maze).sum();
+        let mut all = 0.0;
+        let mut valid = 0.0;
+        let mut on_maze = 0.0;
+        // One more, for the second that is still being filled.
+        for counts in self.seconds.iter().take(needed_s.max(JUDGED_S) + 1) {
+            all += counts.all;
+            valid += counts.valid;
+            on_maze += counts.on_maze;
+        }
         if valid < LEAST_SHARE * all {
             return Some(
                 "gaze is all lost: check that the tracker sees the eye, and that gaze.x and gaze.y are of the eye \
@@ -74,7 +83,10 @@ impl Coverage {
                     .into(),
             );
         }
-        let Pixel(x, y) = self.last_valid.filter(|_| on_maze < LEAST_SHARE * valid)?;
+        if on_maze >= LEAST_SHARE * valid {
+            return None;
+        }
+        let Pixel(x, y) = self.last_valid?;
         let Pixel(left, top) = screen.origin_px;
         Some(format!(
             "gaze does not land on the maze: it is near ({x:.0}, {y:.0}) and the maze starts at ({left}, {top}); \

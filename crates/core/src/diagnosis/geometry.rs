@@ -1,14 +1,22 @@
 //! Checks `[screen]` against where the player looks, and suggests the values that would fit.
 //!
-//! A player is on Pac-Man about half of the time. In the config's tiles, gaze on a place `x` is
+//! A player is on Pac-Man about half of the time. In the config's tiles, gaze on a place is
 //!
 //! ```text
-//! g = (s · x.x, ±s · x.y) + b
+//! gaze = scale · (place.x, y_sign · place.y) + shift
 //! ```
 //!
-//! With the right config `s` is 1, the sign is +, and `b` is the tracker's drift. The other looks are
+//! With the right config `scale` and `y_sign` are 1, and `shift` is the tracker's drift. The other looks are
 //! anywhere, so the line is found by consensus (RANSAC): pairs of looks propose lines, the one that
-//! explains most looks wins, and least squares over those looks refines it.
+//! explains most looks wins, and least squares over those looks refines it. With y already signed:
+//!
+//! ```text
+//! scale = Σ (place − mean place) · (gaze − mean gaze) / Σ |place − mean place|²
+//! shift = mean gaze − scale · mean place
+//! ```
+//!
+//! Both axes share one scale, and there is no rotation. The proposals are evenly spaced, not random, so the
+//! same play always gets the same verdict.
 
 use std::collections::VecDeque;
 
@@ -20,8 +28,10 @@ const LOOKS: usize = 160;
 /// The fit is made again after this many new looks.
 const NEW_LOOKS: usize = 8;
 const PROPOSALS: usize = 48;
+/// How many times the winning line is fitted again to the looks that it explains.
+const REFINEMENTS: usize = 3;
 /// A line explains a look that it puts within this many true tiles of Pac-Man or a ghost.
-const REACH: f64 = 1.6;
+const REACH_TILES: f64 = 1.6;
 /// A verdict needs a line that explains this many looks, and this share of them.
 const LEAST_EXPLAINED: usize = 24;
 const LEAST_SHARE: f64 = 0.3;
@@ -31,7 +41,7 @@ const UNRELATED_SHARE: f64 = 0.15;
 const MARGIN: f64 = 1.25;
 /// Real calibrations stretch by less than this factor, and drift by less than this many tiles on an axis.
 const USUAL_STRETCH: f64 = 1.15;
-const USUAL_DRIFT: f64 = 3.5;
+const USUAL_DRIFT_TILES: f64 = 3.5;
 /// A fault that stands is cleared only when the fit is this much nearer right, so that it does not flicker.
 const CLEARS_AT: f64 = 0.85;
 
@@ -58,18 +68,20 @@ impl Line {
 
     /// The place that this line takes the look to have been on.
     fn explain(&self, look: &Look) -> Option<Point> {
-        let reach = REACH * self.scale;
-        look.actors.iter().copied().find(|&actor| (self.gaze_on(actor) - look.gaze).length_squared() < reach * reach)
+        let reach = REACH_TILES * self.scale;
+        let is_within_reach = |&actor: &Point| (self.gaze_on(actor) - look.gaze).length_squared() < reach * reach;
+        look.actors.iter().copied().find(is_within_reach)
     }
 
     /// The least-squares line through pairs of a place and the gaze on it. `scale` is fitted unless it is given.
     fn through(pairs: &[(Point, Point)], y_sign: f64, scale: Option<f64>) -> Option<Self> {
         let signed = |place: Point| Point::new(place.x, y_sign * place.y);
+        let share = 1.0 / pairs.len() as f64;
         let mut mean_place = Point::default();
         let mut mean_gaze = Point::default();
         for &(place, gaze) in pairs {
-            mean_place = mean_place + signed(place) * (1.0 / pairs.len() as f64);
-            mean_gaze = mean_gaze + gaze * (1.0 / pairs.len() as f64);
+            mean_place = mean_place + signed(place) * share;
+            mean_gaze = mean_gaze + gaze * share;
         }
         let mut covariance = 0.0;
         let mut variance = 0.0;
@@ -85,28 +97,38 @@ impl Line {
     }
 }
 
+/// A line, and how many looks it explains.
+#[derive(Clone, Copy)]
+struct Fit {
+    line: Line,
+    explained: usize,
+}
+
 #[derive(Clone, Copy, Default)]
 enum Verdict {
     #[default]
     Sound,
+    /// No line explains the looks.
     Unrelated,
+    /// This line does, and it is not the config's.
     Misplaced(Line),
 }
 
 #[derive(Default)]
 pub struct Geometry {
+    /// Newest first.
     looks: VecDeque<Look>,
     new_looks: usize,
     verdict: Verdict,
 }
 
 impl Geometry {
-    pub fn observe(&mut self, gaze: Point, view: &Scene) {
-        if self.looks.front().is_some_and(|last| last.pacman == view.leader()) {
+    pub fn observe(&mut self, gaze: Point, scene: &Scene) {
+        if self.looks.front().is_some_and(|last| last.pacman == scene.leader()) {
             return;
         }
         self.looks.truncate(LOOKS - 1);
-        self.looks.push_front(Look { gaze, pacman: view.leader(), actors: view.followed().collect() });
+        self.looks.push_front(Look { gaze, pacman: scene.leader(), actors: scene.followed().collect() });
         self.new_looks += 1;
     }
 
@@ -128,63 +150,71 @@ impl Geometry {
 
     /// `None` when the looks cannot tell.
     fn judge(&self) -> Option<Verdict> {
-        let (shifted, shifted_count) = self.best_line(1.0, Some(1.0));
-        let upright = self.best_line(1.0, None);
-        let upside_down = self.best_line(-1.0, None);
+        let shifted = self.best_fit(1.0, Some(1.0));
+        let upright = self.best_fit(1.0, None);
+        let upside_down = self.best_fit(-1.0, None);
         // Along one row of the maze the two signs fit alike, and then y is taken to be right.
-        let is_upside_down = upside_down.1 as f64 > MARGIN * upright.1 as f64;
-        let (free, free_count) = if is_upside_down { upside_down } else { upright };
+        let is_upside_down = upside_down.explained as f64 > MARGIN * upright.explained as f64;
+        let scaled = if is_upside_down { upside_down } else { upright };
 
-        let count = free_count.max(shifted_count);
-        let share = count as f64 / self.looks.len() as f64;
+        let explained = scaled.explained.max(shifted.explained);
+        let share = explained as f64 / self.looks.len() as f64;
         if self.looks.len() == LOOKS && share < UNRELATED_SHARE {
             return Some(Verdict::Unrelated);
         }
-        if count < LEAST_EXPLAINED || share < LEAST_SHARE {
+        if explained < LEAST_EXPLAINED || share < LEAST_SHARE {
             return None;
         }
+
         let leeway = if matches!(self.verdict, Verdict::Misplaced(_)) { CLEARS_AT } else { 1.0 };
-        let is_stretched = free.scale.ln().abs() > leeway * USUAL_STRETCH.ln();
-        let beats_a_shift = free_count as f64 > leeway * MARGIN * shifted_count as f64;
+        let is_stretched = scaled.line.scale.ln().abs() > leeway * USUAL_STRETCH.ln();
+        let beats_a_shift = scaled.explained as f64 > leeway * MARGIN * shifted.explained as f64;
         if beats_a_shift && (is_stretched || is_upside_down) {
-            return Some(Verdict::Misplaced(free));
+            return Some(Verdict::Misplaced(scaled.line));
         }
-        let is_shifted = shifted.shift.x.abs().max(shifted.shift.y.abs()) > leeway * USUAL_DRIFT;
-        Some(if is_shifted { Verdict::Misplaced(shifted) } else { Verdict::Sound })
+        let shift = shifted.line.shift;
+        if shift.x.abs().max(shift.y.abs()) > leeway * USUAL_DRIFT_TILES {
+            return Some(Verdict::Misplaced(shifted.line));
+        }
+        Some(Verdict::Sound)
     }
 
-    /// The line that explains most looks, and how many. On a tie the config's own line wins.
-    fn best_line(&self, y_sign: f64, scale: Option<f64>) -> (Line, usize) {
-        let mut best = Line { y_sign, ..Line::IDENTITY };
-        let mut most = self.count(best);
+    /// The line that explains most looks. `scale` is fitted unless it is given. On a tie the config's own line wins.
+    fn best_fit(&self, y_sign: f64, scale: Option<f64>) -> Fit {
+        let looks_per_proposal = if scale.is_some() { 1 } else { 2 };
+        let mut best = self.score(Line { y_sign, ..Line::IDENTITY });
         for proposal in 0..PROPOSALS {
             // Looks a third of the set apart are at well separated places.
             let first = proposal * self.looks.len() / PROPOSALS;
             let second = (first + self.looks.len() / 3) % self.looks.len();
-            let pairs = [first, second].map(|index| (self.looks[index].pacman, self.looks[index].gaze));
-            let needed = if scale.is_some() { 1 } else { 2 };
-            let Some(line) = Line::through(&pairs[..needed], y_sign, scale) else { continue };
-            let count = self.count(line);
-            if count > most {
-                best = line;
-                most = count;
+            let pairs = [&self.looks[first], &self.looks[second]].map(|look| (look.pacman, look.gaze));
+            let Some(line) = Line::through(&pairs[..looks_per_proposal], y_sign, scale) else { continue };
+            let proposed = self.score(line);
+            if proposed.explained > best.explained {
+                best = proposed;
             }
         }
-        for _ in 0..3 {
-            let explained = self.looks.iter().filter_map(|look| Some((best.explain(look)?, look.gaze)));
-            best = Line::through(&explained.collect::<Vec<_>>(), y_sign, scale).unwrap_or(best);
+
+        let mut line = best.line;
+        for _ in 0..REFINEMENTS {
+            let place_and_gaze = |look: &Look| Some((line.explain(look)?, look.gaze));
+            let pairs: Vec<(Point, Point)> = self.looks.iter().filter_map(place_and_gaze).collect();
+            line = Line::through(&pairs, y_sign, scale).unwrap_or(line);
         }
-        (best, self.count(best))
+        self.score(line)
     }
 
-    fn count(&self, line: Line) -> usize {
-        self.looks.iter().filter(|look| line.explain(look).is_some()).count()
+    fn score(&self, line: Line) -> Fit {
+        let explained = self.looks.iter().filter(|look| line.explain(look).is_some()).count();
+        Fit { line, explained }
     }
 }
 
 /// The `[screen]` under which the line would be the identity.
 fn advice(line: Line, screen: Screen) -> String {
-    let Pixel(left, top) = screen.pixel(line.gaze_on(Point::new(-0.5, -0.5)));
+    // Whole numbers are the centres of tiles.
+    let maze_corner = Point::new(-0.5, -0.5);
+    let Pixel(left, top) = screen.pixel(line.gaze_on(maze_corner));
     let tile_px = screen.tile_px * line.scale;
     let Pixel(config_left, config_top) = screen.origin_px;
     if line.y_sign < 0.0 {

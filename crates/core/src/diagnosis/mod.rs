@@ -7,7 +7,9 @@
 mod coverage;
 mod geometry;
 mod pace;
+mod play;
 mod senders;
+mod silence;
 mod stamps;
 #[cfg(test)]
 mod tests;
@@ -17,40 +19,50 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gaze::{Batch, GazeView, Scene, Screen};
-use pacman::{Frame, Maze, Phase};
+use pacman::{Frame, Maze};
 use units::{Arrival, GameTime, Point, TrackerTime};
 
 use self::coverage::Coverage;
 use self::geometry::Geometry;
+use self::play::PlayTime;
 use self::senders::{Mark, Senders};
+use self::silence::Silence;
+pub use self::silence::Sockets;
 use self::stamps::Stamps;
 use self::tiles::Tiles;
 use crate::Settings;
 
-/// Play goes on for this long with no gaze before that is reported.
-const GAZE_SILENCE_S: f64 = 3.0;
 /// Outside play, an input may be silent for this long: the rig is starting, or is between trials.
 const PAUSE_S: f64 = 15.0;
-/// A longer step from one frame to the next counts as only this much play.
-const LONGEST_STEP_S: f64 = 0.5;
-/// Play is under way for this long after one of its frames came.
-const PLAY_LASTS_S: f64 = 1.0;
 
 /// At most one warning of each kind stands at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
+    /// No message comes on the game's socket.
     GameSilent,
+    /// No gaze comes.
     GazeSilent,
+    /// Two programs send frames.
     SecondGameSender,
+    /// Two programs send gaze.
     SecondGazeSender,
+    /// `frame.t` stands still, or is not in seconds.
     FrameStamps,
+    /// `gaze.t` stands still, or is not in seconds.
     GazeStamps,
+    /// Gaze cannot be put at the right place on the game's clock.
     Clocks,
+    /// Gaze is all lost, or all off the maze.
     GazeCoverage,
+    /// Where the player looks does not fit the config's `[screen]`.
     Geometry,
+    /// A frame's tiles do not fit its maze.
     Tiles,
+    /// The drift is longer than the experimenter allows to be corrected.
     DriftLimit,
+    /// The last anchor of the drift could not be used.
     Anchor,
+    /// The parameters were fitted for another model.
     Parameters,
 }
 
@@ -60,21 +72,10 @@ pub struct Warning {
     pub text: String,
 }
 
-/// What only a live run knows: how long it has run, and how long ago each socket had any message.
-#[derive(Clone, Copy)]
-pub struct Sockets {
-    pub uptime_s: f64,
-    pub game_silence_s: Option<f64>,
-    pub gaze_silence_s: Option<f64>,
-}
-
 #[derive(Default)]
 pub(crate) struct Diagnosis {
-    /// Seconds of play so far, by the game's clock.
-    played_s: f64,
-    last_frame: Option<(GameTime, Phase, Arrival)>,
-    /// `played_s` when gaze last came.
-    played_at_gaze_s: Option<f64>,
+    play: PlayTime,
+    silence: Silence,
     game_senders: Senders,
     gaze_senders: Senders,
     stamps: Stamps,
@@ -87,25 +88,20 @@ impl Diagnosis {
     /// Takes a frame, refused or not. `newest_gaze` is the newest sample's time on the game's clock.
     pub fn observe_frame(&mut self, now: Arrival, frame: &Frame, was_taken: bool, newest_gaze: Option<GameTime>) {
         self.tiles.observe_frame(now, frame, was_taken);
-        if let Some((last_t, Phase::Playing, _)) = self.last_frame
-            && frame.phase == Phase::Playing
-        {
-            self.played_s += (frame.t - last_t).clamp(0.0, LONGEST_STEP_S);
-        }
-        self.last_frame = Some((frame.t, frame.phase, now));
+        self.play.observe(now, frame);
         self.game_senders.observe(Mark::of_frame(frame, now));
-        self.stamps.observe_frame(now, frame, newest_gaze, self.played_s);
+        self.stamps.observe_frame(now, frame, newest_gaze, self.play.played_s);
     }
 
     pub fn observe_gaze(&mut self, now: Arrival, gaze: &Batch, screen: Screen) {
         let Some(newest) = gaze.samples.last() else { return };
-        self.played_at_gaze_s = Some(self.played_s);
+        self.silence.observe_gaze(&self.play);
         self.gaze_senders.observe(Mark::of_gaze(newest.t, now));
         self.stamps.observe_gaze(now, gaze);
-        if self.last_frame.is_none() {
+        if !self.play.has_had_a_frame() {
             self.coverage.observe_without_maze(now.seconds(), gaze);
-        } else if self.is_playing(now) {
-            self.coverage.observe(self.played_s, gaze, screen);
+        } else if self.play.is_under_way(now) {
+            self.coverage.observe(self.play.played_s, gaze, screen);
         }
     }
 
@@ -119,12 +115,8 @@ impl Diagnosis {
     }
 
     /// Takes steady gaze during play, as the tracker reported it.
-    pub fn observe_look(&mut self, measured: Point, view: &Scene) {
-        self.geometry.observe(measured, view);
-    }
-
-    fn is_playing(&self, now: Arrival) -> bool {
-        self.last_frame.is_some_and(|(_, phase, came)| phase == Phase::Playing && now.since(came) < PLAY_LASTS_S)
+    pub fn observe_look(&mut self, measured: Point, scene: &Scene) {
+        self.geometry.observe(measured, scene);
     }
 
     /// The warnings that stand now. It is meant to be asked about once a second.
@@ -137,52 +129,42 @@ impl Diagnosis {
         mazes: &BTreeMap<&str, &Maze>,
         settings: &Settings,
     ) -> Vec<Warning> {
-        let second_game = self.game_senders.are_several(now);
-        let second_gaze = self.gaze_senders.are_several(now);
-        // Two senders' stamps, mixed, look like every other fault of a clock.
-        let frame_stamps = self.stamps.frame_fault().filter(|_| !second_game);
-        let gaze_stamps = self.stamps.gaze_fault().filter(|_| !second_gaze);
-        let stamps_are_sound = !second_game && !second_gaze && frame_stamps.is_none() && gaze_stamps.is_none();
-        let clock_fault = self.stamps.clock_fault(now, &gaze.clocks).filter(|_| stamps_are_sound);
-        let found = [
-            (Fault::GameSilent, sockets.and_then(|sockets| self.game_silence(sockets))),
-            (Fault::GazeSilent, self.gaze_silence(sockets)),
-            (Fault::SecondGameSender, second_game.then(|| second_sender("frames", "game"))),
-            (Fault::SecondGazeSender, second_gaze.then(|| second_sender("gaze", "gaze"))),
-            (Fault::FrameStamps, frame_stamps),
-            (Fault::GazeStamps, gaze_stamps),
-            (Fault::Clocks, clock_fault),
-            (Fault::GazeCoverage, self.coverage.fault(settings.screen)),
-            (Fault::Geometry, self.geometry.fault(settings.screen)),
-            (Fault::Tiles, self.tiles.fault(last_frame, mazes, &settings.maze)),
-            (Fault::DriftLimit, drift_beyond_limit(gaze, settings)),
-            (Fault::Anchor, gaze.correction.anchor_failure().map(unused_anchor)),
-        ];
-        found.into_iter().filter_map(|(fault, text)| Some(Warning { fault, text: text? })).collect()
-    }
-
-    /// Whether the game has said that nothing is being played, so that any length of pause is normal.
-    fn is_between_trials(&self) -> bool {
-        self.last_frame.is_some_and(|(_, phase, _)| phase != Phase::Playing)
-    }
-
-    fn game_silence(&self, sockets: Sockets) -> Option<String> {
-        let is_overdue = sockets.game_silence_s.unwrap_or(sockets.uptime_s) > PAUSE_S && !self.is_between_trials();
-        is_overdue.then(|| silence("game", sockets.game_silence_s))
-    }
-
-    fn gaze_silence(&self, sockets: Option<Sockets>) -> Option<String> {
-        let played_without_s = self.played_s - self.played_at_gaze_s.unwrap_or(0.0);
-        let is_missed_in_play = played_without_s > GAZE_SILENCE_S;
-        let Some(sockets) = sockets else {
-            // A file with no gaze at all is no fault.
-            let has_stopped = is_missed_in_play && self.played_at_gaze_s.is_some();
-            return has_stopped.then(|| "gaze stops while play goes on".into());
+        let mut warnings = Vec::new();
+        let mut report = |fault: Fault, text: Option<String>| {
+            if let Some(text) = text {
+                warnings.push(Warning { fault, text });
+            }
         };
-        let silence_s = sockets.gaze_silence_s.unwrap_or(sockets.uptime_s);
-        let is_overdue = silence_s > PAUSE_S && !self.is_between_trials();
-        let is_missed = is_missed_in_play && silence_s > GAZE_SILENCE_S;
-        (is_overdue || is_missed).then(|| silence("gaze", sockets.gaze_silence_s))
+        report(Fault::GameSilent, silence::game_fault(&self.play, sockets));
+        report(Fault::GazeSilent, self.silence.gaze_fault(&self.play, sockets));
+
+        let has_second_game = self.game_senders.are_several(now);
+        let has_second_gaze = self.gaze_senders.are_several(now);
+        if has_second_game {
+            report(Fault::SecondGameSender, Some(second_sender("frames", "game")));
+        }
+        if has_second_gaze {
+            report(Fault::SecondGazeSender, Some(second_sender("gaze", "gaze")));
+        }
+
+        // Two senders' stamps, mixed, look like every other fault of a clock.
+        let frame_stamps = if has_second_game { None } else { self.stamps.frame_fault() };
+        let gaze_stamps = if has_second_gaze { None } else { self.stamps.gaze_fault() };
+        let stamps_are_sound = !has_second_game && !has_second_gaze && frame_stamps.is_none() && gaze_stamps.is_none();
+        report(Fault::FrameStamps, frame_stamps);
+        report(Fault::GazeStamps, gaze_stamps);
+        // Asked even when it will not be reported, since it notes how the clocks stood after the last pair.
+        let clock_fault = self.stamps.clock_fault(now, &gaze.clocks);
+        if stamps_are_sound {
+            report(Fault::Clocks, clock_fault);
+        }
+
+        report(Fault::GazeCoverage, self.coverage.fault(settings.screen));
+        report(Fault::Geometry, self.geometry.fault(settings.screen));
+        report(Fault::Tiles, self.tiles.fault(last_frame, mazes, &settings.maze));
+        report(Fault::DriftLimit, drift_beyond_limit(gaze, settings));
+        report(Fault::Anchor, gaze.correction.anchor_failure().map(unused_anchor));
+        warnings
     }
 }
 
@@ -197,13 +179,6 @@ fn drift_beyond_limit(gaze: &GazeView, settings: &Settings) -> Option<String> {
 
 fn unused_anchor(failure: &str) -> String {
     format!("the last anchor of the drift was not used: {failure}")
-}
-
-fn silence(socket: &str, silence_s: Option<f64>) -> String {
-    match silence_s {
-        Some(_) => format!("the {socket} socket has gone silent"),
-        None => format!("the {socket} socket has had no message; check its endpoint, and that the rig connects to it"),
-    }
 }
 
 fn second_sender(messages: &str, socket: &str) -> String {

@@ -11,7 +11,7 @@ use units::{Arrival, Label, Point};
 /// A message carries on from another if it is stamped, and comes, within this long after it.
 const CARRIES_ON_S: f64 = 1.0;
 /// Pac-Man cannot move this many tiles from one frame to the next.
-const LEAP: f64 = 6.0;
+const LEAP_TILES: f64 = 6.0;
 /// A stream that resumes this often within `WINDOW_S` is one of two.
 const RESUMPTIONS: usize = 4;
 const WINDOW_S: f64 = 10.0;
@@ -21,7 +21,8 @@ const STANDS_S: f64 = 3.0;
 /// Where a stream had got to at one message.
 pub struct Mark {
     arrival: Arrival,
-    t: f64,
+    /// On the stream's own clock.
+    stamp_s: f64,
     seq: u64,
     trial: Option<Label>,
     pacman: Point,
@@ -30,19 +31,20 @@ pub struct Mark {
 impl Mark {
     pub fn of_frame(frame: &Frame, arrival: Arrival) -> Self {
         let trial = Some(frame.trial.clone());
-        Self { arrival, t: frame.t.0, seq: frame.seq, trial, pacman: frame.board.pacman.centre() }
+        Self { arrival, stamp_s: frame.t.0, seq: frame.seq, trial, pacman: frame.board.pacman.centre() }
     }
 
-    pub fn of_gaze(t: f64, arrival: Arrival) -> Self {
-        Self { arrival, t, seq: 0, trial: None, pacman: Point::default() }
+    /// Gaze has only its stamp to go by.
+    pub fn of_gaze(stamp_s: f64, arrival: Arrival) -> Self {
+        Self { arrival, stamp_s, seq: 0, trial: None, pacman: Point::default() }
     }
 
     fn carries_on_from(&self, earlier: &Self) -> bool {
         self.trial == earlier.trial
             && self.seq >= earlier.seq
-            && (0.0..CARRIES_ON_S).contains(&(self.t - earlier.t))
+            && (0.0..CARRIES_ON_S).contains(&(self.stamp_s - earlier.stamp_s))
             && self.arrival.since(earlier.arrival) < CARRIES_ON_S
-            && (self.pacman - earlier.pacman).length() < LEAP
+            && (self.pacman - earlier.pacman).length() < LEAP_TILES
     }
 }
 
@@ -69,9 +71,8 @@ impl Senders {
     }
 
     pub fn are_several(&self, now: Arrival) -> bool {
-        let (Some(&newest), Some(&oldest)) = (self.resumed.front(), self.resumed.get(RESUMPTIONS - 1)) else {
-            return false;
-        };
+        let Some(&newest) = self.resumed.front() else { return false };
+        let Some(&oldest) = self.resumed.get(RESUMPTIONS - 1) else { return false };
         newest.since(oldest) < WINDOW_S && now.since(newest) < STANDS_S
     }
 }

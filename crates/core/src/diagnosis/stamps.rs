@@ -5,7 +5,7 @@ use pacman::{Frame, Phase, Tile};
 use units::{Arrival, GameTime, TrackerTime};
 
 use super::PAUSE_S;
-use super::pace::{Pace, agree, unit_at};
+use super::pace::{Pace, unit_at};
 
 /// Frames that step by less than this are in seconds, even when a file is played a thousand times too fast.
 const LONGEST_FRAME_STEP_S: f64 = 2.0;
@@ -13,6 +13,8 @@ const LONGEST_FRAME_STEP_S: f64 = 2.0;
 const MOVES_UNDER_ONE_STAMP: u32 = 3;
 /// `gaze.t` stands still when messages have kept coming for this long with one stamp.
 const STILL_S: f64 = 1.0;
+/// Over that time, no more than this many repeats may be chance.
+const CHANCE_REPEATS: u32 = 2;
 /// As a frame comes, the newest gaze is normally this near its time: a batch behind, or a late frame ahead.
 const USUAL_LEAD_S: std::ops::Range<f64> = -0.5..0.25;
 /// An unusual lead is reported once it has lasted for either of these: real seconds, or seconds of play.
@@ -34,7 +36,29 @@ struct Gap {
     has_lasted: bool,
 }
 
-struct Pair {
+#[derive(Clone, Copy)]
+struct LastFrame {
+    t: GameTime,
+    pacman: Tile,
+    came: Arrival,
+}
+
+/// A stream's stamp as it was sent, in whatever unit, and when it first came.
+#[derive(Clone, Copy)]
+struct Stamp {
+    value: f64,
+    came: Arrival,
+}
+
+impl Stamp {
+    /// What its clock read at another moment, if that clock is in seconds.
+    fn reading_at(self, moment: Arrival) -> f64 {
+        self.value - (self.came.seconds() - moment.seconds())
+    }
+}
+
+/// The newest `sync` message.
+struct LastPair {
     game_t: GameTime,
     tracker_t: TrackerTime,
     arrival: Arrival,
@@ -45,40 +69,40 @@ struct Pair {
 #[derive(Default)]
 pub struct Stamps {
     frame_pace: Pace,
-    last_frame: Option<(GameTime, Tile, Arrival)>,
+    last_frame: Option<LastFrame>,
     frame_step_s: f64,
     moves_under_stamp: u32,
 
     gaze_pace: Pace,
-    /// The newest gaze stamp, and when it first came.
-    gaze_stamp: Option<(f64, Arrival)>,
+    newest_gaze_stamp: Option<Stamp>,
     gaze_repeats: u32,
     gaze_is_still: bool,
     gaze_is_in_game_time: bool,
     first_gaze: Option<Arrival>,
     has_gaze_since_frame: bool,
 
-    pair: Option<Pair>,
+    pair: Option<LastPair>,
     gap: Option<Gap>,
 }
 
 impl Stamps {
     pub fn observe_frame(&mut self, now: Arrival, frame: &Frame, newest_gaze: Option<GameTime>, played_s: f64) {
         let has_new_gaze = std::mem::take(&mut self.has_gaze_since_frame);
-        let last = self.last_frame.replace((frame.t, frame.board.pacman, now));
-        let Some((last_t, last_tile, _)) = last else { return };
-        if frame.t == last_t {
-            self.moves_under_stamp += u32::from(frame.board.pacman != last_tile);
+        let this = LastFrame { t: frame.t, pacman: frame.board.pacman, came: now };
+        let Some(last) = self.last_frame.replace(this) else { return };
+        if frame.t == last.t {
+            self.moves_under_stamp += u32::from(frame.board.pacman != last.pacman);
         } else {
             self.moves_under_stamp = 0;
-            self.frame_step_s = frame.t - last_t;
+            self.frame_step_s = frame.t - last.t;
         }
         // A game may stop its clock while nothing moves.
-        if frame.phase != Phase::Playing || frame.t == last_t {
-            return self.frame_pace.interrupt();
+        if frame.phase != Phase::Playing || frame.t == last.t {
+            self.frame_pace.interrupt();
+            return;
         }
         self.frame_pace.observe(frame.t.0, now);
-        if let Some(newest_gaze) = newest_gaze.filter(|_| has_new_gaze) {
+        if has_new_gaze && let Some(newest_gaze) = newest_gaze {
             self.observe_lead(newest_gaze - frame.t, now, played_s);
         }
     }
@@ -98,22 +122,23 @@ impl Stamps {
         self.has_gaze_since_frame = true;
         self.gaze_is_in_game_time = gaze.in_game_time;
         for sample in &gaze.samples {
-            if self.gaze_stamp.is_some_and(|(stamp, _)| stamp == sample.t) {
+            if self.newest_gaze_stamp.is_some_and(|stamp| stamp.value == sample.t) {
                 self.gaze_repeats = self.gaze_repeats.saturating_add(1);
             } else {
-                self.gaze_stamp = Some((sample.t, now));
+                self.newest_gaze_stamp = Some(Stamp { value: sample.t, came: now });
                 self.gaze_repeats = 0;
             }
         }
-        let Some((stamp, since)) = self.gaze_stamp else { return };
-        self.gaze_is_still = self.gaze_repeats > MOST_REPEATS || (self.gaze_repeats > 2 && now.since(since) > STILL_S);
-        self.gaze_pace.observe(stamp, now);
+        let Some(stamp) = self.newest_gaze_stamp else { return };
+        let has_stood_for_long = self.gaze_repeats > CHANCE_REPEATS && now.since(stamp.came) > STILL_S;
+        self.gaze_is_still = self.gaze_repeats > MOST_REPEATS || has_stood_for_long;
+        self.gaze_pace.observe(stamp.value, now);
     }
 
     pub fn observe_sync(&mut self, arrival: Arrival, game_t: GameTime, tracker_t: TrackerTime) {
         // The same pair, sent again, is no newer.
         if self.pair.as_ref().is_none_or(|pair| pair.game_t != game_t || pair.tracker_t != tracker_t) {
-            self.pair = Some(Pair { game_t, tracker_t, arrival, first_difference_s: None });
+            self.pair = Some(LastPair { game_t, tracker_t, arrival, first_difference_s: None });
         }
     }
 
@@ -121,16 +146,20 @@ impl Stamps {
         if self.moves_under_stamp >= MOVES_UNDER_ONE_STAMP {
             return Some("frame.t stands still while Pac-Man moves: read the clock for each frame, as a double".into());
         }
-        let wrong_unit = self.frame_pace.wrong_unit("frame.t").filter(|_| self.frame_step_s > LONGEST_FRAME_STEP_S);
-        wrong_unit.or_else(|| self.frame_pace.out_of_step("frame.t", &self.gaze_pace))
+        if self.frame_step_s > LONGEST_FRAME_STEP_S
+            && let Some(wrong_unit) = self.frame_pace.wrong_unit("frame.t")
+        {
+            return Some(wrong_unit);
+        }
+        self.frame_pace.out_of_step("frame.t", &self.gaze_pace)
     }
 
     pub fn gaze_fault(&self) -> Option<String> {
         if self.gaze_is_still {
             return Some("gaze.t stands still: send each sample's own time, as a double".into());
         }
-        let keeps_up = self.frame_pace.get().zip(self.gaze_pace.get()).is_some_and(|(frame, gaze)| agree(frame, gaze));
-        if keeps_up && self.frame_step_s <= LONGEST_FRAME_STEP_S {
+        // Both streams run fast together when a file is played fast.
+        if self.gaze_pace.keeps_up_with(&self.frame_pace) && self.frame_step_s <= LONGEST_FRAME_STEP_S {
             return None;
         }
         self.gaze_pace.wrong_unit("gaze.t").or_else(|| self.gaze_pace.out_of_step("gaze.t", &self.frame_pace))
@@ -138,61 +167,76 @@ impl Stamps {
 
     /// Whatever keeps gaze from the right place on the game's clock.
     pub fn clock_fault(&mut self, now: Arrival, clocks: &Clocks) -> Option<String> {
-        let (gaze_stamp, _) = self.gaze_stamp?;
+        let gaze_stamp = self.newest_gaze_stamp?;
         let uses_pairs = !self.gaze_is_in_game_time && clocks.is_synced();
-        if let Some(gap) = self.gap.as_ref().filter(|gap| gap.has_lasted) {
+        if let Some(gap) = &self.gap
+            && gap.has_lasted
+        {
             let side = if gap.lead_s > 0.0 { "ahead of" } else { "behind" };
-            let cause = match &self.pair {
-                Some(pair) if uses_pairs => self.what_is_wrong_with(pair),
-                _ if self.gaze_is_in_game_time => {
-                    "its clock is \"game\", so gaze.t must be read from frame.t's clock and both sent at once; \
-                     if it is the tracker's, say clock \"tracker\""
-                        .into()
-                }
-                _ => "the two arrive too unevenly to be matched: send sync pairs".into(),
-            };
+            let cause = self.cause_of_gap(uses_pairs);
             return Some(format!("gaze is {:.2} s {side} the frames: {cause}", gap.lead_s.abs()));
         }
         if uses_pairs {
             return self.old_pair(clocks);
         }
-        let is_unplaced = !self.gaze_is_in_game_time && clocks.to_game(TrackerTime(gaze_stamp)).is_none();
+        let is_unplaced = !self.gaze_is_in_game_time && clocks.to_game(TrackerTime(gaze_stamp.value)).is_none();
         let has_waited = self.first_gaze.is_some_and(|first| now.since(first) > PAUSE_S);
-        (is_unplaced && has_waited).then(|| "gaze cannot be put in game time until a frame or a sync pair comes".into())
+        if is_unplaced && has_waited {
+            return Some("gaze cannot be put in game time until a frame or a sync pair comes".into());
+        }
+        None
+    }
+
+    fn cause_of_gap(&self, uses_pairs: bool) -> String {
+        if uses_pairs && let Some(pair) = &self.pair {
+            return self.what_is_wrong_with(pair);
+        }
+        if self.gaze_is_in_game_time {
+            return "its clock is \"game\", so gaze.t must be read from frame.t's clock and both sent at once; \
+                    if it is the tracker's, say clock \"tracker\""
+                .into();
+        }
+        "the two arrive too unevenly to be matched: send sync pairs".into()
     }
 
     /// Compares each side of the pair with what its stream's clock read when the pair came.
-    fn what_is_wrong_with(&self, pair: &Pair) -> String {
-        let back_then = |stamp: f64, came: Arrival| stamp - (came.seconds() - pair.arrival.seconds());
+    fn what_is_wrong_with(&self, pair: &LastPair) -> String {
+        let frame_stamp = self.last_frame.map(|last| Stamp { value: last.t.0, came: last.came });
         let sides = [
-            ("sync.game_t", pair.game_t.0, "frame.t", self.last_frame.map(|(t, _, came)| back_then(t.0, came))),
-            ("sync.tracker_t", pair.tracker_t.0, "gaze.t", self.gaze_stamp.map(|(t, came)| back_then(t, came))),
+            ("sync.game_t", pair.game_t.0, "frame.t", frame_stamp),
+            ("sync.tracker_t", pair.tracker_t.0, "gaze.t", self.newest_gaze_stamp),
         ];
-        for (key, sent, stream, reading) in sides {
-            let Some(reading) = reading.filter(|reading| (sent - reading).abs() > OTHER_CLOCK_S) else { continue };
-            let advice = match unit_at(sent / reading) {
-                Some(unit) => format!("send seconds, not {unit}"),
-                None => "read both from one clock in seconds, and send a new sync pair every second".into(),
-            };
-            return format!("{key} was {sent:.1} when {stream} was {reading:.1}; {advice}");
+        for (pair_key, sent, stream_key, stamp) in sides {
+            let Some(stamp) = stamp else { continue };
+            let reading = stamp.reading_at(pair.arrival);
+            if (sent - reading).abs() > OTHER_CLOCK_S {
+                let advice = match unit_at(sent / reading) {
+                    Some(unit) => format!("send seconds, not {unit}"),
+                    None => "read both from one clock in seconds, and send a new sync pair every second".into(),
+                };
+                return format!("{pair_key} was {sent:.1} when {stream_key} was {reading:.1}; {advice}");
+            }
         }
         "the sync pair is old or wrong; read game_t and tracker_t at one moment, and send them every second".into()
     }
 
     fn old_pair(&mut self, clocks: &Clocks) -> Option<String> {
-        let (frame_t, ..) = self.last_frame?;
+        const ADVICE: &str = "send a sync pair every second";
+        let frame_t = self.last_frame?.t;
         let pair = self.pair.as_mut()?;
-        let age_s = frame_t - pair.game_t;
         // Arrivals say how the clocks stand only when both streams come in real time.
         let is_live = self.frame_pace.is_real_time() && self.gaze_pace.is_real_time();
-        let moved_s = match clocks.sync_less_arrival().filter(|_| is_live) {
-            Some(difference_s) => (difference_s - *pair.first_difference_s.get_or_insert(difference_s)).abs(),
-            None => 0.0,
-        };
-        let advice = "send a sync pair every second";
-        if moved_s > MOVED_S {
-            return Some(format!("the clocks have moved {moved_s:.2} s apart since the last sync pair: {advice}"));
+        if is_live && let Some(difference_s) = clocks.sync_less_arrival() {
+            let first_difference_s = *pair.first_difference_s.get_or_insert(difference_s);
+            let moved_s = (difference_s - first_difference_s).abs();
+            if moved_s > MOVED_S {
+                return Some(format!("the clocks have moved {moved_s:.2} s apart since the last sync pair: {ADVICE}"));
+            }
         }
-        (age_s > OLD_PAIR_S).then(|| format!("the last sync pair is {age_s:.0} s old, and clocks drift: {advice}"))
+        let age_s = frame_t - pair.game_t;
+        if age_s > OLD_PAIR_S {
+            return Some(format!("the last sync pair is {age_s:.0} s old, and clocks drift: {ADVICE}"));
+        }
+        None
     }
 }

@@ -16,20 +16,32 @@ fn predictor() -> Predictor {
     Predictor::new(Settings::new(Parameters::START), None).unwrap()
 }
 
+fn rig() -> Rig {
+    Rig::new(Arc::default(), Screen::default(), 3, 250.0, 2)
+}
+
 /// The warnings that stood at each second, when `tamper` turns each message into those that are sent.
 fn each_second(seconds: f64, mut tamper: impl FnMut(f64, Input) -> Vec<Input>) -> Vec<Vec<Warning>> {
     let mut predictor = predictor();
     let mut stood = Vec::new();
-    let mut heard = [None, None];
-    for (t, message) in Rig::new(Arc::default(), Screen::default(), 3, 250.0, 2).take_while(|(t, _)| *t < seconds) {
+    let mut game_heard_s = None;
+    let mut gaze_heard_s = None;
+    for (t, message) in rig().take_while(|(t, _)| *t < seconds) {
         let now = Arrival::from_seconds(t);
         for message in tamper(t, message) {
-            heard[usize::from(matches!(message, Input::Gaze(_)))] = Some(t);
+            match message {
+                Input::Gaze(_) => gaze_heard_s = Some(t),
+                _ => game_heard_s = Some(t),
+            }
             predictor.handle(now, &message, None, &mut drop).ok();
         }
         if t >= stood.len() as f64 + 1.0 {
-            let [game_silence_s, gaze_silence_s] = heard.map(|heard| Some(t - heard?));
-            stood.push(predictor.warnings(now, Some(Sockets { uptime_s: t, game_silence_s, gaze_silence_s })));
+            let sockets = Sockets {
+                uptime_s: t,
+                game_silence_s: game_heard_s.map(|heard_s| t - heard_s),
+                gaze_silence_s: gaze_heard_s.map(|heard_s| t - heard_s),
+            };
+            stood.push(predictor.warnings(now, Some(sockets)));
         }
     }
     stood
@@ -38,10 +50,16 @@ fn each_second(seconds: f64, mut tamper: impl FnMut(f64, Input) -> Vec<Input>) -
 fn with_samples(change: impl Fn(f64, &mut RawSample)) -> impl FnMut(f64, Input) -> Vec<Input> {
     move |t, mut message| {
         if let Input::Gaze(gaze) = &mut message {
-            gaze.samples.iter_mut().for_each(|sample| change(t, sample));
+            for sample in &mut gaze.samples {
+                change(t, sample);
+            }
         }
         vec![message]
     }
+}
+
+fn without(is_dropped: impl Fn(f64, &Input) -> bool) -> impl FnMut(f64, Input) -> Vec<Input> {
+    move |t, message| if is_dropped(t, &message) { vec![] } else { vec![message] }
 }
 
 fn with_pixels(change: impl Fn(Pixel) -> Pixel) -> impl FnMut(f64, Input) -> Vec<Input> {
@@ -57,7 +75,7 @@ fn with_frames(change: impl Fn(&mut Frame)) -> impl FnMut(f64, Input) -> Vec<Inp
     }
 }
 
-/// Sends `pair(t)`, as game time and tracker time, before every sixtieth frame.
+/// Sends `pair(t)`, as game time and tracker time, once a second.
 fn with_pairs(pair: impl Fn(f64) -> Option<[f64; 2]>) -> impl FnMut(f64, Input) -> Vec<Input> {
     let mut due = 0.0;
     move |t, message| match pair(t).filter(|_| t >= due) {
@@ -71,7 +89,7 @@ fn with_pairs(pair: impl Fn(f64) -> Option<[f64; 2]>) -> impl FnMut(f64, Input) 
 
 /// Asserts that `fault` stood in every second after the first `settling_s`, and returns its last wording.
 #[track_caller]
-fn steady(stood: &[Vec<Warning>], settling_s: usize, fault: Fault, words: &str) -> String {
+fn assert_stands(stood: &[Vec<Warning>], settling_s: usize, fault: Fault, words: &str) -> String {
     let mut text = String::new();
     for (second, warnings) in stood.iter().enumerate().skip(settling_s) {
         let found = warnings.iter().find(|warning| warning.fault == fault && warning.text.contains(words));
@@ -90,7 +108,8 @@ fn assert_quiet(stood: &[Vec<Warning>]) {
 /// The numbers that follow `key` in a warning.
 fn suggested(text: &str, key: &str) -> Vec<f64> {
     let after = text.split_once(key).unwrap().1;
-    after.split(|c: char| !(c.is_ascii_digit() || ".-".contains(c))).filter_map(|word| word.parse().ok()).collect()
+    let is_in_a_number = |c: char| c.is_ascii_digit() || ".-".contains(c);
+    after.split(|c| !is_in_a_number(c)).filter_map(|word| word.parse().ok()).collect()
 }
 
 #[test]
@@ -104,15 +123,18 @@ fn a_sound_rig_is_never_warned() {
 
 #[test]
 fn a_late_start_a_pause_and_a_look_away_are_normal() {
-    for is_gaze in [false, true] {
-        let is_late =
-            |t, message: &Input| t < if is_gaze { 2.0 } else { 10.0 } && matches!(message, Input::Gaze(_)) == is_gaze;
-        assert_quiet(&each_second(20.0, |t, message| if is_late(t, &message) { vec![] } else { vec![message] }));
-    }
-    assert_quiet(&each_second(40.0, |t, message| if (10.0..22.0).contains(&t) { vec![] } else { vec![message] }));
+    let late_frames = without(|t, message| t < 10.0 && !matches!(message, Input::Gaze(_)));
+    assert_quiet(&each_second(20.0, late_frames));
+    let late_gaze = without(|t, message| t < 2.0 && matches!(message, Input::Gaze(_)));
+    assert_quiet(&each_second(20.0, late_gaze));
+    let pause = without(|t, _| (10.0..22.0).contains(&t));
+    assert_quiet(&each_second(40.0, pause));
     for away in [None, Some(Pixel(-400.0, 20.0))] {
-        let look_away =
-            |t, sample: &mut RawSample| sample.at = if (20.0..26.0).contains(&t) { away } else { sample.at };
+        let look_away = |t, sample: &mut RawSample| {
+            if (20.0..26.0).contains(&t) {
+                sample.at = away;
+            }
+        };
         assert_quiet(&each_second(40.0, with_samples(look_away)));
     }
 }
@@ -120,14 +142,12 @@ fn a_late_start_a_pause_and_a_look_away_are_normal() {
 #[test]
 fn a_replaced_maze_is_not_held_against_the_last_frame() {
     let mut predictor = predictor();
-    let (_, first) = Rig::new(Arc::default(), Screen::default(), 3, 250.0, 2).next().unwrap();
+    let (_, first) = rig().next().unwrap();
     let mut rows = Maze::default().rows();
     rows[24] = "#".repeat(28);
-    let other = Maze::try_from(rows).unwrap();
+    let replacement = Input::Maze { name: Maze::DEFAULT.into(), maze: Maze::try_from(rows).unwrap() };
     predictor.handle(Arrival::default(), &first, None, &mut drop).unwrap();
-    predictor
-        .handle(Arrival::default(), &Input::Maze { name: Maze::DEFAULT.into(), maze: other }, None, &mut drop)
-        .unwrap();
+    predictor.handle(Arrival::default(), &replacement, None, &mut drop).unwrap();
     let later = Arrival::from_seconds(5.0);
     assert_eq!(predictor.warnings(later, None), []);
     predictor.handle(later, &first, None, &mut drop).ok();
@@ -140,34 +160,44 @@ fn a_wrong_unit_is_named() {
         [(1e3, "not milliseconds"), (1e6, "not microseconds"), (1e9, "not nanoseconds"), (1e-3, "too slowly")]
     {
         let gaze = with_samples(|_, sample| sample.t *= factor);
-        steady(&each_second(10.0, gaze), 3, Fault::GazeStamps, words);
+        assert_stands(&each_second(10.0, gaze), 3, Fault::GazeStamps, words);
         let frames = with_frames(|frame| frame.t.0 *= factor);
-        steady(&each_second(10.0, frames), 5, Fault::FrameStamps, words);
+        assert_stands(&each_second(10.0, frames), 5, Fault::FrameStamps, words);
     }
     let counted = with_frames(|frame| frame.t.0 *= 60.0);
-    steady(&each_second(10.0, counted), 5, Fault::FrameStamps, "60.0 times too fast");
+    assert_stands(&each_second(10.0, counted), 5, Fault::FrameStamps, "60.0 times too fast");
     let pairs = with_pairs(|t| Some([t, (t + TRACKER_AHEAD_S) * 1e3]));
-    let text = steady(&each_second(10.0, pairs), 5, Fault::Clocks, "not milliseconds");
+    let text = assert_stands(&each_second(10.0, pairs), 5, Fault::Clocks, "not milliseconds");
     assert!(text.contains("sync.tracker_t"), "{text}");
 }
 
 #[test]
 fn a_stamp_that_stands_still_is_named() {
-    steady(&each_second(10.0, with_samples(|_, sample| sample.t = 7.0)), 2, Fault::GazeStamps, "gaze.t stands still");
-    steady(&each_second(12.0, with_frames(|frame| frame.t.0 = 7.0)), 6, Fault::FrameStamps, "frame.t stands still");
+    assert_stands(
+        &each_second(10.0, with_samples(|_, sample| sample.t = 7.0)),
+        2,
+        Fault::GazeStamps,
+        "gaze.t stands still",
+    );
+    assert_stands(
+        &each_second(12.0, with_frames(|frame| frame.t.0 = 7.0)),
+        6,
+        Fault::FrameStamps,
+        "frame.t stands still",
+    );
 }
 
 #[test]
 fn gaze_on_another_clock_is_named() {
     let pairs = with_pairs(|t| Some([t + 37.0, t + TRACKER_AHEAD_S]));
-    steady(&each_second(10.0, pairs), 5, Fault::Clocks, "37.00 s ahead of the frames: sync.game_t");
+    assert_stands(&each_second(10.0, pairs), 5, Fault::Clocks, "37.00 s ahead of the frames: sync.game_t");
     let mislabelled = |_, mut message| {
         if let Input::Gaze(gaze) = &mut message {
             gaze.in_game_time = true;
         }
         vec![message]
     };
-    steady(&each_second(10.0, mislabelled), 5, Fault::Clocks, "say clock \"tracker\"");
+    assert_stands(&each_second(10.0, mislabelled), 5, Fault::Clocks, "say clock \"tracker\"");
 }
 
 #[test]
@@ -178,18 +208,18 @@ fn an_old_pair_is_named() {
         let mut jumped = with_samples(|t, sample| sample.t += if t > 10.0 { jump_s } else { 0.0 });
         let stood = each_second(20.0, |t, message| pairs(t, jumped(t, message).remove(0)));
         assert_quiet(&stood[..9]);
-        steady(&stood, 13, Fault::Clocks, "sync pair");
+        assert_stands(&stood, 13, Fault::Clocks, "sync pair");
     }
-    steady(&each_second(310.0, once()), 302, Fault::Clocks, "s old");
+    assert_stands(&each_second(310.0, once()), 302, Fault::Clocks, "s old");
 }
 
 #[test]
 fn gaze_that_is_lost_or_off_the_maze_is_named() {
-    steady(&each_second(20.0, with_samples(|_, sample| sample.at = None)), 6, Fault::GazeCoverage, "all lost");
+    assert_stands(&each_second(20.0, with_samples(|_, sample| sample.at = None)), 6, Fault::GazeCoverage, "all lost");
     let later = with_samples(|t, sample| sample.at = sample.at.filter(|_| t < 10.0));
-    steady(&each_second(35.0, later), 24, Fault::GazeCoverage, "all lost");
+    assert_stands(&each_second(35.0, later), 24, Fault::GazeCoverage, "all lost");
     let shares = with_pixels(|Pixel(x, y)| Pixel(x / 1920.0, y / 1080.0));
-    steady(&each_second(20.0, shares), 6, Fault::GazeCoverage, "does not land on the maze");
+    assert_stands(&each_second(20.0, shares), 6, Fault::GazeCoverage, "does not land on the maze");
 }
 
 #[test]
@@ -202,14 +232,14 @@ fn a_second_sender_is_named() {
             }
             _ => vec![message],
         };
-        steady(&each_second(15.0, idler), 4, Fault::SecondGameSender, "sockets.game");
+        assert_stands(&each_second(15.0, idler), 4, Fault::SecondGameSender, "sockets.game");
     }
     let mut other_tracker = with_samples(|_, sample| sample.t += 90.0);
     let both = |t, message: Input| match message {
         Input::Gaze(_) => [other_tracker(t, message.clone()), vec![message]].concat(),
         _ => vec![message],
     };
-    steady(&each_second(10.0, both), 1, Fault::SecondGazeSender, "sockets.gaze");
+    assert_stands(&each_second(10.0, both), 1, Fault::SecondGazeSender, "sockets.gaze");
 }
 
 #[test]
@@ -218,7 +248,7 @@ fn a_wrong_screen_gets_the_values_that_would_fit() {
         // Without the simulated tracker's drift, which no fit can tell from the origin.
         let moved = |value: f64, from: f64, drift: f64, to: f64| to + ((value - from) / 25.0 - drift) * tile_px;
         let screen = |Pixel(x, y)| Pixel(moved(x, 610.0, DRIFT.x, left), moved(y, 140.0, DRIFT.y, top));
-        let text = steady(&each_second(150.0, with_pixels(screen)), 90, Fault::Geometry, "would fit");
+        let text = assert_stands(&each_second(150.0, with_pixels(screen)), 90, Fault::Geometry, "would fit");
         let origin = suggested(&text, "origin_px");
         assert!((origin[0] - left).abs() < tile_px && (origin[1] - top).abs() < tile_px, "{text}");
         if tile_px != 25.0 {
@@ -230,8 +260,8 @@ fn a_wrong_screen_gets_the_values_that_would_fit() {
 #[test]
 fn y_that_runs_upwards_and_swapped_axes_are_named() {
     let upwards = with_pixels(|Pixel(x, y)| Pixel(x, 1080.0 - (y - 25.0 * DRIFT.y)));
-    let text = steady(&each_second(100.0, upwards), 50, Fault::Geometry, "gaze.y runs upwards");
+    let text = assert_stands(&each_second(100.0, upwards), 50, Fault::Geometry, "gaze.y runs upwards");
     assert!((suggested(&text, "send")[0] - 1080.0).abs() < 25.0, "{text}");
     let mirrored = with_pixels(|Pixel(x, y)| Pixel(420.0 + y, x - 420.0));
-    steady(&each_second(200.0, mirrored), 150, Fault::Geometry, "");
+    assert_stands(&each_second(200.0, mirrored), 150, Fault::Geometry, "");
 }

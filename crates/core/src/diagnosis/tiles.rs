@@ -20,7 +20,7 @@ pub struct Tiles {
 
 impl Tiles {
     pub fn observe_frame(&mut self, now: Arrival, frame: &Frame, was_taken: bool) {
-        self.refused = (!was_taken).then(|| frame.clone());
+        self.refused = if was_taken { None } else { Some(frame.clone()) };
         self.last_frame_came = now;
     }
 
@@ -28,8 +28,8 @@ impl Tiles {
         self.replaced = replaced.map(|maze| (maze, now));
     }
 
-    /// `taken` is the newest frame that was not refused, and `usual` the maze of a frame that names none.
-    pub fn fault(&self, taken: Option<&Frame>, mazes: &BTreeMap<&str, &Maze>, usual: &str) -> Option<String> {
+    /// `taken` is the newest frame that was not refused, and `default_maze` the maze of a frame that names none.
+    pub fn fault(&self, taken: Option<&Frame>, mazes: &BTreeMap<&str, &Maze>, default_maze: &str) -> Option<String> {
         let frame = self.refused.as_ref().or(taken)?;
         if let Some((old_maze, when)) = &self.replaced
             && self.last_frame_came.since(*when) < OLD_MAZE_S
@@ -37,7 +37,7 @@ impl Tiles {
         {
             return None;
         }
-        let name = frame.maze.as_deref().unwrap_or(usual);
+        let name = frame.maze.as_deref().unwrap_or(default_maze);
         match mazes.get(name) {
             Some(maze) => misfit(&frame.board, maze, mazes),
             None => Some(format!("frame.maze is {name:?}, which is not in the config's mazes or from a maze command")),
@@ -48,18 +48,31 @@ impl Tiles {
 /// Says what is in a wall of `maze`, and what would put it right. `mazes` are all that are known.
 fn misfit(board: &Board, maze: &Maze, mazes: &BTreeMap<&str, &Maze>) -> Option<String> {
     let problem = in_a_wall(board, maze)?;
-    let fits_shifted = |x, y| in_a_wall(&board.moved(|tile| Tile::new(tile.x - x, tile.y - y)), maze).is_none();
-    let other = mazes.iter().find(|(_, other)| in_a_wall(board, other).is_none());
-    Some(match other {
-        Some((name, _)) => format!("{problem}; the tiles fit the maze {name:?}"),
-        None if fits_shifted(1, 1) => format!("{problem}; the tiles look 1-based, so take 1 from x and y"),
-        None if fits_shifted(1, 3) => {
-            format!("{problem}; the tiles look like the lab's 1-based 28×36 grid, so take 1 from x and 3 from y")
+    for (name, other) in mazes {
+        if in_a_wall(board, other).is_none() {
+            return Some(format!("{problem}; the tiles fit the maze {name:?}"));
         }
-        None => problem,
-    })
+    }
+    if fits_when_shifted(board, maze, 1, 1) {
+        return Some(format!("{problem}; the tiles look 1-based, so take 1 from x and y"));
+    }
+    if fits_when_shifted(board, maze, 1, 3) {
+        return Some(format!(
+            "{problem}; the tiles look like the lab's 1-based 28×36 grid, so take 1 from x and 3 from y"
+        ));
+    }
+    Some(problem)
 }
 
+fn fits_when_shifted(board: &Board, maze: &Maze, left_tiles: i16, up_tiles: i16) -> bool {
+    let shifted = board.moved(|tile| Tile::new(tile.x - left_tiles, tile.y - up_tiles));
+    in_a_wall(&shifted, maze).is_none()
+}
+
+/// Names the first thing on the board that is where it cannot be.
 fn in_a_wall(board: &Board, maze: &Maze) -> Option<String> {
-    board.check_pacman(maze).err().map(|misplaced| misplaced.to_string()).or_else(|| board.stray(maze))
+    match board.check_pacman(maze) {
+        Err(misplaced) => Some(misplaced.to_string()),
+        Ok(()) => board.stray(maze),
+    }
 }
