@@ -39,6 +39,7 @@ pub struct GazeSettings {
 #[serde(default, deny_unknown_fields)]
 pub struct TaskSettings {
     pub features: usize,
+    /// These three are the filter's: see [`filter::Parameters`].
     pub h: f64,
     pub p_r: f64,
     pub n: usize,

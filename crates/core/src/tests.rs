@@ -28,6 +28,9 @@ fn made_up_network(state: &State) -> Inference {
     inference
 }
 
+/// A junction, how the approach to it ended, and the exit that was taken.
+type Episode = ([i16; 2], Ending, Option<Direction>);
+
 struct Run {
     predictor: Predictor,
     outputs: Vec<Output>,
@@ -66,7 +69,9 @@ impl Run {
     fn walk(&mut self, path: &[[i16; 2]]) -> &mut Self {
         for &tile in path {
             self.try_show(tile).unwrap();
-            (self.frame.seq, self.frame.t, self.now) = (self.frame.seq + 1, self.frame.t + STEP_S, self.now + STEP_S);
+            self.frame.seq += 1;
+            self.frame.t = self.frame.t + STEP_S;
+            self.now += STEP_S;
         }
         self
     }
@@ -83,9 +88,9 @@ impl Run {
     }
 
     /// Gaze at 100 Hz on the junction at [6, 6].
-    fn look(&mut self, from: f64, seconds: f64) -> &mut Self {
+    fn look(&mut self, from_s: f64, seconds: f64) -> &mut Self {
         let at = Some(self.predictor.settings().screen.pixel(Tile::new(6, 6).centre()));
-        let sample = |index| RawSample { t: from + f64::from(index) / 100.0, at, pupil: None };
+        let sample = |index| RawSample { t: from_s + f64::from(index) / 100.0, at, pupil: None };
         let samples = (0..(seconds * 100.0) as u32).map(sample).collect();
         self.give(Input::Gaze(gaze::Batch { samples, seq: None, in_game_time: true }))
     }
@@ -99,36 +104,55 @@ impl Run {
     }
 
     fn attentions(&self) -> Vec<&Attention> {
-        let outputs = self.outputs.iter();
-        outputs.filter_map(|output| if let Output::Attention(found) = output { Some(&**found) } else { None }).collect()
+        let mut attentions = Vec::new();
+        for output in &self.outputs {
+            if let Output::Attention(attention) = output {
+                attentions.push(&**attention);
+            }
+        }
+        attentions
     }
 
     fn outcomes(&self) -> Vec<&Outcome> {
-        let outputs = self.outputs.iter();
-        outputs.filter_map(|output| if let Output::Outcome(found) = output { Some(found) } else { None }).collect()
+        let mut outcomes = Vec::new();
+        for output in &self.outputs {
+            if let Output::Outcome(outcome) = output {
+                outcomes.push(outcome);
+            }
+        }
+        outcomes
     }
 
     /// Ends play, and gives each prediction's junction with its one outcome.
-    fn story(&mut self) -> Vec<([i16; 2], Ending, Option<Direction>)> {
+    fn story(&mut self) -> Vec<Episode> {
         self.give(Input::Finish);
-        let (attentions, mut outcomes) = (self.attentions(), self.outcomes());
+        let attentions = self.attentions();
+        let mut outcomes = self.outcomes();
         outcomes.sort_by_key(|outcome| outcome.attention_seq);
-        assert!(attentions.iter().map(|found| found.seq).eq(outcomes.iter().map(|found| found.attention_seq)));
+        let predicted: Vec<u64> = attentions.iter().map(|attention| attention.seq).collect();
+        let answered: Vec<u64> = outcomes.iter().map(|outcome| outcome.attention_seq).collect();
+        assert_eq!(predicted, answered);
         attentions.iter().zip(outcomes).map(|(made, came)| (made.junction.into(), came.end, came.direction)).collect()
     }
 }
 
-const CROSSED: ([i16; 2], Ending, Option<Direction>) = ([6, 6], Ending::Crossed, Some(Direction::Up));
-const ENDED: ([i16; 2], Ending, Option<Direction>) = ([6, 6], Ending::Ended, None);
+const CROSSED: Episode = ([6, 6], Ending::Crossed, Some(Direction::Up));
+const ENDED: Episode = ([6, 6], Ending::Ended, None);
 
-fn simulated(seconds: f64, gaze_rate: f64, batch: u64) -> Vec<(f64, Input)> {
-    let rig = Rig::new(Arc::default(), Screen::default(), 3, gaze_rate, batch);
+fn restamp(frame: &mut Frame, seq: u64, t: GameTime) {
+    frame.seq = seq;
+    frame.t = t;
+}
+
+fn simulated(seconds: f64, gaze_rate_hz: f64, batch: u64) -> Vec<(f64, Input)> {
+    let rig = Rig::new(Arc::default(), Screen::default(), 3, gaze_rate_hz, batch);
     rig.take_while(|(t, _)| *t < seconds).collect()
 }
 
 #[test]
 fn stops_change_neither_the_count_nor_the_networks_input() {
-    let (mut steady, mut halting) = (Run::new(), Run::new());
+    let mut steady = Run::new();
+    let mut halting = Run::new();
     assert_eq!(steady.walk(&CROSSING).story(), [CROSSED]);
     assert_eq!(halting.walk(CROSSING.map(|tile| [tile; 3]).as_flattened()).story(), [CROSSED]);
     assert_eq!(steady.attentions()[0].rollout, halting.attentions()[0].rollout);
@@ -172,7 +196,7 @@ fn a_death_ends_the_approach_and_two_trials_are_never_joined() {
         |frame| frame.trial = Label::Number(2),
         |frame| frame.game = Some(Label::Number(2)),
         // A game that has restarted, and reuses its trial's name.
-        |frame| (frame.seq, frame.t) = (0, GameTime(0.0)),
+        |frame| restamp(frame, 0, GameTime(0.0)),
     ];
     for change in changes {
         assert_eq!(Run::new().walk(&CROSSING[..2]).then(change).walk(&CROSSING[2..]).story(), [ENDED]);
@@ -187,11 +211,11 @@ fn a_refused_frame_changes_nothing() {
     assert!(run.try_show([0, 0]).unwrap_err().to_string().contains("inside a wall"));
     assert!(run.try_show([13, 15]).unwrap_err().to_string().contains("ghost house"));
     run.now -= STEP_S;
-    run.then(|frame| (frame.seq, frame.t) = (0, GameTime(100.0)));
+    run.then(|frame| restamp(frame, 0, GameTime(100.0)));
     assert_eq!(run.try_show([4, 6]), Err(Refusal::OutOfOrder { seq: 0, last: 1 }));
 
     run.now += STEP_S;
-    run.then(|frame| (frame.seq, frame.t) = (2, GameTime(100.0) + STEP_S + STEP_S)).walk(&CROSSING[2..]).story();
+    run.then(|frame| restamp(frame, 2, GameTime(100.0) + STEP_S + STEP_S)).walk(&CROSSING[2..]).story();
     let mut undisturbed = Run::new();
     undisturbed.walk(&CROSSING).story();
     assert!(run.outputs == undisturbed.outputs);
@@ -280,20 +304,22 @@ proptest! {
     fn whatever_befalls_play_each_prediction_has_one_outcome(
         steps in prop::collection::vec((0..12usize, 0..40u8), 50..200),
     ) {
-        let (maze, mut run, mut tile) = (Maze::default(), Run::new(), Tile::new(4, 6));
+        let maze = Maze::default();
+        let mut run = Run::new();
+        let mut tile = Tile::new(4, 6);
         for (pick, mishap) in steps {
             let exits: Vec<_> = maze.exits(tile).collect();
             tile = exits[pick % exits.len()].1;
+            let frame_s = run.frame.t.0;
             match mishap {
+                // The frame is lost.
                 0..4 => continue,
                 4 => run.then(|frame| frame.trial = Label::Number(pick as i64)),
                 5 => run.then(|frame| frame.phase = Phase::Died),
                 6 => run.then(|frame| frame.t = frame.t + -50.0),
                 7 => run.give(Input::Reset),
                 8 => run.wait(20.0),
-                9..20 => {
- let from = run.frame.t.0; run.look(from, 0.3)
- }
+                9..20 => run.look(frame_s, 0.3),
                 _ => &mut run,
             };
             run.walk(&[tile.into()]).then(|frame| frame.phase = Phase::Playing);

@@ -31,14 +31,16 @@ impl Counts {
 
     /// The sum over samples of a value at each one's row-major index, and their number.
     pub fn sum(&self, value: impl Fn(usize) -> f64) -> [f64; 2] {
-        [self.0.iter().filter_map(|(tile, count)| Some(count * value(tile.index()?))).sum(), self.total()]
+        let weighted = self.0.iter().filter_map(|(tile, count)| Some(count * value(tile.index()?)));
+        [weighted.sum(), self.total()]
     }
 
     /// The mean distance to the nearest of `tiles`. NaN without gaze.
     pub fn distance_to(&self, tiles: &[Tile]) -> f64 {
         let nearest = |index| {
             let at = Tile::from_index(index).centre();
-            tiles.iter().map(|tile| (tile.centre() - at).length_squared()).fold(f64::NAN, f64::min).sqrt()
+            let squared_distances = tiles.iter().map(|tile| (tile.centre() - at).length_squared());
+            squared_distances.fold(f64::NAN, f64::min).sqrt()
         };
         let [sum, count] = self.sum(nearest);
         sum / count

@@ -1,102 +1,173 @@
 //! A simulated eye: fixations and pursuits of what matters in the game, saccades between them, and blinks.
 //!
-//! Its path depends on the frames alone, so trackers of different rates see the same eye.
+//! Every 0.2 to 0.6 s it picks a new interest, and a landing error that lasts until the next. It then pursues
+//! `target`, which is the interest's place plus that error. A saccade is a smooth blend from the old place:
+//!
+//! ```text
+//! velocity = PURSUIT_GAIN · FRAME_RATE · (target − at)          set at each frame
+//! pursued  = at + velocity · (time since that frame)
+//! progress = (time since the saccade began) / SACCADE_S         from 0 to 1
+//! gaze     = from + (pursued − from) · progress² · (3 − 2 · progress) + noise
+//! ```
+//!
+//! The numbers are plausible, and fitted to nothing. Every saccade takes the same time, whatever its size.
+//! The path depends on the frames alone, so trackers of different rates see the same eye.
 
-use pacman::{FRAME_RATE, Frame, Tile};
+use std::ops::Range;
+
+use pacman::{Board, FRAME_RATE, Frame, Tile};
 use rand::prelude::*;
 use rand_pcg::Pcg64;
 use units::Point;
 
 const SACCADE_S: f64 = 0.035;
+/// From the start of one saccade to the next.
+const FIXATION_S: Range<f64> = 0.2..0.6;
+/// The chance that a saccade comes with a blink.
+const BLINK_CHANCE: f64 = 0.06;
 const BLINK_S: f64 = 0.12;
 /// The share of the way to its target that pursuit covers each frame.
-const PURSUIT: f64 = 0.12;
-const NOISE: f64 = 0.04;
+const PURSUIT_GAIN: f64 = 0.12;
+const LANDING_SD_TILES: f64 = 0.8;
+const NOISE_SD_TILES: f64 = 0.04;
+/// Food is near when it is within this of Pac-Man.
+const NEAR_TILES: f64 = 8.0;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 enum Interest {
+    #[default]
     Pacman,
     Ghost(usize),
     Place(Tile),
 }
 
-pub struct Eye {
-    rng: Pcg64,
-    noise: Pcg64,
+/// One fixation or pursuit, with the saccade that leads to it.
+#[derive(Default)]
+struct Fixation {
     interest: Interest,
-    /// How far this fixation lands from its target.
-    error: Point,
-    /// When it began and will end, and where the saccade to it started.
-    since: f64,
-    until: f64,
+    landing_error: Point,
+    /// Where the saccade started.
     from: Point,
-    blinks: bool,
-    /// The position at the newest frame, and its speed in tiles a second.
-    frame_t: f64,
+    start_s: f64,
+    end_s: f64,
+    starts_with_blink: bool,
+}
+
+pub struct Eye {
+    /// Noise has a stream of its own, so that the number of samples does not change the path.
+    path_rng: Pcg64,
+    noise_rng: Pcg64,
+    fixation: Fixation,
+    /// The newest frame's time, and the eye's place and velocity then.
+    frame_s: f64,
     at: Point,
-    velocity: Point,
+    velocity_tiles_per_s: Point,
+    /// Pac-Man's tile then, and his last step.
     pacman: Tile,
     heading: Point,
 }
 
 impl Eye {
     pub fn new(seed: u64) -> Self {
-        let [rng, noise] = [1, 2].map(|stream| Pcg64::new(seed.into(), stream));
-        let nowhere = Point::default();
         Self {
-            rng,
-            noise,
-            interest: Interest::Pacman,
-            error: nowhere,
-            since: 0.0,
-            until: 0.0,
-            from: nowhere,
-            blinks: false,
-            frame_t: 0.0,
-            at: nowhere,
-            velocity: nowhere,
+            path_rng: Pcg64::new(seed.into(), 1),
+            noise_rng: Pcg64::new(seed.into(), 2),
+            fixation: Fixation::default(),
+            frame_s: 0.0,
+            at: Point::default(),
+            velocity_tiles_per_s: Point::default(),
             pacman: Tile::default(),
-            heading: nowhere,
+            heading: Point::default(),
         }
     }
 
-    pub fn watch(&mut self, Frame { t, board, .. }: &Frame) {
-        let step = board.pacman.centre() - std::mem::replace(&mut self.pacman, board.pacman).centre();
-        self.heading = if step.length_squared() == 1.0 { step } else { self.heading };
-        (self.at, self.frame_t) = (self.at + self.velocity * (t.0 - self.frame_t), t.0);
-        let saccade = t.0 >= self.until;
-        if saccade {
-            let near = |tile: &Tile| (tile.centre() - board.pacman.centre()).length() < 8.0;
-            self.interest = match self.rng.random_range(0..100) {
-                0..58 => Interest::Pacman,
-                58..78 => Interest::Ghost(self.rng.random_range(0..2)),
-                78..94 => board.food().filter(near).choose(&mut self.rng).map_or(Interest::Pacman, Interest::Place),
-                _ => board.food().choose(&mut self.rng).map_or(Interest::Pacman, Interest::Place),
-            };
-            (self.error, self.blinks) = (scatter(&mut self.rng, 0.8), self.rng.random_bool(0.06));
-            (self.since, self.until, self.from) = (t.0, t.0 + self.rng.random_range(0.2..0.6), self.at);
+    pub fn watch(&mut self, frame: &Frame) {
+        let board = &frame.board;
+        let now_s = frame.t.0;
+        let step = board.pacman.centre() - self.pacman.centre();
+        if step.length_squared() == 1.0 {
+            self.heading = step;
         }
-        let target = self.error
-            + match self.interest {
-                Interest::Pacman => board.pacman.centre() + self.heading,
-                Interest::Ghost(index) => board.ghosts[index].map_or(board.pacman, |ghost| ghost.tile).centre(),
-                Interest::Place(tile) => tile.centre(),
-            };
-        self.at = if saccade { target } else { self.at };
-        self.velocity = (target - self.at) * (PURSUIT * FRAME_RATE);
+        self.pacman = board.pacman;
+
+        self.at = self.pursued(now_s);
+        self.frame_s = now_s;
+        if now_s >= self.fixation.end_s {
+            self.fixation = self.next_fixation(board, now_s);
+            self.at = self.target(board);
+        }
+        self.velocity_tiles_per_s = (self.target(board) - self.at) * (PURSUIT_GAIN * FRAME_RATE);
     }
 
-    /// Where the eye points at `t`, which is within a frame of the newest. `None` in a blink.
-    pub fn sample(&mut self, t: f64) -> Option<Point> {
-        let at = self.at + self.velocity * (t - self.frame_t);
-        let progress = ((t - self.since) / SACCADE_S).clamp(0.0, 1.0);
-        let at = self.from + (at - self.from) * (progress * progress * (3.0 - 2.0 * progress));
-        (!self.blinks || t - self.since >= BLINK_S).then(|| at + scatter(&mut self.noise, NOISE))
+    /// Where the eye points at `t_s`, which is within a frame of the newest. `None` in a blink.
+    pub fn sample(&mut self, t_s: f64) -> Option<Point> {
+        let Fixation { from, start_s, starts_with_blink, .. } = self.fixation;
+        let elapsed_s = t_s - start_s;
+        if starts_with_blink && elapsed_s < BLINK_S {
+            return None;
+        }
+        let progress = (elapsed_s / SACCADE_S).clamp(0.0, 1.0);
+        let share_covered = progress * progress * (3.0 - 2.0 * progress);
+        let gaze = from + (self.pursued(t_s) - from) * share_covered;
+        Some(gaze + scatter(&mut self.noise_rng, NOISE_SD_TILES))
+    }
+
+    fn pursued(&self, t_s: f64) -> Point {
+        self.at + self.velocity_tiles_per_s * (t_s - self.frame_s)
+    }
+
+    fn target(&self, board: &Board) -> Point {
+        let place = match self.fixation.interest {
+            Interest::Pacman => board.pacman.centre() + self.heading,
+            Interest::Ghost(index) => match board.ghosts[index] {
+                Some(ghost) => ghost.tile.centre(),
+                None => board.pacman.centre(),
+            },
+            Interest::Place(tile) => tile.centre(),
+        };
+        place + self.fixation.landing_error
+    }
+
+    fn next_fixation(&mut self, board: &Board, now_s: f64) -> Fixation {
+        let rng = &mut self.path_rng;
+        let interest = pick_interest(rng, board);
+        let landing_error = scatter(rng, LANDING_SD_TILES);
+        let starts_with_blink = rng.random_bool(BLINK_CHANCE);
+        let duration_s = rng.random_range(FIXATION_S);
+        Fixation {
+            interest,
+            landing_error,
+            from: self.at,
+            start_s: now_s,
+            end_s: now_s + duration_s,
+            starts_with_blink,
+        }
+    }
+}
+
+/// Pac-Man 58 times in 100, a ghost 20, near food 16, and any food 6.
+fn pick_interest(rng: &mut Pcg64, board: &Board) -> Interest {
+    let is_near = |tile: &Tile| (tile.centre() - board.pacman.centre()).length() < NEAR_TILES;
+    let food = match rng.random_range(0..100) {
+        0..58 => return Interest::Pacman,
+        58..78 => return Interest::Ghost(rng.random_range(0..2)),
+        78..94 => board.food().filter(is_near).choose(rng),
+        _ => board.food().choose(rng),
+    };
+    match food {
+        Some(tile) => Interest::Place(tile),
+        None => Interest::Pacman,
     }
 }
 
 /// Roughly Gaussian, with this standard deviation along each axis.
-fn scatter(rng: &mut Pcg64, deviation: f64) -> Point {
-    let mut draw = || (0..3).map(|_| rng.random_range(-deviation..deviation)).sum();
-    Point::new(draw(), draw())
+fn scatter(rng: &mut Pcg64, sd_tiles: f64) -> Point {
+    let x = roughly_gaussian(rng, sd_tiles);
+    let y = roughly_gaussian(rng, sd_tiles);
+    Point::new(x, y)
+}
+
+/// A uniform draw within ±σ has a variance of σ² / 3, so the sum of three has σ².
+fn roughly_gaussian(rng: &mut Pcg64, sd: f64) -> f64 {
+    (0..3).map(|_| rng.random_range(-sd..sd)).sum()
 }
