@@ -1,13 +1,18 @@
-//! Where the maze lies on the screen.
+//! Where the game's grid of tiles lies on the screen. Every length in this crate is in those tiles.
 
 use serde::{Deserialize, Serialize};
 use units::{Pixel, Point};
 
+/// Whole numbers are the centres of tiles, so a tile's corner is this far before its number.
+const HALF_TILE: f64 = 0.5;
+
+/// The config's `[screen]`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Screen {
     /// The top left corner of tile (0, 0).
     pub origin_px: Pixel,
+    /// The side of a tile.
     pub tile_px: f64,
 }
 
@@ -18,12 +23,20 @@ impl Default for Screen {
 }
 
 impl Screen {
-    pub fn point(&self, Pixel(x, y): Pixel) -> Point {
-        Point::new((x - self.origin_px.0) / self.tile_px - 0.5, (y - self.origin_px.1) / self.tile_px - 0.5)
+    /// A pixel's place in tiles.
+    pub fn point(&self, Pixel(x_px, y_px): Pixel) -> Point {
+        let Pixel(left_px, top_px) = self.origin_px;
+        let x = (x_px - left_px) / self.tile_px - HALF_TILE;
+        let y = (y_px - top_px) / self.tile_px - HALF_TILE;
+        Point::new(x, y)
     }
 
+    /// The inverse of [`Self::point`].
     pub fn pixel(&self, Point { x, y }: Point) -> Pixel {
-        Pixel(self.origin_px.0 + (x + 0.5) * self.tile_px, self.origin_px.1 + (y + 0.5) * self.tile_px)
+        let Pixel(left_px, top_px) = self.origin_px;
+        let x_px = left_px + (x + HALF_TILE) * self.tile_px;
+        let y_px = top_px + (y + HALF_TILE) * self.tile_px;
+        Pixel(x_px, y_px)
     }
 }
 

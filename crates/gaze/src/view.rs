@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use units::{Arrival, GameTime, Pixel, TrackerTime};
+use units::{Arrival, GameTime, Pixel, Point, TrackerTime};
 
 use crate::{Clocks, Correction, DriftSettings, Exclusions, Glimpse, History, RESTART_S, Screen};
 
@@ -25,6 +25,14 @@ pub struct RawSample {
     pub pupil: Option<f64>,
 }
 
+impl RawSample {
+    /// Its place in tiles, or `None` if it counts as lost.
+    fn place(&self, screen: Screen) -> Option<Point> {
+        let place = screen.point(self.at?);
+        if place.length() < FARTHEST_TILES { Some(place) } else { None }
+    }
+}
+
 /// Samples that came together.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Batch {
@@ -41,12 +49,14 @@ impl Batch {
         if self.in_game_time {
             return;
         }
-        if let Some(newest) = self.samples.iter().map(|sample| sample.t).reduce(f64::max) {
+        let stamps = self.samples.iter().map(|sample| sample.t);
+        if let Some(newest) = stamps.reduce(f64::max) {
             clocks.observe_tracker(TrackerTime(newest), arrival);
         }
     }
 }
 
+/// All that is known of gaze. Batches go in by [`Self::take`], and glimpses come out by [`Self::next_glimpse_before`].
 #[derive(Clone)]
 pub struct GazeView {
     pub clocks: Clocks,
@@ -76,24 +86,30 @@ impl GazeView {
         self.last_sample.map(|(_, came)| came)
     }
 
+    /// Takes a batch that came at `now`. Samples that cannot yet be put in game time are dropped.
     pub fn take(&mut self, now: Arrival, batch: &Batch, screen: Screen, saccade_tiles_per_s: f64) {
         batch.set_clock(&mut self.clocks, now);
         for sample in &batch.samples {
-            let is_out_of_order =
-                self.last_sample.is_some_and(|(last, _)| (last - RESTART_S..last).contains(&sample.t));
-            if is_out_of_order {
+            if self.is_out_of_order(sample) {
                 continue;
             }
             self.last_sample = Some((sample.t, now));
-            let t =
-                if batch.in_game_time { Some(GameTime(sample.t)) } else { self.clocks.to_game(TrackerTime(sample.t)) };
-            let Some(t) = t else { continue };
-            let at = sample.at.map(|pixel| screen.point(pixel)).filter(|at| at.length() < FARTHEST_TILES);
-            if let Some(glimpse) = self.history.push(t, at, saccade_tiles_per_s) {
+            let Some(t) = self.game_time(sample, batch) else { continue };
+            if let Some(glimpse) = self.history.push(t, sample.place(screen), saccade_tiles_per_s) {
                 self.hold(glimpse);
             }
         }
         self.correction.measure_awaited_fixation(&self.history, screen);
+    }
+
+    /// Whether a sample is older than the last, but by too little for its clock to have restarted.
+    fn is_out_of_order(&self, sample: &RawSample) -> bool {
+        let Some((last_stamp, _)) = self.last_sample else { return false };
+        (last_stamp - RESTART_S..last_stamp).contains(&sample.t)
+    }
+
+    fn game_time(&self, sample: &RawSample, batch: &Batch) -> Option<GameTime> {
+        if batch.in_game_time { Some(GameTime(sample.t)) } else { self.clocks.to_game(TrackerTime(sample.t)) }
     }
 
     fn hold(&mut self, glimpse: Glimpse) {
@@ -133,6 +149,7 @@ impl GazeView {
         self.exclusions = Exclusions::default();
         self.correction.forget_times();
         // An anchor on the old clock is in the past, whatever its time reads.
-        self.correction.apply_anchor_before(if gaze_has_restarted { new_t } else { GameTime(f64::INFINITY) });
+        let past_until = if gaze_has_restarted { new_t } else { GameTime(f64::INFINITY) };
+        self.correction.apply_anchor_before(past_until);
     }
 }
