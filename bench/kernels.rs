@@ -1,4 +1,8 @@
 //! The pieces of a prediction, each in a warm loop on simulated play: `cargo bench`.
+//!
+//! Each benchmark times one call: the network on a junction, the filter on a trial, or the decoder on a message. They
+//! are for comparing two versions of the code. The daemon meets colder caches, and `gazecast bench` measures that.
+//! `src/cli/bench/workloads.rs` prepares the inputs.
 
 use divan::Bencher;
 use gazecast::workloads;

@@ -15,16 +15,21 @@ mod serve;
 mod watch;
 
 use std::io::{ErrorKind, Write};
+use std::ops::RangeInclusive;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Parser;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 
 /// How many log lines may wait for a terminal that is not reading. Later ones are dropped.
-const LOG_QUEUE: usize = 1024;
+const LOG_QUEUE_LINES: usize = 1024;
+/// What a flag that must be positive may be.
+const POSITIVE: RangeInclusive<f64> = 1e-3..=1e9;
 
 /// Predicts, before each Pac-Man junction, where the player will look and turn
 #[derive(Parser)]
@@ -59,44 +64,63 @@ enum Command {
     Model(model::Args),
 }
 
+impl Command {
+    fn run(self) -> Result<()> {
+        match self {
+            Self::Demo(args) => demo::run(args),
+            Self::Serve(args) => serve::run(args),
+            Self::Replay(args) => replay::run(args),
+            Self::Send(args) => send::run(args),
+            Self::Watch(args) => watch::run(args),
+            Self::Inspect(args) => inspect::run(args),
+            Self::Export(args) => export::run(args),
+            Self::Bench(args) => bench::run(args),
+            Self::BenchFloor(args) => bench::floor::run(args),
+            Self::Eval(args) => eval::run(args),
+            Self::Fit(args) => fit::run(args),
+            Self::Dataset(args) => dataset::run(args),
+            Self::Model(args) => model::run(args),
+        }
+    }
+}
+
 /// The `gazecast` program.
 pub fn run() -> ExitCode {
     let command = Command::parse();
-    let (log, flush_log) = tracing_appender::non_blocking::NonBlockingBuilder::default()
-        .buffered_lines_limit(LOG_QUEUE)
-        .finish(std::io::stderr());
-    tracing_subscriber::fmt().with_writer(log).with_target(false).with_max_level(tracing::Level::INFO).init();
-    // A panic on any thread ends the process, so that no half-dead daemon stays up.
+    let log = start_log();
+    abort_on_panic();
+    let result = command.run();
+    // This flushes the log, so that an error is the last line.
+    drop(log);
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            writeln!(std::io::stderr(), "gazecast: {error:#}").ok();
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Logs to standard error from a thread of its own, until the guard is dropped.
+fn start_log() -> WorkerGuard {
+    let (writer, guard) = NonBlockingBuilder::default().buffered_lines_limit(LOG_QUEUE_LINES).finish(std::io::stderr());
+    tracing_subscriber::fmt().with_writer(writer).with_target(false).with_max_level(tracing::Level::INFO).init();
+    guard
+}
+
+/// A panic on any thread ends the process, so that no half-dead daemon stays up.
+fn abort_on_panic() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         report(panic);
         std::process::abort();
     }));
-    let result = match command {
-        Command::Demo(args) => demo::run(args),
-        Command::Serve(args) => serve::run(args),
-        Command::Replay(args) => replay::run(args),
-        Command::Send(args) => send::run(args),
-        Command::Watch(args) => watch::run(args),
-        Command::Inspect(args) => inspect::run(args),
-        Command::Export(args) => export::run(args),
-        Command::Bench(args) => bench::run(args),
-        Command::BenchFloor(args) => bench::floor::run(args),
-        Command::Eval(args) => eval::run(args),
-        Command::Fit(args) => fit::run(args),
-        Command::Dataset(args) => dataset::run(args),
-        Command::Model(args) => model::run(args),
-    };
-    drop(flush_log);
-    match result {
-        Err(error)
-            if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) =>
-        {
-            writeln!(std::io::stderr(), "gazecast: {error:#}").ok();
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
-    }
+}
+
+/// A reader that has had enough, such as `head`, is no failure.
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
 }
 
 /// A flag that is set when the process is asked to stop. Asking twice stops it at once.
@@ -118,6 +142,16 @@ fn say(line: impl std::fmt::Display) -> Result<()> {
     Ok(writeln!(std::io::stdout(), "{line}")?)
 }
 
+/// Sleeps until `due_s` after `start`, or not at all if that has passed.
+fn sleep_until(start: Instant, due_s: f64) {
+    let left = Duration::from_secs_f64(due_s).saturating_sub(start.elapsed());
+    std::thread::sleep(left);
+}
+
+/// Parses a flag's value.
 fn positive(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&number: &f64| (1e-3..=1e9).contains(&number)).ok_or("expected a positive number")
+    match text.parse() {
+        Ok(number) if POSITIVE.contains(&number) => Ok(number),
+        _ => Err("expected a positive number"),
+    }
 }

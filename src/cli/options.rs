@@ -1,11 +1,27 @@
 //! The flags that several commands share, and what they resolve to.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use files::asc;
 use files::config::{Config, Sockets};
 use vit::EngineKind;
+
+/// The config that `--config` names, or the default one.
+pub fn load_config(path: Option<&Path>) -> Result<Config> {
+    match path {
+        Some(path) => Config::load(path),
+        None => Ok(Config::default()),
+    }
+}
+
+/// Applies `--maze`. Its path starts from the working folder, and not from the config's.
+pub fn override_maze(config: &mut Config, maze: Option<&str>) {
+    if let Some(maze) = maze {
+        config.maze = Some(maze.to_owned());
+        config.folder = PathBuf::new();
+    }
+}
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Predicting {
@@ -32,13 +48,12 @@ pub struct Predicting {
 impl Predicting {
     /// The config file with these flags laid over it.
     pub fn config(&self) -> Result<Config> {
-        let mut config = self.config.as_deref().map_or_else(|| Ok(Config::default()), Config::load)?;
-        if self.maze.is_some() {
-            (config.maze, config.folder) = (self.maze.clone(), PathBuf::new());
-        }
+        let mut config = load_config(self.config.as_deref())?;
+        override_maze(&mut config, self.maze.as_deref());
         config.model = self.model.clone().or(config.model);
         config.parameters = self.parameters.clone().or(config.parameters);
-        (config.seed, config.engine) = (self.seed.or(config.seed), self.engine.or(config.engine));
+        config.seed = self.seed.or(config.seed);
+        config.engine = self.engine.or(config.engine);
         Ok(config)
     }
 
@@ -68,6 +83,7 @@ pub struct Endpoints {
 }
 
 impl Endpoints {
+    /// The config's endpoints with these flags laid over them.
     pub fn over(self, sockets: Sockets) -> Sockets {
         Sockets {
             game: self.game.unwrap_or(sockets.game),

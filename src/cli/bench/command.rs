@@ -1,17 +1,19 @@
-//! `gazecast bench`.
+//! `gazecast bench`: its flags, and the order in which the benchmarks run.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use files::config::Config;
-use files::output::Outputs;
+use files::output::{Output, Outputs};
 use files::playback::{self, LogMaze};
 use files::session::Step;
 use predictor::Input;
 use vit::{EngineKind, Model};
 
-use super::{Launcher, Play, Progress, Report, Server, Transport, kernel, latency, memory, stages, tables};
+use super::{Launcher, Play, Progress, Report, Server, Transport, kernel, latency, memory, plot, stages, tables};
+use crate::cli::options::{load_config, override_maze};
 use crate::cli::{positive, say, stop_signal};
 
 /// An hour at 60 Hz. The rest of a longer file is not read.
@@ -68,104 +70,182 @@ pub struct Args {
 
 impl Args {
     fn config(&self) -> Result<Config> {
-        let mut config = self.config.as_deref().map_or_else(|| Ok(Config::default()), Config::load)?;
-        if self.maze.is_some() {
-            (config.maze, config.folder) = (self.maze.clone(), PathBuf::new());
-        }
-        (config.model, config.engine) = (self.model.clone().or(config.model), Some(EngineKind::Auto));
+        let mut config = load_config(self.config.as_deref())?;
+        override_maze(&mut config, self.maze.as_deref());
+        config.model = self.model.clone().or(config.model);
+        config.engine = Some(EngineKind::Auto);
         Ok(config)
     }
 
     /// Every file that is read, here or by the daemon that is timed.
     fn inputs(&self, config: &Config) -> Vec<PathBuf> {
-        let named = [&self.file, &self.config];
-        let mut inputs: Vec<PathBuf> = named.into_iter().flatten().cloned().collect();
+        let mut inputs = Vec::new();
+        inputs.extend(self.file.clone());
+        inputs.extend(self.config.clone());
         inputs.extend(config.input_files());
+        // The daemon's flags are not parsed here, so any word may be a file, as may the value in `--flag=value`.
         for word in &self.serve {
             inputs.push(word.into());
-            inputs.extend(word.to_str().and_then(|flag| flag.split_once('=')).map(|(_, value)| value.into()));
+            if let Some((_flag, value)) = word.to_str().and_then(|word| word.split_once('=')) {
+                inputs.push(value.into());
+            }
         }
         inputs
     }
 
     fn serve_flags(&self) -> Vec<OsString> {
-        let files = [("--config", &self.config), ("--model", &self.model)];
-        let files = files.into_iter().filter_map(|(flag, path)| Some([flag.into(), path.clone()?.into()]));
-        files.flatten().chain(self.serve.iter().cloned()).collect()
+        let mut flags = Vec::new();
+        if let Some(path) = &self.config {
+            flags.extend(["--config".into(), path.into()]);
+        }
+        if let Some(path) = &self.model {
+            flags.extend(["--model".into(), path.into()]);
+        }
+        flags.extend(self.serve.iter().cloned());
+        flags
     }
 
     /// An engine that is asked for by name must load. Others that cannot are noted in the report.
     fn engines(&self, model: &Model, report: &mut Report) -> Result<Vec<EngineKind>> {
-        let (all, mut loaded) = ([&EngineKind::CPU[..], &[EngineKind::Cuda]].concat(), Vec::new());
-        for kind in if self.engine.is_empty() { &all } else { &self.engine } {
-            match kind.load(model) {
-                Ok((kind, _)) => loaded.extend((!loaded.contains(&kind)).then_some(kind)),
-                Err(error) if self.engine.is_empty() => {
-                    drop(report.skipped.insert(kind.to_string(), format!("{error:#}")))
+        let are_named = !self.engine.is_empty();
+        let all = [EngineKind::CPU.as_slice(), &[EngineKind::Cuda]].concat();
+        let candidates = if are_named { &self.engine } else { &all };
+
+        let mut loaded = Vec::new();
+        for candidate in candidates {
+            match candidate.load(model) {
+                Ok((kind, _)) if loaded.contains(&kind) => {}
+                Ok((kind, _)) => loaded.push(kind),
+                Err(error) if are_named => return Err(error),
+                Err(error) => {
+                    report.skipped.insert(candidate.to_string(), format!("{error:#}"));
                 }
-                Err(error) => return Err(error),
             }
         }
-        Ok(if loaded.is_empty() { vec![EngineKind::Auto.load(model)?.0] } else { loaded })
+        if loaded.is_empty() {
+            let (kind, _) = EngineKind::Auto.load(model)?;
+            loaded.push(kind);
+        }
+        Ok(loaded)
     }
 }
 
 fn logged_play(config: &Config, path: &Path) -> Result<Play> {
     let playback = playback::playback(config, path, LogMaze::FirstThatFits)?;
-    let frames = playback.steps.filter_map(|step| match step {
-        Ok(Step::Input(_, Input::Frame(frame))) => Some(Ok(frame)),
-        other => other.err().map(Err),
-    });
-    let frames = frames.take(MOST_FRAMES).collect::<Result<Vec<_>>>()?;
-    Play::logged(playback.pipeline.predictor.settings().clone(), &frames)
-        .with_context(|| format!("cannot use {}", path.display()))
+    let mut frames = Vec::new();
+    for step in playback.steps {
+        if let Step::Input(_, Input::Frame(frame)) = step? {
+            frames.push(frame);
+        }
+        if frames.len() == MOST_FRAMES {
+            break;
+        }
+    }
+    let settings = playback.pipeline.predictor.settings().clone();
+    Play::logged(settings, &frames).with_context(|| format!("cannot use {}", path.display()))
+}
+
+/// What the benchmarks of one run share.
+struct Bench<'a> {
+    args: &'a Args,
+    play: Play,
+    model: Arc<Model>,
+    progress: Progress,
+    report: Report,
+}
+
+impl Bench<'_> {
+    /// Prints results as they come, unless they are to be printed as JSON at the end.
+    fn show(&self, text: String) -> Result<()> {
+        if self.args.json {
+            return Ok(());
+        }
+        self.progress.line.suspend(|| say(text))
+    }
+
+    fn time_kernels(&mut self, engines: &[EngineKind]) -> Result<()> {
+        let kernels = kernel::compare(&self.play, &self.model, engines, self.args.seconds, &self.progress)?;
+        self.show(tables::kernels(&kernels))?;
+        self.report.kernel = Some(kernels);
+        Ok(())
+    }
+
+    /// Returns the size of an `attention` message in bytes, which the floor's replies must match.
+    fn time_stages(&mut self, engines: &[EngineKind]) -> Result<usize> {
+        let mut all = Vec::new();
+        for &engine in engines {
+            all.push(stages::time(&self.play, &self.model, engine, self.args.seconds, &self.progress)?);
+        }
+        self.show(tables::stages(&all))?;
+        let attention_bytes = all[0].attention_bytes;
+        self.report.stages = Some(all);
+        Ok(attention_bytes)
+    }
+
+    /// Tries the Python peer once, and notes why if it cannot run.
+    fn can_start_peer(&mut self, launcher: &Launcher) -> Result<bool> {
+        let Err(error) = launcher.start(Server::Peer, self.args.transport[0]) else { return Ok(true) };
+        let reason = format!("{error:#}; it needs `pip install msgpack numpy onnxruntime pyzmq`");
+        self.show(format!("Skipped the Python peer: {reason}\n"))?;
+        self.report.skipped.insert("peer".into(), reason);
+        Ok(false)
+    }
+
+    fn time_latency(&mut self, engines: &[EngineKind], reply_bytes: usize, plot_file: Option<&Output>) -> Result<()> {
+        let launcher = Launcher::new(&self.play, &self.model, self.args.serve_flags(), reply_bytes)?;
+        let with_peer = self.can_start_peer(&launcher)?;
+        let cases = latency::cases(engines, &self.args.transport, with_peer);
+        let figures = latency::compare(&self.play, &launcher, &cases, self.args.seconds, &self.progress)?;
+        if let Some(plot_file) = plot_file {
+            plot_file.write(plot::tails(&figures))?;
+        }
+        self.show(tables::latency(&figures))?;
+        self.report.latency = Some(figures);
+        Ok(())
+    }
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (progress, mut config) = (Progress::new(stop_signal()?), args.config()?);
-    let plot = args.plot.as_deref().map(|path| Outputs::new(args.inputs(&config)).claim(path, "svg")).transpose()?;
-    ensure!(
-        args.plot.is_none() || args.only.contains(&Part::Latency),
-        "--plot draws latencies, which --only leaves out"
-    );
+    let progress = Progress::new(stop_signal()?);
+    let mut config = args.config()?;
+    let mut plot_file = None;
+    if let Some(path) = &args.plot {
+        plot_file = Some(Outputs::new(args.inputs(&config)).claim(path, "svg")?);
+        ensure!(args.only.contains(&Part::Latency), "--plot draws latencies, which --only leaves out");
+    }
     let model = playback::model(&config)?;
     let play = match &args.file {
         Some(path) => logged_play(&config, path)?,
         None => Play::simulated(config.apply(files::config::default_settings())?)?,
     };
-    let show = |text: String| if args.json { Ok(()) } else { progress.line.suspend(|| say(text)) };
-    let name = args.file.as_deref().and_then(Path::file_name).map(|name| name.to_string_lossy().into_owned());
-    let mut report = Report::new(&model, name);
+    let file_name = args.file.as_deref().and_then(Path::file_name);
+    let mut report = Report::new(&model, file_name.map(|name| name.to_string_lossy().into_owned()));
 
     // Memory goes first, while no other engine has been loaded into this process.
     if args.only.contains(&Part::Memory) {
         config.engine = args.engine.first().copied();
-        report.memory = Some(memory::measure(playback::pipeline(&config)?, args.hours, &progress)?);
+        let pipeline = playback::pipeline(&config)?;
+        report.memory = Some(memory::measure(pipeline, args.hours, &progress)?);
     }
     let engines = args.engines(&model, &mut report)?;
-    show(tables::heading(&report))?;
-    report.memory.iter().try_for_each(|memory| show(tables::memory(memory)))?;
+
+    let mut bench = Bench { args: &args, play, model, progress, report };
+    bench.show(tables::heading(&bench.report))?;
+    if let Some(memory) = &bench.report.memory {
+        bench.show(tables::memory(memory))?;
+    }
     if args.only.contains(&Part::Kernel) {
-        let kernels = kernel::compare(&play, &model, &engines, args.seconds, &progress)?;
-        show(tables::kernels(report.kernel.insert(kernels)))?;
+        bench.time_kernels(&engines)?;
     }
     if args.only.contains(&Part::Latency) {
-        let time = |&engine| stages::time(&play, &model, engine, args.seconds, &progress);
-        let stages = report.stages.insert(engines.iter().map(time).collect::<Result<_>>()?);
-        show(tables::stages(stages))?;
-        let launcher = Launcher::new(&play, &model, args.serve_flags(), stages[0].attention_bytes)?;
-        if let Err(error) = launcher.start(Server::Peer, args.transport[0]) {
-            let reason = format!("{error:#}; it needs `pip install msgpack numpy onnxruntime pyzmq`");
-            show(format!("Skipped the Python peer: {reason}\n"))?;
-            report.skipped.insert("peer".into(), reason);
-        }
-        let cases = latency::cases(&engines, &args.transport, !report.skipped.contains_key("peer"));
-        let figures = latency::compare(&play, &launcher, &cases, args.seconds, &progress)?;
-        if let Some(plot) = &plot {
-            plot.write(tables::plot(&figures))?;
-        }
-        show(tables::latency(report.latency.insert(figures)))?;
+        let attention_bytes = bench.time_stages(&engines)?;
+        bench.time_latency(&engines, attention_bytes, plot_file.as_ref())?;
     }
-    drop(progress);
-    if args.json { say(serde_json::to_string(&report)?) } else { Ok(()) }
+
+    // This clears the progress line.
+    drop(bench.progress);
+    if args.json {
+        say(serde_json::to_string(&bench.report)?)?;
+    }
+    Ok(())
 }

@@ -1,4 +1,9 @@
-//! Memory over a long day of simulated play in virtual time, and in the replay of ever longer recordings.
+//! Whether memory grows with time. Both measurements should come out flat.
+//!
+//! - **Play.** A long day of simulated play goes through the predictor in this process, in virtual time, so as fast as
+//!   it can. The process's resident memory is read at even intervals.
+//! - **Replay.** Ever longer simulated recordings are written, and `gazecast replay` runs on each in a process of its
+//!   own. That process's peak resident memory is read after each line that it prints.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -17,14 +22,14 @@ use units::Arrival;
 use wire::Message;
 use wire::output::Output;
 
-use super::latency::GAZE_RATE;
+use super::latency::GAZE_HZ;
 use super::{Progress, system};
 
-/// Gaze samples in each message.
-const BATCH: u64 = 8;
+const SECONDS_AN_HOUR: f64 = 3600.0;
+const SAMPLES_A_MESSAGE: u64 = 8;
 const READINGS: u32 = 8;
 /// The recordings' lengths, as shares of the day. An hour takes about 400 MB of disk.
-const RECORDINGS: [f64; 3] = [1.0 / 512.0, 1.0 / 64.0, 1.0 / 8.0];
+const RECORDING_SHARES: [f64; 3] = [1.0 / 512.0, 1.0 / 64.0, 1.0 / 8.0];
 
 #[derive(Serialize)]
 pub struct Memory {
@@ -49,63 +54,87 @@ pub struct Replayed {
     pub memory_mb: Option<f64>,
 }
 
-fn rig(pipeline: &Pipeline) -> Rig {
+fn simulated_rig(pipeline: &Pipeline) -> Rig {
     let settings = pipeline.predictor.settings();
-    Rig::new(Arc::clone(&settings.mazes[&settings.maze]), settings.screen, settings.seed, GAZE_RATE, BATCH)
+    let maze = Arc::clone(&settings.mazes[&settings.maze]);
+    Rig::new(maze, settings.screen, settings.seed, GAZE_HZ, SAMPLES_A_MESSAGE)
 }
 
-pub fn measure(mut pipeline: Pipeline, hours: f64, progress: &Progress) -> Result<Memory> {
-    let replay = RECORDINGS.iter().map(|share| replay(&pipeline, share * hours, progress)).collect::<Result<_>>()?;
-    let (mut rig, mut play, mut predictions) = (rig(&pipeline), Vec::new(), 0);
+pub fn measure(pipeline: Pipeline, hours: f64, progress: &Progress) -> Result<Memory> {
+    let mut replay = Vec::new();
+    for share in RECORDING_SHARES {
+        replay.push(measure_replay(&pipeline, share * hours, progress)?);
+    }
+    let play = measure_play(pipeline, hours, progress)?;
+    Ok(Memory { play, replay })
+}
+
+fn measure_play(mut pipeline: Pipeline, day_hours: f64, progress: &Progress) -> Result<Vec<Reading>> {
+    let mut rig = simulated_rig(&pipeline);
+    let mut readings = Vec::new();
+    let mut predictions = 0;
     for reading in 1..=READINGS {
-        let hours = hours * f64::from(reading) / f64::from(READINGS);
+        let hours = day_hours * f64::from(reading) / f64::from(READINGS);
+        let end_s = hours * SECONDS_AN_HOUR;
         progress.show(format_args!("memory, up to {hours} hours of play"))?;
-        for (t, input) in rig.by_ref().take_while(|(t, _)| *t < hours * 3600.0) {
-            let mut sink = |output| predictions += u64::from(matches!(output, Output::Attention(_)));
-            pipeline.handle(Arrival::from_seconds(t), &input, &mut sink)?;
+        for (t_s, input) in rig.by_ref().take_while(|(t_s, _)| *t_s < end_s) {
+            let mut count_predictions = |output| {
+                if let Output::Attention(_) = output {
+                    predictions += 1;
+                }
+            };
+            pipeline.handle(Arrival::from_seconds(t_s), &input, &mut count_predictions)?;
+            // The daemon works ahead between frames, and what that keeps must be counted.
             if matches!(input, Input::Frame(_)) {
                 pipeline.runner.expect(pipeline.predictor.likely_network_inputs());
                 pipeline.runner.work_ahead();
                 progress.check()?;
             }
         }
-        play.push(Reading { hours, predictions, memory_mb: system::resident_mb(std::process::id()) });
+        readings.push(Reading { hours, predictions, memory_mb: system::resident_mb(std::process::id()) });
     }
-    Ok(Memory { play, replay })
+    Ok(readings)
 }
 
 /// Writes the inputs alone, which are nearly all of a recording.
 fn record(pipeline: &Pipeline, path: &Path, hours: f64, progress: &Progress) -> Result<()> {
     let facts = BTreeMap::from([("engine".into(), pipeline.runner.kind().to_string())]);
     let mut writer = Writer::new(File::create_new(path)?, pipeline.runner.model(), facts)?;
-    let mut write = |topic: &'static str, t: f64, body| {
-        let now = Arrival::from_seconds(t);
+    let mut write = |topic: &'static str, t_s: f64, body| {
+        let now = Arrival::from_seconds(t_s);
         writer.write(&Record { topic: topic.into(), received: now, taken: now, body })
     };
     write(topic::STATE, 0.0, state::encode(pipeline.predictor.snapshot()))?;
-    for (t, input) in rig(pipeline).take_while(|(t, _)| *t < hours * 3600.0) {
+    let end_s = hours * SECONDS_AN_HOUR;
+    for (t_s, input) in simulated_rig(pipeline).take_while(|(t_s, _)| *t_s < end_s) {
         let Ok(message) = Message::try_from(input) else { continue };
-        write(message.topic(), t, wire::encode_body(&message))?;
+        write(message.topic(), t_s, wire::encode_body(&message))?;
         progress.check()?;
     }
     writer.finish()
 }
 
-fn replay(pipeline: &Pipeline, hours: f64, progress: &Progress) -> Result<Replayed> {
+fn measure_replay(pipeline: &Pipeline, hours: f64, progress: &Progress) -> Result<Replayed> {
     progress.show(format_args!("memory, replay of {:.1} minutes", hours * 60.0))?;
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let path = folder.path().join("simulated.mcap");
     record(pipeline, &path, hours, progress).with_context(|| format!("cannot write {}", path.display()))?;
 
     let mut command = Command::new(std::env::current_exe()?);
-    let mut child = command.arg("replay").arg(&path).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    command.arg("replay").arg(&path).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn()?;
+    let stdout = child.stdout.take().context("replay has no output")?;
+
     // The pipe holds only a few predictions, so the last reading is from near the end of the file.
-    let (mut messages, mut memory_mb) = (0, None);
-    for line in BufReader::new(child.stdout.take().context("replay has no output")?).lines() {
+    let mut messages = 0;
+    let mut memory_mb = None;
+    for line in BufReader::new(stdout).lines() {
         line?;
-        (messages, memory_mb) = (messages + 1, system::peak_resident_mb(child.id()).or(memory_mb));
+        messages += 1;
+        memory_mb = system::peak_resident_mb(child.id()).or(memory_mb);
     }
     let ended = child.wait_with_output()?;
     ensure!(ended.status.success(), "replay failed: {}", String::from_utf8_lossy(&ended.stderr));
-    Ok(Replayed { hours, file_mb: path.metadata()?.len() as f64 / 1e6, messages, memory_mb })
+    let file_mb = path.metadata()?.len() as f64 / 1e6;
+    Ok(Replayed { hours, file_mb, messages, memory_mb })
 }

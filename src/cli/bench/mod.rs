@@ -1,5 +1,13 @@
-//! The benchmarks behind `gazecast bench`. `docs/latency.md` gives their method.
+//! The benchmarks behind `gazecast bench`. Each file gives its method, and `docs/latency.md` the results.
+//!
+//! | benchmark | what it measures |
+//! | --- | --- |
+//! | [`kernel`] | the network alone, on each engine |
+//! | [`stages`] | each step from a frame to its prediction, with no sockets |
+//! | [`latency`] | from frame to prediction over real sockets, beside two yardsticks |
+//! | [`memory`] | whether memory grows over a long day, or with a recording's length |
 
+mod block;
 mod command;
 #[path = "../../../bench/floor.rs"]
 pub mod floor;
@@ -7,20 +15,19 @@ pub mod kernel;
 pub mod latency;
 pub mod memory;
 mod play;
+mod plot;
 mod servers;
 pub mod stages;
 mod system;
 pub mod tables;
-mod turn;
 pub mod workloads;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use indicatif::ProgressBar;
+use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 use vit::Model;
 
@@ -29,6 +36,7 @@ use self::play::Pace;
 pub use self::play::Play;
 pub use self::servers::{Launcher, Server, Transport};
 
+/// What `--json` prints. A benchmark that was not run is `None`.
 #[derive(Serialize)]
 pub struct Report {
     version: &'static str,
@@ -50,7 +58,7 @@ impl Report {
         Self {
             version: env!("CARGO_PKG_VERSION"),
             processor: system::processor(),
-            cores: cores(),
+            cores: system::cores(),
             model: model.name().into(),
             play: file.unwrap_or_else(|| "simulated".into()),
             skipped: BTreeMap::new(),
@@ -69,9 +77,9 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// The line is redrawn only between turns, so that it disturbs none.
+    /// The line is redrawn only between timed blocks, so that it disturbs none.
     pub fn new(stop: Arc<AtomicBool>) -> Self {
-        Self { line: ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear), stop }
+        Self { line: ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear), stop }
     }
 
     fn show(&self, what: std::fmt::Arguments) -> Result<()> {
@@ -79,16 +87,9 @@ impl Progress {
         self.check()
     }
 
+    /// Fails if the user has asked to stop.
     fn check(&self) -> Result<()> {
         ensure!(!self.stop.load(Ordering::Relaxed), "the benchmark was interrupted");
         Ok(())
     }
-}
-
-fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}
-
-fn sleep_until(start: Instant, seconds: f64) {
-    std::thread::sleep(Duration::from_secs_f64(seconds).saturating_sub(start.elapsed()));
 }

@@ -1,4 +1,7 @@
 //! The play that benchmarks use: a file's or the simulator's, as a display would show it at 60 Hz.
+//!
+//! It is prepared before any timing starts. Successive frames with the same board are stored once, and those that
+//! trigger a prediction are found beforehand, so that a client knows which answers to wait for.
 
 use std::sync::Arc;
 
@@ -15,8 +18,9 @@ use wire::Message;
 /// Ten minutes, which hold about 200 junctions.
 const SIMULATED_FRAMES: usize = 36_000;
 /// A pause in a file is cut to this many frames.
-const LONGEST_STEP: f64 = 60.0;
+const MOST_FRAMES_A_ROW: f64 = 60.0;
 
+/// Which of the play's frames are sent. Either way, they go out at 60 Hz.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Pace {
@@ -26,23 +30,59 @@ pub enum Pace {
     Fast,
 }
 
-/// A frame, and for how many frames the display holds it.
-struct Shot {
+/// A frame, and for how long the display holds it.
+struct HeldFrame {
     frame: Frame,
-    held: usize,
+    /// In frames of the display.
+    duration: usize,
+    /// Whether Pac-Man is on a new tile, or a new trial or phase has begun.
     is_step: bool,
     /// The network's input, if the frame triggers a prediction.
     state: Option<State>,
 }
 
+impl HeldFrame {
+    /// How many times the frame is sent.
+    fn repeats(&self, pace: Pace, next: &Self) -> usize {
+        match pace {
+            Pace::Real => self.duration,
+            Pace::Fast => {
+                let precedes_junction = next.state.is_some();
+                let wanted = usize::from(self.is_step) + usize::from(precedes_junction);
+                wanted.min(self.duration)
+            }
+        }
+    }
+}
+
 pub struct Play {
     pub settings: Settings,
-    shots: Vec<Shot>,
+    frames: Vec<HeldFrame>,
+}
+
+/// The display's frames from one row of a file up to the next.
+///
+/// A lab log has one row in 25 frames, and does not say in which of them a ghost moved. That is drawn at random.
+fn frames_between<'a>(row: &'a Frame, next: &'a Frame, rng: &mut Pcg64) -> impl Iterator<Item = Frame> + use<'a> {
+    let next = if next.trial == row.trial { next } else { row };
+    let gap_s = next.t - row.t;
+    let count = (gap_s * FRAME_RATE).round().clamp(1.0, MOST_FRAMES_A_ROW) as usize;
+    let ghost_moves_at = [rng.random_range(1..=count), rng.random_range(1..=count)];
+    (0..count).map(move |index| {
+        let mut frame = row.clone();
+        for (ghost, moves_at) in ghost_moves_at.into_iter().enumerate() {
+            if index >= moves_at {
+                frame.board.ghosts[ghost] = next.board.ghosts[ghost];
+            }
+        }
+        frame
+    })
 }
 
 impl Play {
     pub fn simulated(settings: Settings) -> Result<Self> {
-        let mut game = Game::new(Arc::clone(&settings.mazes[&settings.maze]), settings.seed);
+        let maze = Arc::clone(&settings.mazes[&settings.maze]);
+        let mut game = Game::new(maze, settings.seed);
         let frames = std::iter::repeat_with(|| {
             game.step();
             game.frame().clone()
@@ -50,44 +90,48 @@ impl Play {
         Self::new(settings, frames.take(SIMULATED_FRAMES))
     }
 
-    /// A lab log has one row in 25 frames, and does not say in which of them a ghost moved. That is drawn at random.
     pub fn logged(settings: Settings, rows: &[Frame]) -> Result<Self> {
         let mut rng = Pcg64::seed_from_u64(settings.seed);
-        let frames = rows.iter().zip(rows.iter().skip(1).chain(rows.last())).flat_map(|(row, next)| {
-            let next = if next.trial == row.trial { next } else { row };
-            let count = ((next.t - row.t) * FRAME_RATE).round().clamp(1.0, LONGEST_STEP) as usize;
-            let moves = [(); 2].map(|()| rng.random_range(1..=count));
-            (0..count).map(move |index| {
-                let mut frame = row.clone();
-                frame.board.ghosts =
-                    [0, 1].map(|ghost| if index < moves[ghost] { row } else { next }.board.ghosts[ghost]);
-                frame
-            })
-        });
+        // The last row is followed by itself.
+        let next_rows = rows.iter().skip(1).chain(rows.last());
+        let frames = rows.iter().zip(next_rows).flat_map(|(row, next)| frames_between(row, next, &mut rng));
         Self::new(settings, frames)
     }
 
+    /// Frames in any maze but that of `settings` are left out.
     fn new(settings: Settings, frames: impl Iterator<Item = Frame>) -> Result<Self> {
         let maze = &settings.mazes[&settings.maze];
-        let (mut shots, mut approaches, mut ends) = (Vec::<Shot>::new(), Approaches::default(), Vec::new());
-        for frame in frames.filter(|frame| frame.maze.as_ref().is_none_or(|name| *name == settings.maze)) {
-            let last =
-                shots.last_mut().filter(|last| last.frame.trial == frame.trial && last.frame.phase == frame.phase);
-            let is_step = last.as_ref().is_none_or(|last| last.frame.board.pacman != frame.board.pacman);
-            if let Some(last) = last.filter(|last| last.frame.board == frame.board) {
-                last.held += 1;
+        let mut held: Vec<HeldFrame> = Vec::new();
+        let mut approaches = Approaches::default();
+        let mut unused_ends = Vec::new();
+        for frame in frames {
+            if frame.maze.as_ref().is_some_and(|name| *name != settings.maze) {
                 continue;
             }
-            if shots.last().is_some_and(|last| last.frame.trial != frame.trial || last.frame.phase.ends_trial()) {
-                approaches.end_trial(&mut ends);
+            let mut is_step = true;
+            if let Some(previous) = held.last_mut() {
+                let is_same_trial = previous.frame.trial == frame.trial;
+                if is_same_trial && previous.frame.phase == frame.phase {
+                    if previous.frame.board == frame.board {
+                        previous.duration += 1;
+                        continue;
+                    }
+                    is_step = previous.frame.board.pacman != frame.board.pacman;
+                }
+                if !is_same_trial || previous.frame.phase.ends_trial() {
+                    approaches.end_trial(&mut unused_ends);
+                }
             }
-            let approach = approaches.advance(maze, &frame.board, frame.t, &mut ends);
-            let approach = approach.filter(|_| !frame.phase.ends_trial());
-            let state = approach.map(|approach| State::encode(maze, &frame.board, &approach.earlier));
-            shots.push(Shot { frame: Frame { maze: None, ..frame }, held: 1, is_step, state });
+            let state = match approaches.advance(maze, &frame.board, frame.t, &mut unused_ends) {
+                Some(approach) if !frame.phase.ends_trial() => {
+                    Some(State::encode(maze, &frame.board, &approach.earlier))
+                }
+                _ => None,
+            };
+            held.push(HeldFrame { frame: Frame { maze: None, ..frame }, duration: 1, is_step, state });
         }
-        ensure!(shots.iter().any(|shot| shot.state.is_some()), "the play has no approach to a junction");
-        Ok(Self { settings, shots })
+        ensure!(held.iter().any(|frame| frame.state.is_some()), "the play has no approach to a junction");
+        Ok(Self { settings, frames: held })
     }
 
     pub fn maze(&self) -> &Arc<Maze> {
@@ -96,50 +140,56 @@ impl Play {
 
     /// Each junction's state, in order.
     pub fn states(&self) -> impl Iterator<Item = &State> {
-        self.shots.iter().filter_map(|shot| shot.state.as_ref())
+        self.frames.iter().filter_map(|frame| frame.state.as_ref())
     }
 
     /// An endless stream that starts this share of the way through the play.
-    pub fn reel(&self, start: f64) -> Reel<'_> {
-        Reel { shots: &self.shots, index: (start * self.shots.len() as f64) as usize, shown: 0, seq: 0 }
+    pub fn frames_from(&self, start_share: f64) -> FrameStream<'_> {
+        let index = (start_share * self.frames.len() as f64) as usize;
+        FrameStream { frames: &self.frames, index, times_sent: 0, seq: 0 }
     }
 
-    /// Endless simulated gaze, one sample a message, each with the time at which it is due.
-    pub fn gaze(&self, rate: f64) -> impl Iterator<Item = (f64, Message)> + use<> {
-        let rig = Rig::new(Arc::clone(self.maze()), self.settings.screen, self.settings.seed, rate, 1);
-        rig.filter_map(|(t, input)| match input {
-            Input::Gaze(batch) => Some((t, Message::Gaze(batch))),
+    /// Endless simulated gaze, one sample a message, each with the time in seconds at which it is due.
+    pub fn gaze(&self, rate_hz: f64) -> impl Iterator<Item = (f64, Message)> + use<> {
+        let rig = Rig::new(Arc::clone(self.maze()), self.settings.screen, self.settings.seed, rate_hz, 1);
+        rig.filter_map(|(due_s, input)| match input {
+            Input::Gaze(batch) => Some((due_s, Message::Gaze(batch))),
             _ => None,
         })
     }
 }
 
-pub struct Reel<'a> {
-    shots: &'a [Shot],
+/// The play's frames, over and over.
+pub struct FrameStream<'a> {
+    frames: &'a [HeldFrame],
     index: usize,
-    /// How many times the shot at `index` has been shown.
-    shown: usize,
+    /// How many times the frame at `index` has been sent.
+    times_sent: usize,
     seq: u64,
 }
 
-impl<'a> Reel<'a> {
-    /// The next frame, numbered and timed from 0. One that triggers a prediction has its `seq` as its tag.
+impl<'a> FrameStream<'a> {
+    fn at(&self, index: usize) -> &'a HeldFrame {
+        &self.frames[index % self.frames.len()]
+    }
+
+    /// The next frame, numbered and timed from 0. One that triggers a prediction comes with the network's input, and
+    /// has its `seq` as its tag.
     pub fn next(&mut self, pace: Pace) -> (Frame, Option<&'a State>) {
-        let at = |index: usize| &self.shots[index % self.shots.len()];
-        loop {
-            let (shot, leads_in) = (at(self.index), at(self.index + 1).state.is_some());
-            let showings = match pace {
-                Pace::Real => shot.held,
-                Pace::Fast => shot.held.min(usize::from(shot.is_step) + usize::from(leads_in)),
-            };
-            if self.shown < showings {
-                let (seq, state) = (self.seq, shot.state.as_ref().filter(|_| self.shown == 0));
-                (self.seq, self.shown) = (seq + 1, self.shown + 1);
-                let (t, tag) = (GameTime(seq as f64 / FRAME_RATE), state.map(|_| wire::Tag(seq.into()).into()));
-                return (Frame { seq, t, tag, ..shot.frame.clone() }, state);
-            }
-            (self.index, self.shown) = (self.index + 1, 0);
+        while self.times_sent >= self.at(self.index).repeats(pace, self.at(self.index + 1)) {
+            self.index += 1;
+            self.times_sent = 0;
         }
+        let held = self.at(self.index);
+        // A repeat triggers nothing.
+        let state = if self.times_sent == 0 { held.state.as_ref() } else { None };
+        let seq = self.seq;
+        self.seq += 1;
+        self.times_sent += 1;
+
+        let t = GameTime(seq as f64 / FRAME_RATE);
+        let tag = state.map(|_| wire::Tag(seq.into()).into());
+        (Frame { seq, t, tag, ..held.frame.clone() }, state)
     }
 }
 
@@ -155,14 +205,19 @@ mod tests {
     #[test]
     fn tags_mark_the_frames_that_the_predictor_answers_at_either_pace() {
         let play = Play::simulated(files::config::default_settings()).unwrap();
-        for (pace, frames) in [(Pace::Real, 12_000), (Pace::Fast, 600)] {
-            let mut pipeline =
-                Pipeline::new(play.settings.clone(), Arc::new(Model::shipped()), EngineKind::Native).unwrap();
-            let (mut reel, mut tagged, mut answered) = (play.reel(0.0), Vec::new(), Vec::new());
-            for _ in 0..frames {
-                let (frame, state) = reel.next(pace);
-                tagged.extend(state.map(|_| Some(frame.seq)));
-                let (now, input) = (Arrival::from_seconds(frame.t.0), Input::Frame(frame));
+        for (pace, count) in [(Pace::Real, 12_000), (Pace::Fast, 600)] {
+            let model = Arc::new(Model::shipped());
+            let mut pipeline = Pipeline::new(play.settings.clone(), model, EngineKind::Native).unwrap();
+            let mut frames = play.frames_from(0.0);
+            let mut tagged = Vec::new();
+            let mut answered = Vec::new();
+            for _ in 0..count {
+                let (frame, state) = frames.next(pace);
+                if state.is_some() {
+                    tagged.push(Some(frame.seq));
+                }
+                let now = Arrival::from_seconds(frame.t.0);
+                let input = Input::Frame(frame);
                 let mut sink = |output| {
                     if let Output::Attention(attention) = output {
                         answered.push(attention.tag::<u64>());

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -14,8 +14,10 @@ use vit::{EngineKind, Model};
 use super::Play;
 use crate::daemon::client::meet;
 
-const PEER: &str = include_str!("../../../bench/peer.py");
+const PEER_SOURCE: &str = include_str!("../../../bench/peer.py");
 const START_PATIENCE: Duration = Duration::from_secs(60);
+/// How often to look whether a server that is starting has stopped.
+const START_POLL_MS: i64 = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -27,9 +29,9 @@ pub enum Transport {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(tag = "server", rename_all = "lowercase")]
 pub enum Server {
-    /// A bare echo.
+    /// A bare echo: `bench/floor.rs`.
     Floor,
-    /// A Python daemon.
+    /// A Python daemon: `bench/peer.py`.
     Peer,
     Gazecast {
         engine: EngineKind,
@@ -42,6 +44,7 @@ pub struct Launcher {
     folder: TempDir,
     /// Given to `gazecast serve`.
     flags: Vec<OsString>,
+    /// The size of the floor's replies.
     reply_bytes: usize,
 }
 
@@ -49,7 +52,7 @@ impl Launcher {
     pub fn new(play: &Play, model: &Model, mut flags: Vec<OsString>, reply_bytes: usize) -> Result<Self> {
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
         let file = |name: &str| folder.path().join(name);
-        fs::write(file("peer.py"), PEER)?;
+        fs::write(file("peer.py"), PEER_SOURCE)?;
         fs::write(file("model.onnx"), model.bytes())?;
         fs::write(file("maze.txt"), play.maze().rows().join("\n"))?;
         flags.extend(["--maze".into(), file("maze.txt").into()]);
@@ -60,68 +63,88 @@ impl Launcher {
         self.folder.path().join(name)
     }
 
+    /// The server's command line, less its endpoints.
     fn command(&self, server: Server) -> Result<Command> {
-        let mut command =
-            Command::new(if server == Server::Peer { "python3".into() } else { std::env::current_exe()? });
+        let program = if server == Server::Peer { "python3".into() } else { std::env::current_exe()? };
+        let mut command = Command::new(program);
         match server {
-            Server::Floor => command.args(["bench-floor", "--reply-bytes", &self.reply_bytes.to_string()]),
-            Server::Peer => command.args(["peer.py", "model.onnx", "maze.txt"].map(|name| self.file(name))),
-            Server::Gazecast { engine, work_ahead } => command
-                .args(["serve", "--control", "tcp://127.0.0.1:*", "--engine", &engine.to_string()])
-                .args((!work_ahead).then_some("--no-work-ahead"))
-                .args(&self.flags),
-        };
+            Server::Floor => {
+                command.args(["bench-floor", "--reply-bytes", &self.reply_bytes.to_string()]);
+            }
+            Server::Peer => {
+                command.args([self.file("peer.py"), self.file("model.onnx"), self.file("maze.txt")]);
+            }
+            Server::Gazecast { engine, work_ahead } => {
+                command.args(["serve", "--control", "tcp://127.0.0.1:*", "--engine", &engine.to_string()]);
+                if !work_ahead {
+                    command.arg("--no-work-ahead");
+                }
+                command.args(&self.flags);
+            }
+        }
         Ok(command)
     }
 
     /// The client binds and the server connects, so that no port is guessed and no retry delays the start.
     pub fn start(&self, server: Server, transport: Transport) -> Result<Running> {
         // A game and a tracker are separate programs, so they share no I/O thread.
-        let (rig, tracker, mut command) = (zmq::Context::new(), zmq::Context::new(), self.command(server)?);
-        let sockets = tempfile::tempdir_in(self.folder.path())?;
-        let mut open = |context, kind, name: &str| -> Result<zmq::Socket> {
-            let socket = match transport {
-                Transport::Tcp => meet(context, kind, ">tcp://127.0.0.1:*")?,
-                Transport::Ipc => meet(context, kind, &format!(">ipc://{}", sockets.path().join(name).display()))?,
-            };
-            let connect = if matches!(server, Server::Gazecast { .. }) { ">" } else { "" };
-            command.arg(format!("--{name}={connect}{}", socket.get_last_endpoint()?.unwrap_or_default()));
-            Ok(socket)
-        };
-        let (game, gaze) = (open(&rig, zmq::XPUB, "game")?, open(&tracker, zmq::XPUB, "gaze")?);
-        let replies = open(&rig, zmq::SUB, "publish")?;
+        let game_context = zmq::Context::new();
+        let tracker_context = zmq::Context::new();
+        let mut command = self.command(server)?;
+        let socket_folder = tempfile::tempdir_in(self.folder.path())?;
+
+        let game = bind(&game_context, zmq::XPUB, transport, &socket_folder.path().join("game"))?;
+        let gaze = bind(&tracker_context, zmq::XPUB, transport, &socket_folder.path().join("gaze"))?;
+        let replies = bind(&game_context, zmq::SUB, transport, &socket_folder.path().join("publish"))?;
         replies.set_subscribe(b"attention")?;
 
+        // The yardsticks always connect. The daemon does so only if an endpoint starts with `>`.
+        let connect = if matches!(server, Server::Gazecast { .. }) { ">" } else { "" };
+        for (flag, socket) in [("game", &game), ("gaze", &gaze), ("publish", &replies)] {
+            let endpoint = socket.get_last_endpoint()?.unwrap_or_default();
+            command.arg(format!("--{flag}={connect}{endpoint}"));
+        }
         let log = self.file("log");
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?);
+
         let start = Instant::now();
         let child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
-        let mut process = Process { child, log, _sockets: sockets };
-        // A server subscribes once its model is loaded.
+        let mut process = Process { child, log, _socket_folder: socket_folder };
+        // A server subscribes once its model is loaded, and an XPUB socket hears of it.
         for input in [&game, &gaze] {
-            while input.poll(zmq::POLLIN, 50).unwrap_or(0) == 0 {
+            while input.poll(zmq::POLLIN, START_POLL_MS).unwrap_or(0) == 0 {
                 process.check()?;
                 ensure!(start.elapsed() < START_PATIENCE, "it did not start within a minute");
             }
         }
-        Ok(Running { ready: start.elapsed(), game, gaze, replies, process })
+        Ok(Running { time_to_ready: start.elapsed(), game, gaze, replies, process })
     }
+}
+
+/// Binds the client's end of a socket, at any free port or at `ipc_path`.
+fn bind(context: &zmq::Context, kind: zmq::SocketType, transport: Transport, ipc_path: &Path) -> Result<zmq::Socket> {
+    // `meet` takes the endpoint as the daemon sees it, where `>` means that the daemon connects.
+    let endpoint = match transport {
+        Transport::Tcp => ">tcp://127.0.0.1:*".to_owned(),
+        Transport::Ipc => format!(">ipc://{}", ipc_path.display()),
+    };
+    meet(context, kind, &endpoint)
 }
 
 /// A server that is listening, and the client's ends of its sockets.
 pub struct Running {
-    pub ready: Duration,
+    pub time_to_ready: Duration,
     pub game: zmq::Socket,
     pub gaze: zmq::Socket,
     pub replies: zmq::Socket,
     pub process: Process,
 }
 
-/// Ends when it is dropped.
+/// A server's process, which ends when it is dropped.
 pub struct Process {
     child: Child,
     log: PathBuf,
-    _sockets: TempDir,
+    _socket_folder: TempDir,
 }
 
 impl Process {
@@ -133,12 +156,17 @@ impl Process {
     pub fn check(&mut self) -> Result<()> {
         let Some(status) = self.child.try_wait()? else { return Ok(()) };
         let log = fs::read_to_string(&self.log).unwrap_or_default();
-        bail!("it stopped: {}", log.lines().last().map_or(status.to_string(), String::from))
+        match log.lines().last() {
+            Some(last_line) => bail!("it stopped: {last_line}"),
+            None => bail!("it stopped: {status}"),
+        }
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.child.kill().and_then(|()| self.child.wait()).ok();
+        if self.child.kill().is_ok() {
+            self.child.wait().ok();
+        }
     }
 }

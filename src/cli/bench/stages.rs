@@ -2,12 +2,20 @@
 //!
 //! The predictor reads no clock, so its steps are timed here, in this process. Frames come at 60 Hz
 //! with gaze between them, which leaves the caches as cold as the daemon finds them.
+//!
+//! The clock is read between the steps of each frame that triggers a prediction, and each step's median is reported:
+//!
+//! ```text
+//! bytes ─decode→ frame ─network→ inference ─forecast→ attention ─encode→ bytes
+//! ```
+//!
+//! There are no sockets, and no work is done ahead.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use analysis::median;
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use files::pipeline::Pipeline;
 use predictor::Input;
 use serde::Serialize;
@@ -16,8 +24,9 @@ use vit::{EngineKind, Model};
 use wire::Message;
 use wire::output::Output;
 
-use super::latency::GAZE_RATE;
-use super::{Pace, Play, Progress, sleep_until};
+use super::latency::GAZE_HZ;
+use super::{Pace, Play, Progress};
+use crate::cli::sleep_until;
 
 /// Medians, in microseconds.
 #[derive(Serialize)]
@@ -33,42 +42,69 @@ pub struct Stages {
     pub attention_bytes: usize,
 }
 
+/// When each step of one prediction ended.
+struct Timestamps {
+    received: Instant,
+    decoded: Instant,
+    inferred: Instant,
+    forecast: Instant,
+    encoded: Instant,
+}
+
+fn median_us(all: &[Timestamps], step: fn(&Timestamps) -> Duration) -> f64 {
+    median(all.iter().map(|times| step(times).as_secs_f64() * 1e6))
+}
+
+/// Plays for `seconds`, and until there has been a prediction.
 pub fn time(play: &Play, model: &Arc<Model>, engine: EngineKind, seconds: f64, progress: &Progress) -> Result<Stages> {
     let Pipeline { mut predictor, mut runner, .. } = Pipeline::new(play.settings.clone(), Arc::clone(model), engine)?;
-    let (mut reel, mut gaze) = (play.reel(0.0), play.gaze(GAZE_RATE).peekable());
-    let (mut micros, mut attention_bytes) = ([const { Vec::new() }; 4], 0);
+    let mut frames = play.frames_from(0.0);
+    let mut gaze = play.gaze(GAZE_HZ).peekable();
+    let mut timestamps = Vec::new();
+    let mut attention_bytes = 0;
     progress.show(format_args!("stages, {engine}"))?;
+
     let start = Instant::now();
-    while micros[0].is_empty() || start.elapsed().as_secs_f64() < seconds {
-        let (frame, _) = reel.next(Pace::Fast);
-        let t = frame.t.0;
-        let now = Arrival::from_seconds(t);
+    while timestamps.is_empty() || start.elapsed().as_secs_f64() < seconds {
+        let (frame, _) = frames.next(Pace::Fast);
+        let frame_s = frame.t.0;
+        let now = Arrival::from_seconds(frame_s);
         let bytes = Message::Frame(frame).encode();
-        while let Some((due, message)) = gaze.next_if(|(due, _)| *due < t) {
+        while let Some((sample_s, message)) = gaze.next_if(|(sample_s, _)| *sample_s < frame_s) {
             let input = Input::from(message);
-            predictor.handle(Arrival::from_seconds(due), &input, None, &mut drop)?;
+            predictor.handle(Arrival::from_seconds(sample_s), &input, None, &mut drop)?;
         }
-        sleep_until(start, t);
+        sleep_until(start, frame_s);
 
         let received = Instant::now();
-        let message = wire::split(&bytes, None).and_then(|(topic, body)| Message::decode(topic, body));
-        let (input, decoded) = (Input::from(message.map_err(|error| anyhow!(error))?), Instant::now());
-        let inference = predictor.network_input(now, &input).map(|state| runner.infer(&state)).transpose()?;
+        let (topic, body) = wire::split(&bytes, None).map_err(anyhow::Error::msg)?;
+        let input = Input::from(Message::decode(topic, body).map_err(anyhow::Error::msg)?);
+        let decoded = Instant::now();
+
+        let inference = match predictor.network_input(now, &input) {
+            Some(state) => Some(runner.infer(&state)?),
+            None => None,
+        };
         let inferred = Instant::now();
+
         let mut sink = |output| {
             let output = Output::of(output);
             if let Output::Attention(_) = output {
                 let forecast = Instant::now();
                 attention_bytes = wire::encode(output.topic(), &output).len();
-                let marks = [received, decoded, inferred, forecast, Instant::now()];
-                for (stage, marks) in micros.iter_mut().zip(marks.windows(2)) {
-                    stage.push((marks[1] - marks[0]).as_secs_f64() * 1e6);
-                }
+                let encoded = Instant::now();
+                timestamps.push(Timestamps { received, decoded, inferred, forecast, encoded });
             }
         };
         predictor.handle(now, &input, inference.as_ref(), &mut sink)?;
         progress.check()?;
     }
-    let [decode_us, network_us, forecast_us, encode_us] = micros.map(median);
-    Ok(Stages { engine, decode_us, network_us, forecast_us, encode_us, attention_bytes })
+    Ok(Stages {
+        engine,
+        decode_us: median_us(&timestamps, |times| times.decoded - times.received),
+        network_us: median_us(&timestamps, |times| times.inferred - times.decoded),
+        forecast_us: median_us(&timestamps, |times| times.forecast - times.inferred),
+        encode_us: median_us(&timestamps, |times| times.encoded - times.forecast),
+        attention_bytes,
+    })
 }

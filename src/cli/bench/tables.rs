@@ -1,143 +1,151 @@
-//! The benchmarks' figures for people: tables and a plot.
+//! The benchmarks' figures as text for people.
 
-use std::fmt::Write;
-
-use analysis::report::{Chart, Scale, Style, Table};
+use analysis::report::Table;
 
 use super::kernel::{Efficiency, Kernels};
-use super::latency::{Case, Figures, GAZE_RATE};
+use super::latency::{Case, Figures, GAZE_HZ};
 use super::memory::Memory;
 use super::stages::Stages;
 use super::{Pace, Report, Server};
 
-/// Where the floor's slowest turn took this many times its fastest, or this share of the machine was stolen,
-/// a run shows nothing.
+/// A run shows nothing if the floor's slowest block took this many times as long as its fastest.
 const MOST_SWING: f64 = 2.5;
+/// Nor does it if this share of the machine was stolen.
 const MOST_STOLEN: f64 = 0.02;
 
-fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let mut table = Table::new(head);
-    rows.for_each(|row| table.row(row));
-    format!("{table}\n")
+/// A number with so many decimals, or a dash if it was not measured.
+fn figure(value: impl Into<Option<f64>>, decimals: usize) -> String {
+    match value.into() {
+        Some(value) => format!("{value:.decimals$}"),
+        None => "-".into(),
+    }
 }
 
-fn figure(value: impl Into<Option<f64>>, digits: usize) -> String {
-    value.into().map_or("-".into(), |value| format!("{value:.digits$}"))
+fn percent(share: Option<f64>) -> String {
+    figure(share.map(|share| 100.0 * share), 1)
 }
 
 pub fn heading(report: &Report) -> String {
     let Report { version, processor, cores, model, play, .. } = report;
     let processor = processor.as_deref().unwrap_or(std::env::consts::ARCH);
     let mut text = format!("gazecast {version} on {cores} cores of {processor}. Model: {model}. Play: {play}.\n");
-    text.extend(report.skipped.iter().map(|(name, reason)| format!("Skipped {name}: {reason}\n")));
-    text
-}
-
-pub fn kernels(Kernels { junctions, passes, reference, engines, native }: &Kernels) -> String {
-    let rows = engines.iter().map(|timing| {
-        let (speed, difference) = (format!("{:.2}×", timing.speed), format!("{:.1e}", timing.largest_difference));
-        [timing.engine.to_string(), figure(timing.mean_us, 0), figure(timing.slowest_us, 0), speed, difference]
-    });
-    let head = ["engine", "mean µs", "slowest µs", &format!("speed against {reference}"), "largest difference"];
-    let mut text = format!("The network on one thread, no work ahead: {junctions} junctions, passes: {passes}\n");
-    text += &table(head, rows);
-    if let Some(Efficiency { vector_bits, peak_gflops, gflops, mflop, dense_mflop }) = native {
-        let share = 100.0 * gflops / peak_gflops;
-        writeln!(
-            text,
-            "native does {mflop:.1} of the graph's {dense_mflop:.1} MFLOP at {gflops:.0} GFLOP/s, \
-            {share:.0}% of this core's peak of {peak_gflops:.0} with {vector_bits}-bit vectors."
-        )
-        .ok();
+    for (name, reason) in &report.skipped {
+        text += &format!("Skipped {name}: {reason}\n");
     }
     text
 }
 
-pub fn stages(stages: &[Stages]) -> String {
-    let rows = stages.iter().map(|&Stages { engine, decode_us, network_us, forecast_us, encode_us, .. }| {
-        [engine.to_string(), figure(decode_us, 0), figure(network_us, 0), figure(forecast_us, 0), figure(encode_us, 0)]
-    });
-    let table = table(["engine", "decode", "network", "forecast", "encode"], rows);
-    format!("Stages at 60 Hz with cold caches, median µs\n{table}")
+pub fn kernels(kernels: &Kernels) -> String {
+    let Kernels { junctions, passes, reference, engines, native } = kernels;
+    let speed_heading = format!("speed against {reference}");
+    let mut table = Table::new(["engine", "mean µs", "slowest µs", &speed_heading, "largest difference"]);
+    for timing in engines {
+        table.row([
+            timing.engine.to_string(),
+            figure(timing.mean_us, 0),
+            figure(timing.slowest_us, 0),
+            format!("{:.2}×", timing.speed),
+            format!("{:.1e}", timing.largest_difference),
+        ]);
+    }
+    let mut text =
+        format!("The network on one thread, no work ahead: {junctions} junctions, passes: {passes}\n{table}\n");
+    if let Some(Efficiency { vector_bits, peak_gflops, gflops, mflop, dense_mflop }) = native {
+        let percent_of_peak = 100.0 * gflops / peak_gflops;
+        text += &format!(
+            "native does {mflop:.1} of the graph's {dense_mflop:.1} MFLOP at {gflops:.0} GFLOP/s, \
+            {percent_of_peak:.0}% of this core's peak of {peak_gflops:.0} with {vector_bits}-bit vectors.\n"
+        );
+    }
+    text
+}
+
+pub fn stages(all: &[Stages]) -> String {
+    let mut table = Table::new(["engine", "decode", "network", "forecast", "encode"]);
+    for stages in all {
+        table.row([
+            stages.engine.to_string(),
+            figure(stages.decode_us, 0),
+            figure(stages.network_us, 0),
+            figure(stages.forecast_us, 0),
+            figure(stages.encode_us, 0),
+        ]);
+    }
+    format!("Stages at 60 Hz with cold caches, median µs\n{table}\n")
+}
+
+/// A case's median latency over that of a yardstick, on the same transport and under the usual load.
+fn ratio_to(yardstick: Server, figures: &Figures, all: &[Figures]) -> Option<f64> {
+    let case = Case { server: yardstick, transport: figures.case.transport, gaze_hz: GAZE_HZ, pace: Pace::Fast };
+    let other = all.iter().find(|other| other.case == case)?;
+    Some(figures.latency_us.p50? / other.latency_us.p50?)
 }
 
 pub fn latency(all: &[Figures]) -> String {
-    let rows = all.iter().map(|figures| {
-        let Figures { case, latency_us: latency, .. } = figures;
-        let against = |server| {
-            let yardstick = Case { server, gaze_hz: GAZE_RATE, pace: Pace::Fast, ..*case };
-            figure(
-                all.iter()
-                    .find(|other| other.case == yardstick)
-                    .and_then(|other| Some(latency.p50? / other.latency_us.p50?)),
-                2,
-            )
-        };
-        [
-            case.to_string(),
-            figures.answers.to_string(),
-            figure(latency.p50, 0),
-            figure(latency.p99, 0),
-            figure(latency.p999, 0),
-            figure(latency.max, 0),
-            figure(figures.inside_us.p50, 0),
-            against(Server::Floor),
-            against(Server::Peer),
-            figure(figures.cpu.map(|share| 100.0 * share), 1),
-            figure(figures.memory_mb, 0),
-            figure(figures.ready_s, 2),
-            figure(figures.stolen.map(|share| 100.0 * share), 1),
-        ]
-    });
     let head =
         ["case", "n", "p50", "p99", "p99.9", "max", "inside", "/floor", "/peer", "CPU %", "MB", "ready s", "stolen %"];
-    let mut text =
-        format!("From frame to attention, µs, with frames at 60 Hz and gaze at 2 kHz\n{}", table(head, rows));
+    let mut table = Table::new(head);
+    for figures in all {
+        table.row([
+            figures.case.to_string(),
+            figures.answers.to_string(),
+            figure(figures.latency_us.p50, 0),
+            figure(figures.latency_us.p99, 0),
+            figure(figures.latency_us.p999, 0),
+            figure(figures.latency_us.max, 0),
+            figure(figures.inside_us.p50, 0),
+            figure(ratio_to(Server::Floor, figures, all), 2),
+            figure(ratio_to(Server::Peer, figures, all), 2),
+            percent(figures.cpu),
+            figure(figures.memory_mb, 0),
+            figure(figures.ready_s, 2),
+            percent(figures.stolen),
+        ]);
+    }
+    let mut text = format!("From frame to attention, µs, with frames at 60 Hz and gaze at 2 kHz\n{table}\n");
     text += "inside: the server's own share of p50. /floor and /peer: ratios of p50. CPU: of one core.\n\
         Play is cut down to about eight junctions a second, which raises CPU, except at real pace.\n";
-    text.extend(all.iter().filter_map(warning).map(|warning| format!("Warning: {warning}\n")));
+    for warning in all.iter().filter_map(warning) {
+        text += &format!("Warning: {warning}\n");
+    }
     text
 }
 
-fn warning(Figures { case, unanswered, turn_p50_us: turns, stolen, .. }: &Figures) -> Option<String> {
-    let (fastest, slowest) = (turns.iter().copied().reduce(f64::min)?, turns.iter().copied().reduce(f64::max)?);
-    let advice = "; repeat the run when the machine is quiet";
-    match case.server {
-        _ if *unanswered > 0 => Some(format!("{case} left {unanswered} frames unanswered")),
-        Server::Floor if slowest > MOST_SWING * fastest => {
-            Some(format!("{case} swung from {fastest:.0} to {slowest:.0} µs between turns{advice}"))
-        }
-        Server::Floor if stolen.is_some_and(|share| share > MOST_STOLEN) => {
-            Some(format!("other virtual machines took processor time from {case}{advice}"))
-        }
-        _ => None,
+/// Why a case's figures should not be trusted.
+fn warning(figures: &Figures) -> Option<String> {
+    const ADVICE: &str = "; repeat the run when the machine is quiet";
+    let Figures { case, unanswered, block_p50_us, stolen, .. } = figures;
+    let fastest_us = block_p50_us.iter().copied().reduce(f64::min)?;
+    let slowest_us = block_p50_us.iter().copied().reduce(f64::max)?;
+    if *unanswered > 0 {
+        return Some(format!("{case} left {unanswered} frames unanswered"));
     }
+    // The floor does next to no work, so only its unsteadiness is surely the machine's.
+    if case.server != Server::Floor {
+        return None;
+    }
+    if slowest_us > MOST_SWING * fastest_us {
+        return Some(format!("{case} swung from {fastest_us:.0} to {slowest_us:.0} µs between turns{ADVICE}"));
+    }
+    if stolen.is_some_and(|share| share > MOST_STOLEN) {
+        return Some(format!("other virtual machines took processor time from {case}{ADVICE}"));
+    }
+    None
 }
 
-pub fn memory(Memory { play, replay }: &Memory) -> String {
-    let readings = play
-        .iter()
-        .map(|reading| [figure(reading.hours, 2), reading.predictions.to_string(), figure(reading.memory_mb, 1)]);
-    let replays = replay.iter().map(|replay| {
-        let (minutes, file) = (figure(60.0 * replay.hours, 1), figure(replay.file_mb, 0));
-        [minutes, file, replay.messages.to_string(), figure(replay.memory_mb, 1)]
-    });
-    format!(
-        "Simulated play with gaze at 2 kHz, in virtual time\n{}\nReplay of simulated recordings\n{}",
-        table(["hours", "predictions", "memory MB"], readings),
-        table(["minutes", "file MB", "messages", "peak memory MB"], replays),
-    )
-}
-
-/// The tail of each case on the first transport, with gaze at its usual rate.
-pub fn plot(all: &[Figures]) -> String {
-    let is_shown = |Figures { case, .. }: &&Figures| {
-        case.transport == all[0].case.transport && case.gaze_hz == GAZE_RATE && case.pace == Pace::Fast
-    };
-    let chart = Chart::new("From frame to attention", "latency (ms)", "answers that took this long or longer (%)");
-    let draw = |chart: Chart, Figures { case, tail, .. }: &Figures| {
-        let style = if case.server == Server::Floor { Style::Guide } else { Style::Line };
-        chart.series(&case.to_string(), style, tail.iter().map(|&(micros, share)| (micros / 1e3, 100.0 * share)))
-    };
-    all.iter().filter(is_shown).fold(chart.scales(Scale::Log, Scale::Log), draw).svg()
+pub fn memory(memory: &Memory) -> String {
+    let mut play = Table::new(["hours", "predictions", "memory MB"]);
+    for reading in &memory.play {
+        play.row([figure(reading.hours, 2), reading.predictions.to_string(), figure(reading.memory_mb, 1)]);
+    }
+    let mut replay = Table::new(["minutes", "file MB", "messages", "peak memory MB"]);
+    for replayed in &memory.replay {
+        replay.row([
+            figure(60.0 * replayed.hours, 1),
+            figure(replayed.file_mb, 0),
+            replayed.messages.to_string(),
+            figure(replayed.memory_mb, 1),
+        ]);
+    }
+    format!("Simulated play with gaze at 2 kHz, in virtual time\n{play}\n\nReplay of simulated recordings\n{replay}\n")
 }
