@@ -1,4 +1,7 @@
-//! `gazecast dataset`.
+//! `gazecast dataset`: the network's inputs at junctions, as a training set.
+//!
+//! States come from three sources, in this order: real play, real boards with things moved around, and simulated play.
+//! Only the first have the exit that was taken.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,11 +12,16 @@ use files::dataset::{Dataset, Entry, Origin};
 use files::output::Outputs;
 use pacman::simulator::Game;
 use pacman::{Approaches, Maze, State, rearrange};
+use predictor::attention::Situation;
 use predictor::{Case, Trace};
 use rand::prelude::*;
+use rand_pcg::Pcg64;
 
 use super::options::Predicting;
 use super::say;
+
+/// Play in some mazes seldom meets a junction, and must still end.
+const MOST_FRAMES_A_STATE: usize = 5000;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,64 +41,100 @@ pub struct Args {
     predicting: Predicting,
 }
 
+/// A real approach to a junction, and where it was played.
+struct Played<'a> {
+    situation: &'a Situation,
+    file: usize,
+    game: usize,
+}
+
 pub fn run(args: Args) -> Result<()> {
     let config = args.predicting.config()?;
     let output = Outputs::new(args.files.iter().chain(&config.input_files())).claim(&args.out, "npz")?;
     let mut traces = Corpus::read(&config, &args.files)?.as_live(None)?;
-    let first = traces.iter().find_map(|trace| trace.cases.first()).expect("some file has a junction");
-    let maze = &Arc::clone(&first.maze);
-    traces.iter_mut().for_each(Trace::leave_out_excluded);
+    let first_case = traces.iter().find_map(|trace| trace.cases.first()).expect("some file has a junction");
+    let maze = Arc::clone(&first_case.maze);
+    for trace in &mut traces {
+        trace.leave_out_excluded();
+    }
     let excluded: usize = traces.iter().map(|trace| trace.left_out).sum();
     ensure!(
         traces.iter().any(|trace| !trace.cases.is_empty()),
         "nothing is left: all {excluded} junctions are in excluded spans"
     );
-    let (mut dataset, games, mut played) = (Dataset::default(), games(&traces), Vec::new());
+
+    let seed = config.seed.unwrap_or(0);
+    let mut dataset = Dataset::default();
+    let played = add_played(&mut dataset, &traces);
+    add_rearranged(&mut dataset, &played, &maze, seed, args.rearranged);
+    add_simulated(&mut dataset, &maze, seed, args.simulated);
+    output.write_with(|file| dataset.write(file))?;
+
+    let game_count = played.iter().map(|approach| approach.game + 1).max().unwrap_or(0);
+    say(format_args!("{} approaches were played in {game_count} games.{}", played.len(), left_out_note(excluded)))
+}
+
+fn add_played<'a>(dataset: &mut Dataset, traces: &'a [Trace]) -> Vec<Played<'a>> {
+    let game_by_case = games(traces);
+    let mut played = Vec::new();
     for (file, trace) in traces.iter().enumerate() {
         dataset.excluded.push(trace.left_out as i64);
         for Case { situation, maze, outcome, .. } in &trace.cases {
-            let source = Some((file, games[played.len()]));
-            let (state, junction, heading) =
-                (State::encode(maze, &situation.board, &situation.earlier), situation.junction, situation.heading);
-            dataset.push(&Entry { state, junction, heading, exit: outcome.direction, origin: Origin::Played, source });
-            played.push((situation, source));
+            let game = game_by_case[played.len()];
+            dataset.push(&Entry {
+                state: State::encode(maze, &situation.board, &situation.earlier),
+                junction: situation.junction,
+                heading: situation.heading,
+                exit: outcome.direction,
+                origin: Origin::Played,
+                source: Some((file, game)),
+            });
+            played.push(Played { situation, file, game });
         }
     }
-    let seed = config.seed.unwrap_or(0);
-    let mut rng = rand_pcg::Pcg64::seed_from_u64(seed);
-    for _ in 0..args.rearranged {
-        let (situation, source) = played[rng.random_range(0..played.len())];
-        if let Some(made) = rearrange(maze, &situation.board, &situation.earlier, &mut rng) {
-            let (state, junction, heading) =
-                (State::encode(maze, &made.near, &made.earlier), made.junction, made.heading);
-            dataset.push(&Entry { state, junction, heading, exit: None, origin: Origin::Rearranged, source });
-        }
-    }
-    simulate(maze, seed, args.simulated, &mut dataset);
-    output.write_with(|file| dataset.write(file))?;
-    say(format_args!(
-        "{} approaches were played in {} games.{}",
-        played.len(),
-        games.iter().max().map_or(0, |last| last + 1),
-        left_out_note(excluded)
-    ))
+    played
 }
 
-fn simulate(maze: &Arc<Maze>, seed: u64, count: usize, dataset: &mut Dataset) {
-    /// Play in some mazes seldom meets a junction, and must still end.
-    const MOST_FRAMES_A_STATE: usize = 5000;
-    let (mut game, mut approaches) = (Game::new(Arc::clone(maze), seed), Approaches::default());
-    let entries = (0..count.saturating_mul(MOST_FRAMES_A_STATE)).filter_map(|_| {
+/// Each attempt starts from a real approach, drawn with replacement. One that fails adds nothing.
+fn add_rearranged(dataset: &mut Dataset, played: &[Played], maze: &Arc<Maze>, seed: u64, attempts: usize) {
+    let mut rng = Pcg64::seed_from_u64(seed);
+    for _ in 0..attempts {
+        let Played { situation, file, game } = played[rng.random_range(0..played.len())];
+        let Some(rearranged) = rearrange(maze, &situation.board, &situation.earlier, &mut rng) else { continue };
+        dataset.push(&Entry {
+            state: State::encode(maze, &rearranged.near, &rearranged.earlier),
+            junction: rearranged.junction,
+            heading: rearranged.heading,
+            exit: None,
+            origin: Origin::Rearranged,
+            source: Some((file, game)),
+        });
+    }
+}
+
+fn add_simulated(dataset: &mut Dataset, maze: &Arc<Maze>, seed: u64, count: usize) {
+    let mut game = Game::new(Arc::clone(maze), seed);
+    let mut approaches = Approaches::default();
+    let mut added = 0;
+    for _ in 0..count.saturating_mul(MOST_FRAMES_A_STATE) {
         game.step();
         let frame = game.frame();
         if frame.phase.ends_trial() {
             approaches = Approaches::default();
-            return None;
+            continue;
         }
-        let approach = approaches.advance(maze, &frame.board, frame.t, &mut Vec::new())?;
-        let (state, junction, heading) =
-            (State::encode(maze, &frame.board, &approach.earlier), approach.junction, approach.heading);
-        Some(Entry { state, junction, heading, exit: None, origin: Origin::Simulated, source: None })
-    });
-    entries.take(count).for_each(|entry| dataset.push(&entry));
+        let Some(approach) = approaches.advance(maze, &frame.board, frame.t, &mut Vec::new()) else { continue };
+        dataset.push(&Entry {
+            state: State::encode(maze, &frame.board, &approach.earlier),
+            junction: approach.junction,
+            heading: approach.heading,
+            exit: None,
+            origin: Origin::Simulated,
+            source: None,
+        });
+        added += 1;
+        if added == count {
+            break;
+        }
+    }
 }

@@ -1,16 +1,22 @@
-//! `gazecast eval`.
+//! `gazecast eval`: plays files through the predictor, and scores its predictions.
+//!
+//! A *case* is one junction: what the predictor knew before it, and what came of it. The main scores leave out cases
+//! whose prediction was stale, and those in spans that the experimenter excluded.
 
 mod findings;
 mod scoring;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use analysis::corpus::{Corpus, cases, games};
 use analysis::{Group, Rivals, Split};
 use anyhow::{Context, Result, ensure};
+use files::marks::Marks;
 use files::output::Outputs;
 use files::{asc, marks, text};
+use predictor::attention::{Condensed, Parameters};
+use predictor::{Case, Trace};
 
 use self::findings::{Findings, GroupScores};
 use self::scoring::Play;
@@ -52,47 +58,84 @@ pub fn run(args: Args) -> Result<()> {
     );
     let config = args.predicting.config_with(args.asc)?;
     let mut outputs = Outputs::new(args.files.iter().chain(&args.marks).chain(&config.input_files()));
-    let report = args.html.as_deref().map(|path| outputs.claim(path, "html")).transpose()?;
-    let source = config.parameters.as_deref().map_or_else(|| Ok(files::parameters::SHIPPED.into()), text::read)?;
-    let parameters = files::parameters::parse(&source).context(INVALID)?;
-    let rivals = Rivals::parse(&source).context(INVALID)?;
+    let html_file = args.html.as_deref().map(|path| outputs.claim(path, "html")).transpose()?;
+    let (parameters, rivals) = read_parameters(config.parameters.as_deref())?;
 
     let corpus = Corpus::read(&config, &args.files)?;
     let traces = corpus.as_live(Some(&parameters))?;
-    let warnings: BTreeSet<String> =
-        corpus.models.iter().filter_map(|model| parameters.model_warning(model.name(), model.sha256())).collect();
-    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    let warnings = warnings(&corpus, &parameters);
     let network = corpus.network(&traces)?;
-    let files = args.files.iter().cloned().zip(corpus.models.iter().cloned()).collect();
-    let models: Vec<_> = corpus.models.iter().map(|model| files::condensed::of(model)).collect::<Result<_>>()?;
-    let condensed =
-        models.iter().zip(&traces).flat_map(|(model, trace)| vec![model.as_ref(); trace.cases.len()]).collect();
+
+    let mut condensed_by_file = Vec::new();
+    for model in &corpus.models {
+        condensed_by_file.push(files::condensed::of(model)?);
+    }
+    let condensed = condensed_by_case(&condensed_by_file, &traces);
     let games = games(&traces);
     let played = cases(traces, &network);
-    let is_predicted = |seq| played.binary_search_by_key(&seq, |case| case.outcome.attention_seq).is_ok();
-    let marks = args.marks.as_deref().map(|path| marks::read(path, is_predicted)).transpose()?;
-    let flat_cases = match rivals {
-        Some(_) => cases(corpus.as_live(Some(&parameters.without_warp()))?, &network),
-        None => Vec::new(),
-    };
-    let play = Play { cases: played, flat_cases, games, condensed, parameters, rivals, marks, top: args.top.get() };
+    let marks = args.marks.as_deref().map(|path| read_marks(path, &played)).transpose()?;
+    let mut unwarped_cases = Vec::new();
+    if rivals.is_some() {
+        let unwarped_traces = corpus.as_live(Some(&parameters.without_warp()))?;
+        unwarped_cases = cases(unwarped_traces, &network);
+    }
+    let top_tiles = args.top.get();
+    let play = Play { cases: played, unwarped_cases, games, condensed, parameters, rivals, marks, top_tiles };
 
-    let scored = play.places(|case| !case.stale && !case.excluded);
+    let scored = play.indices_where(|case| !case.stale && !case.excluded);
     let groups = args.by.as_ref().map(|split| score_groups(&play, split)).transpose()?;
     let findings = Findings {
-        files,
+        files: args.files.iter().cloned().zip(corpus.models.iter().cloned()).collect(),
         engine: network.engine,
         scores: play.score(&scored).context(INVALID)?,
-        has_gaze: scored.iter().any(|&place| play.cases[place].gaze.total() > 0.0),
-        stale: play.places(|case| case.stale).len(),
-        excluded: play.places(|case| case.excluded && !case.stale).len(),
-        warnings: corpus.warnings.concat().into_iter().chain(warnings).collect(),
+        has_gaze: scored.iter().any(|&index| play.cases[index].gaze.total() > 0.0),
+        stale: play.indices_where(|case| case.stale).len(),
+        excluded: play.indices_where(|case| case.excluded && !case.stale).len(),
+        warnings,
         split: args.by.zip(groups),
     };
-    if let Some(report) = report {
-        report.write(findings.page(&play, &scored).html())?;
+    if let Some(html_file) = html_file {
+        html_file.write(findings.page(&play, &scored).html())?;
     }
     if args.json { say(findings.json()) } else { say(findings.text()) }
+}
+
+/// From a parameters file, or the built-in one.
+fn read_parameters(path: Option<&Path>) -> Result<(Parameters, Option<Rivals>)> {
+    let source = match path {
+        Some(path) => text::read(path)?,
+        None => files::parameters::SHIPPED.into(),
+    };
+    let parameters = files::parameters::parse(&source).context(INVALID)?;
+    let rivals = Rivals::parse(&source).context(INVALID)?;
+    Ok((parameters, rivals))
+}
+
+/// The files' warnings, which are in the log already, then one for each model that the parameters do not suit.
+fn warnings(corpus: &Corpus, parameters: &Parameters) -> Vec<String> {
+    let about_models: BTreeSet<String> =
+        corpus.models.iter().filter_map(|model| parameters.model_warning(model.name(), model.sha256())).collect();
+    let mut all = corpus.warnings.concat();
+    for warning in about_models {
+        tracing::warn!("{warning}");
+        all.push(warning);
+    }
+    all
+}
+
+/// Repeats each file's condensed model for each of its cases.
+fn condensed_by_case<'a>(by_file: &'a [Option<Condensed>], traces: &[Trace]) -> Vec<Option<&'a Condensed>> {
+    let mut by_case = Vec::new();
+    for (condensed, trace) in by_file.iter().zip(traces) {
+        by_case.extend(std::iter::repeat_n(condensed.as_ref(), trace.cases.len()));
+    }
+    by_case
+}
+
+/// `cases` are of one file, and so in the order of their predictions.
+fn read_marks(path: &Path, cases: &[Case]) -> Result<Marks> {
+    let is_predicted = |seq| cases.binary_search_by_key(&seq, |case| case.outcome.attention_seq).is_ok();
+    marks::read(path, is_predicted)
 }
 
 /// Groups keep their excluded junctions: a split is how stimulated play is compared with the rest.
@@ -101,12 +144,12 @@ fn score_groups(play: &Play, split: &Split) -> Result<Vec<GroupScores>> {
     if groups.iter().all(|group| group.value.is_none()) {
         tracing::warn!("--by {split} splits nothing: no junction has any {split}");
     }
-    let mut found = Vec::new();
+    let mut group_scores = Vec::new();
     for Group { value, members } in groups {
-        let (stale, timely): (Vec<usize>, Vec<usize>) = members.iter().partition(|&&place| play.cases[place].stale);
-        let excluded = timely.iter().filter(|&&place| play.cases[place].excluded).count();
+        let (stale, timely): (Vec<usize>, Vec<usize>) = members.iter().partition(|&&index| play.cases[index].stale);
+        let excluded = timely.iter().filter(|&&index| play.cases[index].excluded).count();
         let scores = play.score(&timely).context(INVALID)?;
-        found.push(GroupScores { value, stale: stale.len(), excluded, scores });
+        group_scores.push(GroupScores { value, stale: stale.len(), excluded, scores });
     }
-    Ok(found)
+    Ok(group_scores)
 }

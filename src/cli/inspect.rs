@@ -1,4 +1,4 @@
-//! `gazecast inspect`.
+//! `gazecast inspect`: describes a file as a JSON object, which is printed as it is or as indented text.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -24,44 +24,52 @@ pub struct Args {
 }
 
 pub fn run(Args { file, json }: Args) -> Result<()> {
-    let report = match () {
-        () if session::is_recording(&file)? => with_warnings(recording(&file)?, &file),
-        () if is_asc(&file)? => asc(&file)?,
-        () => with_warnings(lab_log(&file)?, &file),
+    let report = if session::is_recording(&file)? {
+        with_warnings(describe_recording(&file)?, &file)
+    } else if is_asc(&file)? {
+        describe_asc(&file)?
+    } else {
+        with_warnings(describe_lab_log(&file)?, &file)
     };
     if json { say(report) } else { print(&report, 0) }
 }
 
 /// A file that cannot be played, such as a log of an unknown maze, is still described.
 fn with_warnings(mut report: Value, path: &Path) -> Value {
-    let warnings = diagnose::file(&Config::default(), path);
-    report["warnings"] = json!(warnings.unwrap_or_else(|error| vec![format!("{error:#}")]));
+    let warnings = match diagnose::file(&Config::default(), path) {
+        Ok(warnings) => warnings,
+        Err(error) => vec![format!("{error:#}")],
+    };
+    report["warnings"] = json!(warnings);
     report
 }
 
-fn recording(path: &Path) -> Result<Value> {
+fn describe_recording(path: &Path) -> Result<Value> {
     let unreadable = || format!("cannot read {}", path.display());
     let mut reader = Reader::new(text::open_file(path)?).with_context(unreadable)?;
-    let (mut topics, mut first, mut seconds) = (BTreeMap::<_, u64>::new(), None, 0.0);
+    let mut records_by_topic: BTreeMap<_, u64> = BTreeMap::new();
+    let mut first_taken = None;
+    let mut duration_s = 0.0;
     while let Some(record) = reader.next_record().with_context(unreadable)? {
         if !session::is_decodable(&record) {
             reader.damage.get_or_insert_with(|| format!("a {} record cannot be decoded", record.topic));
             continue;
         }
-        seconds = record.taken.since(*first.get_or_insert(record.taken));
-        *topics.entry(record.topic).or_default() += 1;
+        let start = *first_taken.get_or_insert(record.taken);
+        duration_s = record.taken.since(start);
+        *records_by_topic.entry(record.topic).or_default() += 1;
     }
-    let mut report = json!({ "kind": "recording", "seconds": seconds, "cut_short": reader.is_cut });
+    let mut report = json!({ "kind": "recording", "seconds": duration_s, "cut_short": reader.is_cut });
     report["damage"] = json!(reader.damage);
     session::warn_of_faults(path, &reader);
     for key in ["format", "version", "run", "engine", "model", "model_sha256", "maze", "seed"] {
         report[key] = json!(reader.facts.get(key));
     }
-    report["topics"] = json!(topics);
+    report["topics"] = json!(records_by_topic);
     Ok(report)
 }
 
-fn asc(path: &Path) -> Result<Value> {
+fn describe_asc(path: &Path) -> Result<Value> {
     #[derive(serde::Serialize)]
     struct Report {
         kind: &'static str,
@@ -73,50 +81,69 @@ fn asc(path: &Path) -> Result<Value> {
     Ok(json!(Report { kind: "asc", cannot_predict: summary.unusable(), summary }))
 }
 
-fn lab_log(path: &Path) -> Result<Value> {
-    let mut mazes: Vec<_> = Maze::built_in().collect();
-    let (mut trials, mut games) = (BTreeSet::new(), BTreeSet::new());
-    let (mut rows, mut seconds, mut samples, mut missing) = (0, 0.0, 0, 0);
+fn describe_lab_log(path: &Path) -> Result<Value> {
+    let mut fitting_mazes: Vec<_> = Maze::built_in().collect();
+    let mut trials = BTreeSet::new();
+    let mut games = BTreeSet::new();
+    let mut rows = 0;
+    let mut duration_s = 0.0;
+    let mut samples = 0_u64;
+    let mut missing_samples = 0_u64;
     for row in session::log_rows(path)? {
         let Row { frame, gaze, .. } = row?;
-        mazes.retain(|(_, maze)| frame.board.check_pacman(maze).is_ok());
-        (rows, seconds) = (frame.seq + 1, frame.t.0);
-        samples += u64::from(gaze.is_some());
-        missing += u64::from(gaze.is_some_and(|gaze| gaze.tile.is_none()));
+        fitting_mazes.retain(|(_, maze)| frame.board.check_pacman(maze).is_ok());
+        rows = frame.seq + 1;
+        duration_s = frame.t.0;
+        if let Some(gaze) = gaze {
+            samples += 1;
+            if gaze.tile.is_none() {
+                missing_samples += 1;
+            }
+        }
         trials.insert(frame.trial);
         games.insert(frame.game);
     }
+    let maze_names: Vec<_> = fitting_mazes.iter().map(|(name, _)| name).collect();
     Ok(json!({
         "kind": "lab log",
         "rows": rows,
         "trials": trials.len(),
         "games": games.len(),
-        "seconds": seconds,
-        "fits_mazes": mazes.iter().map(|(name, _)| name).collect::<Vec<_>>(),
-        "gaze": { "samples": samples, "missing": missing },
+        "seconds": duration_s,
+        "fits_mazes": maze_names,
+        "gaze": { "samples": samples, "missing": missing_samples },
     }))
 }
 
 /// Prints a key a line, with what lies under it indented.
 fn print(report: &Value, indent: usize) -> Result<()> {
-    for (key, value) in report.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
-        let key = format!("{:indent$}{}", "", key.escape_debug());
-        if value.is_object() {
-            say(key)?;
-            print(value, indent + 2)?;
-        } else {
-            say(format_args!("{key:15} {}", plain(value)))?;
+    let Some(object) = report.as_object() else { return Ok(()) };
+    for (key, value) in object {
+        let label = format!("{:indent$}{}", "", key.escape_debug());
+        match value {
+            Value::Null => {}
+            Value::Object(_) => {
+                say(label)?;
+                print(value, indent + 2)?;
+            }
+            _ => say(format_args!("{label:15} {}", plain(value)))?,
         }
     }
     Ok(())
 }
 
+/// A value for people: text has its control characters escaped, and numbers have two decimals at most.
 fn plain(value: &Value) -> String {
+    if let Some(number) = value.as_f64() {
+        let rounded = (number * 100.0).round() / 100.0;
+        return rounded.to_string();
+    }
     match value {
         Value::String(text) => text.escape_debug().to_string(),
-        Value::Bool(flag) => if *flag { "yes" } else { "no" }.into(),
+        Value::Bool(true) => "yes".into(),
+        Value::Bool(false) => "no".into(),
         Value::Array(values) if values.is_empty() => "none".into(),
         Value::Array(values) => values.iter().map(plain).collect::<Vec<_>>().join(", "),
-        _ => value.as_f64().map_or_else(|| value.to_string(), |number| ((number * 100.0).round() / 100.0).to_string()),
+        _ => value.to_string(),
     }
 }

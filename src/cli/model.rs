@@ -1,4 +1,4 @@
-//! `gazecast model`.
+//! `gazecast model`: writes the built-in model to a file.
 
 use std::path::PathBuf;
 
@@ -15,5 +15,6 @@ pub struct Args {
 
 pub fn run(Args { out }: Args) -> Result<()> {
     let no_inputs: [PathBuf; 0] = [];
-    Outputs::new(no_inputs).claim_new(&out)?.write(Model::shipped().bytes())
+    let output = Outputs::new(no_inputs).claim_new(&out)?;
+    output.write(Model::shipped().bytes())
 }

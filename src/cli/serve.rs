@@ -1,10 +1,11 @@
-//! `gazecast serve`.
+//! `gazecast serve`: settles the config, then runs the daemon or only checks that it could.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use files::config::{Peers, Realtime, Sockets};
+use files::config::{Config, Peers, Realtime, Sockets};
 use files::output::Outputs;
+use files::pipeline::Pipeline;
 
 use super::options::{Endpoints, Predicting};
 use super::{say, stop_signal};
@@ -34,27 +35,14 @@ pub fn run(args: Args) -> Result<()> {
     let mut config = args.predicting.config()?;
     config.sockets = args.endpoints.over(config.sockets);
     config.sockets.allow.extend(args.allow);
-    let (flags, file) = (args.realtime, config.realtime);
-    config.realtime = Realtime {
-        core: flags.core.or(file.core),
-        priority: flags.priority.or(file.priority),
-        lock_memory: flags.lock_memory || file.lock_memory,
-        busy_poll: flags.busy_poll || file.busy_poll,
-        no_work_ahead: flags.no_work_ahead || file.no_work_ahead,
-    };
+    config.realtime = realtime(args.realtime, config.realtime);
     if let Some(folder) = &config.recording.folder {
         ensure!(folder.is_dir(), "recording.folder {} is not a folder", folder.display());
     }
     let pipeline = files::playback::pipeline(&config)?;
     let summary = format!("{} on the {} engine", pipeline.runner.model().name(), pipeline.runner.kind());
     if args.check {
-        if let Some(warning) = pipeline.model_warning() {
-            tracing::warn!("{warning}");
-        }
-        check_endpoints(&config.sockets)?;
-        if let Some(path) = args.record.as_deref().filter(|path| !path.is_dir()) {
-            Outputs::new(&config.model).claim_new(path)?;
-        }
+        check(&pipeline, &config, args.record.as_deref())?;
         return say(format_args!("the config is valid: {summary}"));
     }
     let daemon = Daemon::new(pipeline, config, args.record.as_deref())?;
@@ -62,5 +50,30 @@ pub fn run(args: Args) -> Result<()> {
     tracing::info!("serving {summary}: game={game} gaze={gaze} publish={publish} control={control}");
     daemon.serve(&stop)?;
     tracing::info!("stopped");
+    Ok(())
+}
+
+/// The config file's settings with the flags laid over them.
+fn realtime(flags: Realtime, file: Realtime) -> Realtime {
+    Realtime {
+        core: flags.core.or(file.core),
+        priority: flags.priority.or(file.priority),
+        lock_memory: flags.lock_memory || file.lock_memory,
+        busy_poll: flags.busy_poll || file.busy_poll,
+        no_work_ahead: flags.no_work_ahead || file.no_work_ahead,
+    }
+}
+
+/// What the daemon would check as it starts.
+fn check(pipeline: &Pipeline, config: &Config, record: Option<&Path>) -> Result<()> {
+    if let Some(warning) = pipeline.model_warning() {
+        tracing::warn!("{warning}");
+    }
+    check_endpoints(&config.sockets)?;
+    if let Some(path) = record
+        && !path.is_dir()
+    {
+        Outputs::new(&config.model).claim_new(path)?;
+    }
     Ok(())
 }

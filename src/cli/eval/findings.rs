@@ -39,7 +39,15 @@ pub struct GroupScores {
 
 impl GroupScores {
     fn title(&self, split: &Split) -> String {
-        self.value.as_ref().map_or_else(|| format!("No {split}"), |value| format!("With {split} {value:?}"))
+        match &self.value {
+            Some(value) => format!("With {split} {value:?}"),
+            None => format!("No {split}"),
+        }
+    }
+
+    fn json(&self) -> Value {
+        let head = json!({"value": self.value, "stale": self.stale, "excluded": self.excluded});
+        with_scores(head, &self.scores)
     }
 
     fn summary(&self) -> String {
@@ -62,7 +70,9 @@ impl GroupScores {
 fn with_scores(mut object: Value, scores: &Scores) -> Value {
     object["games"] = scores.games.into();
     object["junctions"] = scores.junctions.into();
-    scores.sections.iter().for_each(|section| object[section.key] = section.json());
+    for section in &scores.sections {
+        object[section.key] = section.json();
+    }
     object
 }
 
@@ -110,16 +120,14 @@ impl Findings {
     }
 
     pub fn json(&self) -> Value {
-        let file = |(path, model): &(PathBuf, Arc<Model>)| {
+        let mut files = Vec::new();
+        for (path, model) in &self.files {
             let name = path.display().to_string();
-            json!({"name": name, "model": model.name(), "model_sha256": model.sha256()})
-        };
-        let group = |group: &GroupScores| {
-            with_scores(json!({"value": group.value, "stale": group.stale, "excluded": group.excluded}), &group.scores)
-        };
+            files.push(json!({"name": name, "model": model.name(), "model_sha256": model.sha256()}));
+        }
         let head = json!({
             "summary": self.summary(),
-            "files": Value::from_iter(self.files.iter().map(file)),
+            "files": files,
             "engine": self.engine,
             "warnings": self.warnings,
             "stale": self.stale,
@@ -128,12 +136,12 @@ impl Findings {
         let mut all = with_scores(head, &self.scores);
         if let Some((split, groups)) = &self.split {
             all["by"] = split.to_string().into();
-            all["groups"] = groups.iter().map(group).collect();
+            all["groups"] = groups.iter().map(GroupScores::json).collect();
         }
         all
     }
 
-    /// Examples are drawn from the cases of `play` at the places `scored`.
+    /// Examples are drawn from the cases of `play` at the indices `scored`.
     pub fn page(&self, play: &Play, scored: &[usize]) -> Page {
         let mut page = Page::new("gazecast evaluation");
         page.text(&self.summary()).text(
@@ -143,7 +151,9 @@ impl Findings {
         for warning in &self.warnings {
             page.text(&format!("Warning: {warning}."));
         }
-        self.scores.sections.iter().for_each(|section| section.add_to(&mut page));
+        for section in &self.scores.sections {
+            section.add_to(&mut page);
+        }
         for (title, group) in self.groups() {
             page.heading(&title).text(&group.summary());
             for section in &group.scores.sections {
@@ -163,13 +173,13 @@ fn add_examples(page: &mut Page, play: &Play, scored: &[usize]) {
          Pac-Man is yellow, fruit green, and a ghost pink, or blue when it can be eaten.",
     );
     let gap = scored.len().div_ceil(EXAMPLES);
-    for &place in scored.iter().skip(gap / 2).step_by(gap) {
-        let case = &play.cases[place];
+    for &index in scored.iter().skip(gap / 2).step_by(gap) {
+        let case = &play.cases[index];
         let seq = case.outcome.attention_seq;
         let likeliest = Direction::likeliest(&case.situation.choice);
-        let chance = 100.0 * case.situation.choice[likeliest as usize];
+        let percent = 100.0 * case.situation.choice[likeliest as usize];
         let went = case.outcome.direction.map_or("no exit".into(), |exit| format!("went {exit}"));
-        let title = format!("{seq}: rollout; {chance:.0}% {likeliest}, {went}");
+        let title = format!("{seq}: rollout; {percent:.0}% {likeliest}, {went}");
         page.figure(&report::junction(case, &case.situation.rollout, &title));
         let (forecast, _) = play.predict(case);
         page.figure(&report::junction(case, &forecast, &format!("{seq}: forecast_tracker")));

@@ -11,14 +11,15 @@ use rayon::prelude::*;
 pub struct Play<'a> {
     pub cases: Vec<Case>,
     /// The same with no warp in the drift, which only the rivals need. Empty without them.
-    pub flat_cases: Vec<Case>,
+    pub unwarped_cases: Vec<Case>,
+    /// Each junction's game, counted from 0 through all the files.
     pub games: Vec<usize>,
     pub condensed: Vec<Option<&'a Condensed>>,
     pub parameters: Parameters,
     pub rivals: Option<Rivals>,
     pub marks: Option<Marks>,
     /// How many top tiles to take where there are no marks.
-    pub top: usize,
+    pub top_tiles: usize,
 }
 
 pub struct Scores {
@@ -28,39 +29,45 @@ pub struct Scores {
     pub sections: Vec<Section>,
 }
 
-fn pick<T: Clone>(all: &[T], places: &[usize]) -> Vec<T> {
-    places.iter().map(|&place| all[place].clone()).collect()
+fn select<T: Clone>(all: &[T], indices: &[usize]) -> Vec<T> {
+    indices.iter().map(|&index| all[index].clone()).collect()
 }
 
 impl Play<'_> {
-    /// The places of the cases that meet a condition.
-    pub fn places(&self, is_wanted: impl Fn(&Case) -> bool) -> Vec<usize> {
-        (0..self.cases.len()).filter(|&place| is_wanted(&self.cases[place])).collect()
+    pub fn indices_where(&self, is_wanted: impl Fn(&Case) -> bool) -> Vec<usize> {
+        (0..self.cases.len()).filter(|&index| is_wanted(&self.cases[index])).collect()
     }
 
     /// The case's `forecast_tracker` and `targets`.
     pub fn predict(&self, case: &Case) -> (Map, Shares) {
-        let forecaster = analysis::forecaster(case, &case.situation, &self.parameters);
-        let targets = case.situation.targets(case.maze.routes(case.situation.junction), self.parameters.targets);
-        (forecaster.on_tracker(), targets.shares(forecaster.on_display().iter().copied().map(f64::from).enumerate()))
+        let situation = &case.situation;
+        let forecaster = analysis::forecaster(case, situation, &self.parameters);
+        let routes = case.maze.routes(situation.junction);
+        let targets = situation.targets(routes, self.parameters.targets);
+        let on_tracker = forecaster.on_tracker();
+        let on_display = forecaster.on_display();
+        let probability_by_tile = on_display.iter().copied().map(f64::from).enumerate();
+        (on_tracker, targets.shares(probability_by_tile))
     }
 
-    pub fn score(&self, places: &[usize]) -> Result<Scores> {
-        let cases = pick(&self.cases, places);
-        let intervals = Intervals::new(pick(&self.games, places));
+    /// Scores the cases at these indices.
+    pub fn score(&self, indices: &[usize]) -> Result<Scores> {
+        let cases = select(&self.cases, indices);
+        let intervals = Intervals::new(select(&self.games, indices));
         let (maps, targets): (Vec<Map>, Vec<Shares>) = cases.par_iter().map(|case| self.predict(case)).unzip();
         let mut sections = vec![analysis::turns(&cases, &intervals), analysis::scores(&cases, &maps, &intervals)];
         if let Some(rivals) = &self.rivals {
-            let flat_cases = pick(&self.flat_cases, places);
-            sections.extend(rivals.compare([&cases, &flat_cases], &self.parameters, &maps, &intervals)?);
+            let unwarped_cases = select(&self.unwarped_cases, indices);
+            sections.extend(rivals.compare([&cases, &unwarped_cases], &self.parameters, &maps, &intervals)?);
         }
+        // The maps are large, and nothing below needs them.
         drop(maps);
         sections.extend([
             analysis::calibration(&cases, &targets, &intervals),
             analysis::rank_curve(&cases, &intervals),
             analysis::cross_correlation(&cases, &intervals),
-            analysis::top_tiles(&cases, self.marks.as_ref(), self.top, &intervals),
-            analysis::condensed(&cases, &pick(&self.condensed, places), &intervals),
+            analysis::top_tiles(&cases, self.marks.as_ref(), self.top_tiles, &intervals),
+            analysis::condensed(&cases, &select(&self.condensed, indices), &intervals),
         ]);
         sections.retain(Section::has_results);
         Ok(Scores { junctions: cases.len(), games: intervals.games(), sections })

@@ -2,10 +2,11 @@
 
 mod play;
 mod task;
+mod task_report;
 
 use anyhow::Result;
 use filter::fit::Fixed;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +34,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// It shows only on a terminal.
-fn progress(steps: usize) -> ProgressBar {
+fn progress_bar(steps: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {msg}").expect("the template is valid");
-    ProgressBar::new(steps as u64).with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
+    ProgressBar::new(steps as u64).with_style(style).with_finish(ProgressFinish::AndClear)
 }

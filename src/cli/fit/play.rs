@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use analysis::corpus::{Corpus, cases, left_out_note};
+use analysis::corpus::{Corpus, Network, cases, left_out_note};
 use analysis::{Rivals, fit};
 use anyhow::{Context, Result, ensure};
 use files::asc;
@@ -11,11 +11,14 @@ use filter::fit::Fixed;
 use predictor::attention::Parameters;
 use serde_json::json;
 
-use super::progress;
+use super::progress_bar;
 use crate::cli::options::Predicting;
 use crate::cli::say;
 
+/// With gaze on the maze.
 const LEAST_JUNCTIONS: usize = 50;
+/// The file has four decimals. Further digits would be noise.
+const ROUNDING_SCALE: f64 = 1e4;
 
 #[derive(clap::Args)]
 #[group(id = "play")]
@@ -38,63 +41,97 @@ impl Args {
     }
 }
 
+struct Fitted {
+    parameters: Parameters,
+    rivals: Rivals,
+    /// The filter's log-likelihood less that of the control, which learns nothing.
+    gain_nats: f64,
+}
+
 pub fn run(args: Args, fixed: Fixed, json: bool) -> Result<()> {
     fixed.check()?;
-    let (config, out) = (args.predicting.config_with(args.asc)?, args.out.context("give --out")?);
+    let config = args.predicting.config_with(args.asc)?;
+    let out = args.out.context("give --out")?;
     let output = Outputs::new(args.files.iter().chain(&config.input_files())).claim_new(&out)?;
+
     let corpus = Corpus::read(&config, &args.files)?;
     let traces = corpus.without_excluded(&Parameters::START)?;
-    let with_junctions = traces.iter().zip(&corpus.models).filter(|(trace, _)| !trace.cases.is_empty());
-    let models = with_junctions.map(|(_, model)| model.sha256());
-    let mut parameters = Parameters::START.fitted_with(models).context("choose one model with --model")?;
+    let files_with_junctions = traces.iter().zip(&corpus.models).filter(|(trace, _)| !trace.cases.is_empty());
+    let model_hashes = files_with_junctions.map(|(_, model)| model.sha256());
+    let start = Parameters::START.fitted_with(model_hashes).context("choose one model with --model")?;
+
     let excluded: usize = traces.iter().map(|trace| trace.left_out).sum();
     let left_out = left_out_note(excluded);
-    let seen = traces.iter().flat_map(|trace| &trace.cases).filter(|case| case.outcome.bits.is_some()).count();
+    let junctions = traces.iter().flat_map(|trace| &trace.cases);
+    let with_gaze = junctions.filter(|case| case.outcome.bits.is_some()).count();
     ensure!(
-        seen >= LEAST_JUNCTIONS,
-        "too little data: {seen} junctions have gaze on the maze, and {LEAST_JUNCTIONS} are needed.{left_out}"
+        with_gaze >= LEAST_JUNCTIONS,
+        "too little data: {with_gaze} junctions have gaze on the maze, and {LEAST_JUNCTIONS} are needed.{left_out}"
     );
 
     let network = corpus.network(&traces)?;
+    // The fit makes traces of its own, and they are large.
     drop(traces);
-    let bar = progress(fit::PROGRESS_STEPS + Rivals::COUNT).with_message("the filter");
-    let gain = fit::filter(&corpus, &mut parameters, fixed, &|| bar.inc(1))?;
-    bar.set_message("drift and the forecast");
-    fit::drift_and_forecast(&corpus, &network, &mut parameters, &|| bar.inc(1))?;
-    parameters.check().context("the fit did not converge")?;
-    bar.set_message("the rivals");
-    let [played, flat] = [parameters, parameters.without_warp()].map(|at| corpus.without_excluded(&at));
-    let rivals = Rivals::fit([&cases(played?, &network), &cases(flat?, &network)], &parameters, || bar.inc(1));
-    bar.finish_and_clear();
+    let Fitted { parameters, rivals, gain_nats } = fit_all(&corpus, &network, start, fixed)?;
 
-    let mut table = toml::Table::try_from(parameters)?;
-    table.insert("rivals".into(), toml::Value::try_from(rivals)?);
-    table.iter_mut().for_each(|(_, value)| round(value));
+    let table = rounded_table(parameters, rivals)?;
     let names: Vec<_> = args.files.iter().map(|path| path.file_name().unwrap_or_default()).collect();
-    let text = format!("# Written by `gazecast fit` from {seen} junctions with gaze, in {names:?}.{left_out}\n{table}");
-    output.write(text)?;
-    let Parameters { filter, looking, targets, drift, .. } = parameters;
+    let heading = format!("# Written by `gazecast fit` from {with_gaze} junctions with gaze, in {names:?}.{left_out}");
+    output.write(format!("{heading}\n{table}"))?;
+
     if json {
-        return say(
-            json!({"junctions": seen, "excluded": excluded, "filter": filter, "gain_over_control": gain, "looking": looking, "targets": targets, "drift": drift}),
-        );
+        return say(json!({
+            "junctions": with_gaze,
+            "excluded": excluded,
+            "filter": parameters.filter,
+            "gain_over_control": gain_nats,
+            "looking": parameters.looking,
+            "targets": parameters.targets,
+            "drift": parameters.drift,
+        }));
     }
     say(format_args!(
-        "Fitted to {seen} junctions, and written to {}.{left_out}\n\
-         The filter has h {}, p_r {} and n {}, and beats the control that learns nothing by {gain:.1} nats.\n\
+        "Fitted to {with_gaze} junctions, and written to {}.{left_out}\n\
+         The filter has h {}, p_r {} and n {}, and beats the control that learns nothing by {gain_nats:.1} nats.\n\
          Score it on other play with `gazecast eval --parameters`.",
         out.display(),
-        filter.h,
-        filter.p_r,
-        filter.n,
+        parameters.filter.h,
+        parameters.filter.p_r,
+        parameters.filter.n,
     ))
 }
 
-/// Further digits would be noise.
-fn round(value: &mut toml::Value) {
-    match value {
-        toml::Value::Float(number) => *number = (*number * 1e4).round() / 1e4,
-        toml::Value::Table(table) => table.iter_mut().for_each(|(_, value)| round(value)),
-        _ => {}
+/// Each stage starts from the parameters that the one before found.
+fn fit_all(corpus: &Corpus, network: &Network, mut parameters: Parameters, fixed: Fixed) -> Result<Fitted> {
+    let bar = progress_bar(fit::PROGRESS_STEPS + Rivals::COUNT).with_message("the filter");
+    let on_step = || bar.inc(1);
+    let gain_nats = fit::filter(corpus, &mut parameters, fixed, &on_step)?;
+
+    bar.set_message("drift and the forecast");
+    fit::drift_and_forecast(corpus, network, &mut parameters, &on_step)?;
+    parameters.check().context("the fit did not converge")?;
+
+    bar.set_message("the rivals");
+    let warped_cases = cases(corpus.without_excluded(&parameters)?, network);
+    let unwarped_cases = cases(corpus.without_excluded(&parameters.without_warp())?, network);
+    let rivals = Rivals::fit([&warped_cases, &unwarped_cases], &parameters, on_step);
+    bar.finish_and_clear();
+    Ok(Fitted { parameters, rivals, gain_nats })
+}
+
+fn rounded_table(parameters: Parameters, rivals: Rivals) -> Result<toml::Table> {
+    let mut table = toml::Table::try_from(parameters)?;
+    table.insert("rivals".into(), toml::Value::try_from(rivals)?);
+    round_numbers(&mut table);
+    Ok(table)
+}
+
+fn round_numbers(table: &mut toml::Table) {
+    for (_, value) in table.iter_mut() {
+        match value {
+            toml::Value::Float(number) => *number = (*number * ROUNDING_SCALE).round() / ROUNDING_SCALE,
+            toml::Value::Table(inner) => round_numbers(inner),
+            _ => {}
+        }
     }
 }

@@ -1,0 +1,137 @@
+//! Turns a file's steps back into the messages and commands of a rig, each at its time.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use anyhow::Result;
+use files::session::Step;
+use gaze::Clocks;
+use pacman::{Frame, Maze};
+use predictor::{Input, Settings};
+use units::{Arrival, TrackerTime};
+use wire::{Command, Message};
+
+use super::sender::Sender;
+use crate::cli::sleep_until;
+
+/// The file's mazes, as the daemon knows them.
+pub struct MazeNames {
+    /// The maze of the file's frames that name none.
+    file_default: String,
+    daemon_default: String,
+    /// For each maze that was sent, the daemon's name by the file's.
+    sent_as: BTreeMap<String, String>,
+}
+
+impl MazeNames {
+    /// Sends the mazes that the daemon lacks. Its own stay as they are: one of ours that differs goes under another
+    /// name.
+    pub fn send_missing(sender: &mut Sender, file: &Settings, daemon: &Settings) -> Result<Self> {
+        let mut sent_as = BTreeMap::new();
+        for (name, maze) in &file.mazes {
+            let new_name = match daemon.mazes.get(name) {
+                Some(known) if known == maze => continue,
+                Some(_) => format!("{name} (sent)"),
+                None => name.clone(),
+            };
+            sender.command(&Command::Maze { name: new_name.clone(), rows: Maze::clone(maze) })?;
+            sent_as.insert(name.clone(), new_name);
+        }
+        Ok(Self { file_default: file.maze.clone(), daemon_default: daemon.maze.clone(), sent_as })
+    }
+
+    fn rename(&self, frame: &mut Frame) {
+        let in_file = frame.maze.as_ref().unwrap_or(&self.file_default);
+        let in_daemon = self.sent_as.get(in_file).unwrap_or(in_file);
+        frame.maze = if *in_daemon == self.daemon_default { None } else { Some(in_daemon.clone()) };
+    }
+}
+
+pub struct Player {
+    sender: Sender,
+    mazes: MazeNames,
+    /// How many times faster than real time.
+    speed: f64,
+    is_gaze_alone: bool,
+    /// The file's clocks, as of the latest step.
+    clocks: Clocks,
+    start: Instant,
+    first_arrival: Option<Arrival>,
+    messages_sent: u64,
+}
+
+impl Player {
+    /// The first message is due at once.
+    pub fn new(sender: Sender, mazes: MazeNames, speed: f64, is_gaze_alone: bool) -> Self {
+        Self {
+            sender,
+            mazes,
+            speed,
+            is_gaze_alone,
+            clocks: Clocks::default(),
+            start: Instant::now(),
+            first_arrival: None,
+            messages_sent: 0,
+        }
+    }
+
+    pub fn play(&mut self, step: Step) -> Result<()> {
+        match step {
+            Step::Input(_, Input::Maze { name, maze }) => {
+                self.mazes.sent_as.remove(&name);
+                self.sender.command(&Command::Maze { name, rows: maze })
+            }
+            Step::Input(_, Input::Drift(change)) => self.sender.command(&Command::Drift(change)),
+            Step::Input(_, Input::Reset) => self.sender.command(&Command::Reset),
+            Step::Input(_, Input::Finish) => self.finish(),
+            Step::Input(arrival, input) => self.send_when_due(arrival, input),
+            Step::Restore(snapshot) => {
+                self.clocks = snapshot.clocks().clone();
+                for (name, maze) in snapshot.commanded_mazes() {
+                    self.sender.command(&Command::Maze { name: name.clone(), rows: Maze::clone(maze) })?;
+                }
+                Ok(())
+            }
+            Step::Engine(_) | Step::Published(_) => Ok(()),
+        }
+    }
+
+    fn send_when_due(&mut self, arrival: Arrival, input: Input) -> Result<()> {
+        // With no game of ours to place it by, gaze keeps the tracker's clock.
+        let input = if self.is_gaze_alone { Some(input) } else { in_game_time(input, arrival, &mut self.clocks) };
+        let Some(input) = input else { return Ok(()) };
+        // A tick is no message: the daemon makes its own.
+        let Ok(mut message) = Message::try_from(input) else { return Ok(()) };
+        if let Message::Frame(frame) = &mut message {
+            self.mazes.rename(frame);
+        }
+        let first_arrival = *self.first_arrival.get_or_insert(arrival);
+        sleep_until(self.start, arrival.since(first_arrival) / self.speed);
+        self.sender.send(&message)?;
+        self.messages_sent += 1;
+        Ok(())
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        self.sender.command(&Command::Finish)
+    }
+
+    pub fn summary(&self) -> String {
+        format!("sent {} messages in {:.1} s", self.messages_sent, self.start.elapsed().as_secs_f64())
+    }
+}
+
+/// Keeps the recorded clocks, so that gaze goes out in game time and speed changes no window.
+/// `None` for gaze that the clocks cannot place yet.
+fn in_game_time(mut input: Input, arrival: Arrival, clocks: &mut Clocks) -> Option<Input> {
+    input.set_clocks(clocks, arrival);
+    if let Input::Gaze(batch) = &mut input
+        && !batch.in_game_time
+    {
+        for sample in &mut batch.samples {
+            sample.t = clocks.to_game(TrackerTime(sample.t))?.0;
+        }
+        batch.in_game_time = true;
+    }
+    Some(input)
+}
