@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use files::config::{Config, Sockets};
+use files::config::Sockets;
 use files::session;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::options::load_config;
 use super::say;
 use crate::watch::{Live, Recording, Server, Source};
 
@@ -55,10 +56,7 @@ fn open_recording(file: &Path) -> Result<Recording> {
 }
 
 fn endpoints(args: &Args) -> Result<Sockets> {
-    let config = match &args.config {
-        Some(path) => Config::load(path)?,
-        None => Config::default(),
-    };
+    let config = load_config(args.config.as_deref())?;
     let sockets = config.sockets;
     let publish = args.publish.clone().unwrap_or_else(|| reachable(&sockets.publish));
     let control = args.control.clone().unwrap_or_else(|| reachable(&sockets.control));

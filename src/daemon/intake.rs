@@ -92,7 +92,7 @@ impl Daemon {
         });
         let waited_here = taken.since(self.clock.at(received)) > STALE_S;
         let waited_in_socket =
-            received < self.catching_up_until && self.predictor.clocks().frame_delay(frame.t, taken) > STALE_S;
+            received < self.catching_up_until && self.predictor.clocks().frame_delay_s(frame.t, taken) > STALE_S;
         is_overtaken || waited_here || waited_in_socket
     }
 }

@@ -63,7 +63,7 @@ impl Junction {
 }
 
 /// An event, and where it stands in the recording.
-pub struct Happening {
+pub struct RecordedEvent {
     pub event: Event,
     pub moment: Moment,
     /// The prediction that it names, or else the one during which it fell.
@@ -77,7 +77,7 @@ pub struct Happening {
 #[derive(Default)]
 pub struct Joined {
     pub junctions: Vec<Junction>,
-    pub events: Vec<Happening>,
+    pub events: Vec<RecordedEvent>,
     pub focus: Vec<(Arrival, Focus)>,
     /// Each prediction's place in `junctions`.
     places: Predictions<usize>,
@@ -120,7 +120,7 @@ impl Joined {
     }
 
     /// The last prediction made by the event's time, if its window or its crossing was not yet over.
-    fn prediction_during(&self, happening: &Happening) -> Option<u64> {
+    fn prediction_during(&self, happening: &RecordedEvent) -> Option<u64> {
         let t = happening.event.t;
         // An event may be sent just before the frame that it belongs to.
         let candidates = self.junctions.len().min(happening.predictions_before + 1);
@@ -178,7 +178,7 @@ impl Joiner {
     }
 
     fn add_event(&mut self, event: Event) {
-        let happening = Happening {
+        let happening = RecordedEvent {
             moment: self.moment(event.t),
             attention_seq: event.attention_seq,
             predictions_before: self.joined.junctions.len(),

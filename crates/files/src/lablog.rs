@@ -3,7 +3,7 @@
 //! A log has frame numbers and no times, so its trials are laid end to end on one clock:
 //!
 //! ```text
-//! t = trial_start + number / FRAME_RATE
+//! t = trial_start + number / FRAME_RATE_HZ
 //! ```
 //!
 //! The first trial starts at 0. Each later one starts so that its first row comes `BETWEEN_TRIALS_S` after the row
@@ -15,7 +15,7 @@ use std::collections::HashSet;
 use std::io::Read;
 
 use anyhow::{Context, Result};
-use pacman::{Board, FRAME_RATE, Frame, Tile};
+use pacman::{Board, FRAME_RATE_HZ, Frame, Tile};
 use units::{GameTime, Label};
 
 use self::cells::GhostColumns;
@@ -104,7 +104,7 @@ impl LabLog {
         let trial = Label::Text(name);
         self.check_order(previous, &trial, number)?;
 
-        let since_trial_start_s = number as f64 / FRAME_RATE;
+        let since_trial_start_s = number as f64 / FRAME_RATE_HZ;
         if let Some(previous) = previous
             && previous.frame.trial != trial
         {
@@ -153,7 +153,7 @@ impl LabLog {
             Some(column) => self.table.number(column)?,
             None => None,
         };
-        let step_s = STEP_FRAMES as f64 / FRAME_RATE;
+        let step_s = STEP_FRAMES as f64 / FRAME_RATE_HZ;
         Ok(Some(RowGaze { t: frame_t + step_s / 2.0, tile, pupil }))
     }
 }

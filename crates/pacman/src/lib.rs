@@ -30,4 +30,4 @@ pub use routes::Routes;
 pub use tile::{HEIGHT, TILES, Tile, WIDTH};
 
 /// The lab's screen shows this many frames a second.
-pub const FRAME_RATE: f64 = 60.0;
+pub const FRAME_RATE_HZ: f64 = 60.0;

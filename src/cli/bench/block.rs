@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use pacman::FRAME_RATE;
+use pacman::FRAME_RATE_HZ;
 use serde::Deserialize;
 use wire::Message;
 
@@ -123,7 +123,7 @@ impl Client<'_> {
             let late_s = (sent - self.start).as_secs_f64() - due_s;
             self.pending.insert(seq, Pending { sent, late_ns: (late_s * 1e9) as u64 });
         }
-        self.listen(due_s + 1.0 / FRAME_RATE)?;
+        self.listen(due_s + 1.0 / FRAME_RATE_HZ)?;
         Ok(due_s)
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use pacman::simulator::Game;
-use pacman::{Approaches, FRAME_RATE, Frame, Maze, State};
+use pacman::{Approaches, FRAME_RATE_HZ, Frame, Maze, State};
 use predictor::simulation::Rig;
 use predictor::{Input, Settings};
 use rand::prelude::*;
@@ -66,7 +66,7 @@ pub struct Play {
 fn frames_between<'a>(row: &'a Frame, next: &'a Frame, rng: &mut Pcg64) -> impl Iterator<Item = Frame> + use<'a> {
     let next = if next.trial == row.trial { next } else { row };
     let gap_s = next.t - row.t;
-    let count = (gap_s * FRAME_RATE).round().clamp(1.0, MOST_FRAMES_A_ROW) as usize;
+    let count = (gap_s * FRAME_RATE_HZ).round().clamp(1.0, MOST_FRAMES_A_ROW) as usize;
     let ghost_moves_at = [rng.random_range(1..=count), rng.random_range(1..=count)];
     (0..count).map(move |index| {
         let mut frame = row.clone();
@@ -187,7 +187,7 @@ impl<'a> FrameStream<'a> {
         self.seq += 1;
         self.times_sent += 1;
 
-        let t = GameTime(seq as f64 / FRAME_RATE);
+        let t = GameTime(seq as f64 / FRAME_RATE_HZ);
         let tag = state.map(|_| wire::Tag(seq.into()).into());
         (Frame { seq, t, tag, ..held.frame.clone() }, state)
     }

@@ -115,8 +115,6 @@ pub fn latency(all: &[Figures]) -> String {
 fn warning(figures: &Figures) -> Option<String> {
     const ADVICE: &str = "; repeat the run when the machine is quiet";
     let Figures { case, unanswered, block_p50_us, stolen, .. } = figures;
-    let fastest_us = block_p50_us.iter().copied().reduce(f64::min)?;
-    let slowest_us = block_p50_us.iter().copied().reduce(f64::max)?;
     if *unanswered > 0 {
         return Some(format!("{case} left {unanswered} frames unanswered"));
     }
@@ -124,6 +122,8 @@ fn warning(figures: &Figures) -> Option<String> {
     if case.server != Server::Floor {
         return None;
     }
+    let fastest_us = block_p50_us.iter().copied().reduce(f64::min)?;
+    let slowest_us = block_p50_us.iter().copied().reduce(f64::max)?;
     if slowest_us > MOST_SWING * fastest_us {
         return Some(format!("{case} swung from {fastest_us:.0} to {slowest_us:.0} µs between turns{ADVICE}"));
     }

@@ -3,7 +3,7 @@
 //! Each line adds a column: its name, and how to get its value from a row. `None` is a missing value.
 
 use files::columns::{Builder, Columns};
-use files::joined::{Happening, Joined, Junction};
+use files::joined::{Joined, Junction, RecordedEvent};
 use pacman::{Direction, HEIGHT, PATCH_COLUMNS, PATCH_ROWS, WIDTH};
 use predictor::attention::{Shares, Target};
 use serde_json::{Value, json};
@@ -89,7 +89,7 @@ fn add_outcome(table: &mut Builder<Junction>) {
 }
 
 /// A junction's first event has columns of its own. All its events are in `event_list`, as JSON.
-fn add_events(table: &mut Builder<Junction>, events: &[Happening]) {
+fn add_events(table: &mut Builder<Junction>, events: &[RecordedEvent]) {
     let first = |row: &Junction| Some(&events[*row.events.first()?]);
     table.count("event_count", |row| row.events.len() as i64);
     table.text("event_label", |row| Some(&first(row)?.event.label));
@@ -102,11 +102,11 @@ fn add_events(table: &mut Builder<Junction>, events: &[Happening]) {
     });
 }
 
-fn event_tracker_t(Happening { event, moment, .. }: &Happening) -> Option<f64> {
+fn event_tracker_t(RecordedEvent { event, moment, .. }: &RecordedEvent) -> Option<f64> {
     moment.tracker_t(event.t)
 }
 
-fn event_json(happening: &Happening) -> Value {
+fn event_json(happening: &RecordedEvent) -> Value {
     let event = &happening.event;
     json!({
         "label": event.label,

@@ -9,7 +9,7 @@ function clock(seconds) {
 
 export class Transport {
   /** The server's description of the recording, if this is one. */
-  #tape;
+  #recording;
   #t = Number(new URLSearchParams(location.search).get("t")) || 0;
   /** When `#t` was last moved on, while playing. */
   #moved;
@@ -20,40 +20,40 @@ export class Transport {
     for (const way of ["previous", "next"]) {
       $(way).addEventListener("click", () => {
         this.#play(false);
-        this.#t = this.#tape[way] ?? this.#t;
+        this.#t = this.#recording[way] ?? this.#t;
       });
     }
     addEventListener("keydown", (event) => {
       const button = { " ": "toggle", ArrowLeft: "previous", ArrowRight: "next" }[event.key];
-      if (!this.#tape || !button || event.altKey || event.metaKey || event.target.matches("select, #maps *")) return;
+      if (!this.#recording || !button || event.altKey || event.metaKey || event.target.matches("select, #maps *")) return;
       event.preventDefault();
       $(button).click();
     });
   }
 
   #play(on) {
-    if (on && this.#t >= this.#tape.seconds) this.#t = 0;
+    if (on && this.#t >= this.#recording.seconds) this.#t = 0;
     this.#moved = on ? performance.now() : undefined;
     setText("toggle", on ? "Pause" : "Play");
   }
 
   /** Seconds into the recording, or undefined for a live daemon. */
   now() {
-    if (!this.#tape) return undefined;
+    if (!this.#recording) return undefined;
     if (this.#moved !== undefined) {
       const now = performance.now();
       this.#t += ((now - this.#moved) / 1000) * $("speed").value;
       this.#moved = now;
-      if (this.#t >= this.#tape.seconds) this.#play(false);
+      if (this.#t >= this.#recording.seconds) this.#play(false);
     }
-    this.#t = Math.max(0, Math.min(this.#t, this.#tape.seconds));
+    this.#t = Math.max(0, Math.min(this.#t, this.#recording.seconds));
     return this.#t;
   }
 
   show(source) {
-    this.#tape = "seconds" in source ? source : undefined;
-    $("transport").hidden = !this.#tape;
-    if (!this.#tape) return;
+    this.#recording = "seconds" in source ? source : undefined;
+    $("transport").hidden = !this.#recording;
+    if (!this.#recording) return;
     Object.assign($("scrub"), { max: source.seconds, value: this.#t });
     for (const way of ["previous", "next"]) $(way).disabled = source[way] === null;
     setText("time", `${clock(source.t)} / ${clock(source.seconds)}`);

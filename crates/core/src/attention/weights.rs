@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 /// Declares the parameters once, with their starting values for a fit and their order as a list.
 macro_rules! parameters {
-    ($($(#[$doc:meta])* $name:ident = $start:expr,)*) => {
+    ($($(#[$attribute:meta])* $name:ident = $start:expr,)*) => {
         /// Weights are natural logarithms, relative to Pac-Man's component. A spread is ln σ, with σ in tiles.
         #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
         #[serde(deny_unknown_fields)]
-        pub struct ForecastParameters { $($(#[$doc])* pub $name: f64,)* }
+        pub struct ForecastParameters { $($(#[$attribute])* pub $name: f64,)* }
 
         impl ForecastParameters {
             pub const START: Self = Self { $($name: $start,)* };

@@ -169,7 +169,7 @@ impl Diagnosis {
 }
 
 fn drift_beyond_limit(gaze: &GazeView, settings: &Settings) -> Option<String> {
-    let length = gaze.correction.in_force(&settings.drift).beyond_limit()?;
+    let length = gaze.correction.in_force(&settings.drift).beyond_limit_tiles()?;
     let limit = gaze.correction.limit_tiles(&settings.drift)?;
     Some(format!(
         "the drift is {length:.1} tiles, and only drift.limit_tiles = {limit} of it is corrected: \

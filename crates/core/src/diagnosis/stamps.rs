@@ -226,7 +226,7 @@ impl Stamps {
         let pair = self.pair.as_mut()?;
         // Arrivals say how the clocks stand only when both streams come in real time.
         let is_live = self.frame_pace.is_real_time() && self.gaze_pace.is_real_time();
-        if is_live && let Some(difference_s) = clocks.sync_less_arrival() {
+        if is_live && let Some(difference_s) = clocks.sync_less_arrival_s() {
             let first_difference_s = *pair.first_difference_s.get_or_insert(difference_s);
             let moved_s = (difference_s - first_difference_s).abs();
             if moved_s > MOVED_S {

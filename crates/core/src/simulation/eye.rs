@@ -4,7 +4,7 @@
 //! `target`, which is the interest's place plus that error. A saccade is a smooth blend from the old place:
 //!
 //! ```text
-//! velocity = PURSUIT_GAIN · FRAME_RATE · (target − at)          set at each frame
+//! velocity = PURSUIT_GAIN · FRAME_RATE_HZ · (target − at)          set at each frame
 //! pursued  = at + velocity · (time since that frame)
 //! progress = (time since the saccade began) / SACCADE_S         from 0 to 1
 //! gaze     = from + (pursued − from) · progress² · (3 − 2 · progress) + noise
@@ -15,7 +15,7 @@
 
 use std::ops::Range;
 
-use pacman::{Board, FRAME_RATE, Frame, Tile};
+use pacman::{Board, FRAME_RATE_HZ, Frame, Tile};
 use rand::prelude::*;
 use rand_pcg::Pcg64;
 use units::Point;
@@ -96,7 +96,7 @@ impl Eye {
             self.fixation = self.next_fixation(board, now_s);
             self.at = self.target(board);
         }
-        self.velocity_tiles_per_s = (self.target(board) - self.at) * (PURSUIT_GAIN * FRAME_RATE);
+        self.velocity_tiles_per_s = (self.target(board) - self.at) * (PURSUIT_GAIN * FRAME_RATE_HZ);
     }
 
     /// Where the eye points at `t_s`, which is within a frame of the newest. `None` in a blink.

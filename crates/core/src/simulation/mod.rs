@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use gaze::{Batch, RawSample, Screen};
 use pacman::simulator::Game;
-use pacman::{FRAME_RATE, Maze};
+use pacman::{FRAME_RATE_HZ, Maze};
 use units::Point;
 
 use self::eye::Eye;
@@ -79,7 +79,7 @@ impl Iterator for Rig {
             self.has_started = true;
             return Some(self.show_frame());
         }
-        let frame_due_s = self.game.frame().t.0 + 1.0 / FRAME_RATE;
+        let frame_due_s = self.game.frame().t.0 + 1.0 / FRAME_RATE_HZ;
         // A batch is sent with its last sample.
         let batch_due_s = self.sample_time_s(self.samples_sent + self.samples_per_batch - 1);
         if frame_due_s <= batch_due_s {

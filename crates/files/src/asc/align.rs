@@ -1,10 +1,10 @@
 //! Puts an ASC file's samples on a lab log's clock, between its frames.
 //!
-//! A log has no times of its own: its clock counts frames at [`FRAME_RATE`], whatever the screen did. So a sample
+//! A log has no times of its own: its clock counts frames at [`FRAME_RATE_HZ`], whatever the screen did. So a sample
 //! goes from the tracker's time to a frame, by [`super::timing`], and from there to game time:
 //!
 //! ```text
-//! game time = start_s + (frame(t) − first_frame) / FRAME_RATE
+//! game time = start_s + (frame(t) − first_frame) / FRAME_RATE_HZ
 //! ```
 //!
 //! Here `first_frame` and `start_s` are the number and the game time of the trial's first row. Samples from before
@@ -16,7 +16,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use gaze::RawSample;
-use pacman::FRAME_RATE;
+use pacman::FRAME_RATE_HZ;
 use predictor::Input;
 use predictor::attention::WINDOW_S;
 use units::{Arrival, Label};
@@ -89,7 +89,7 @@ impl Aligned {
         let (timing, samples) = self.tracker_trials.load(place)?;
         let in_game_time = move |sample: RawSample| {
             let frame = timing.frame_at(sample.t)?;
-            let since_start_s = (frame - first_frame as f64) / FRAME_RATE;
+            let since_start_s = (frame - first_frame as f64) / FRAME_RATE_HZ;
             (since_start_s >= 0.0).then_some(RawSample { t: start_s + since_start_s, ..sample })
         };
         let samples = samples.filter_map(move |sample| sample.map(&in_game_time).transpose());

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use gaze::RawSample;
-use pacman::FRAME_RATE;
+use pacman::FRAME_RATE_HZ;
 use regex::{Captures, Regex, RegexBuilder};
 use units::Pixel;
 
@@ -185,13 +185,13 @@ impl Trials {
         let usual_frame_s = median(measured_frame_s).or(median(lone_gaps_frame_s));
         if usual_frame_s.is_none() {
             tracing::warn!(
-                "{}: the frame messages do not show the screen's rate, so {FRAME_RATE} Hz is assumed; have the task \
+                "{}: the frame messages do not show the screen's rate, so {FRAME_RATE_HZ} Hz is assumed; have the task \
                 send several in each trial",
                 path.display()
             );
         }
         for (trial, frame_s) in self.list.iter_mut().zip(own_frame_s) {
-            trial.frame_s = frame_s.or(usual_frame_s).unwrap_or(1.0 / FRAME_RATE);
+            trial.frame_s = frame_s.or(usual_frame_s).unwrap_or(1.0 / FRAME_RATE_HZ);
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use units::{GameTime, Label};
 use wire::output::{Attention, Output};
 
 use super::epochs::Range;
-use super::{Happening, Joined};
+use super::{Joined, RecordedEvent};
 use crate::session::{self, Recorded, Step};
 
 /// Spans closer than this are one. Neither a junction nor a whole glimpse fits between them.
@@ -156,7 +156,7 @@ fn without_maps(mut step: Step) -> Step {
 }
 
 /// The epochs whose clock an event's span may be on. Events can come on the wrong side of a restart.
-fn epochs_of(happening: &Happening, [from, to]: [GameTime; 2], joined: &Joined) -> Vec<usize> {
+fn epochs_of(happening: &RecordedEvent, [from, to]: [GameTime; 2], joined: &Joined) -> Vec<usize> {
     let event = &happening.event;
     if let Some(junction) = event.attention_seq.and_then(|seq| joined.junction(seq)) {
         return vec![junction.moment.epoch];

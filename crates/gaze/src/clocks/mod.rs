@@ -128,7 +128,7 @@ impl Clocks {
 
     /// The offset that the pairs give less the one that arrivals give, in seconds.
     /// It changes only if a clock has moved.
-    pub fn sync_less_arrival(&self) -> Option<f64> {
+    pub fn sync_less_arrival_s(&self) -> Option<f64> {
         let stamp_s = self.tracker.newest_stamp_s;
         Some(self.offset_s(stamp_s)? - self.offset_by_arrival_s(stamp_s)?)
     }
@@ -150,7 +150,7 @@ impl Clocks {
     }
 
     /// How many seconds later than the least-delayed frames one stamped `t` has arrived.
-    pub fn frame_delay(&self, t: GameTime, arrival: Arrival) -> f64 {
+    pub fn frame_delay_s(&self, t: GameTime, arrival: Arrival) -> f64 {
         match self.game.offset_s(t.0) {
             Some(offset_s) => arrival.seconds() - t.0 - offset_s,
             None => 0.0,

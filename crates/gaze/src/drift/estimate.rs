@@ -65,14 +65,14 @@ impl DriftEstimate {
     }
 
     /// The offset's length in tiles, if the limit leaves more of it uncorrected than a settled estimate would.
-    pub fn beyond_limit(&self) -> Option<f64> {
+    pub fn beyond_limit_tiles(&self) -> Option<f64> {
         let limit_tiles = self.limit_tiles?;
         let length_tiles = self.offset.length();
         if length_tiles > limit_tiles + SETTLED_SD_TILES { Some(length_tiles) } else { None }
     }
 
     pub fn is_settled(&self) -> bool {
-        self.variance < SETTLED_SD_TILES * SETTLED_SD_TILES && self.beyond_limit().is_none()
+        self.variance < SETTLED_SD_TILES * SETTLED_SD_TILES && self.beyond_limit_tiles().is_none()
     }
 }
 

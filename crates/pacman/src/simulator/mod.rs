@@ -13,7 +13,7 @@ use rand::prelude::*;
 use rand_pcg::Pcg64;
 use units::{GameTime, Label};
 
-use crate::{Board, Direction, FRAME_RATE, Frame, Fruit, FruitKind, GhostMode, Maze, Phase, Tile};
+use crate::{Board, Direction, FRAME_RATE_HZ, Frame, Fruit, FruitKind, GhostMode, Maze, Phase, Tile};
 
 /// Ends the name of every simulated trial, so that a recording of one says what it is.
 pub const TRIAL_SUFFIX: &str = "-simulated";
@@ -88,7 +88,7 @@ impl Game {
     /// Plays one video frame.
     pub fn step(&mut self) {
         self.frame.seq += 1;
-        self.frame.t = GameTime(self.frame.seq as f64 / FRAME_RATE);
+        self.frame.t = GameTime(self.frame.seq as f64 / FRAME_RATE_HZ);
         self.pause_frames_left = self.pause_frames_left.saturating_sub(1);
         if self.pause_frames_left > 0 {
             return;
