@@ -20,7 +20,7 @@ use filter::fit::{Fixed, fit_filter};
 use filter::{Link, Trial};
 use gaze::DriftParameters;
 use predictor::Trace;
-use predictor::attention::{LinkParameters, Parameters, Target};
+use predictor::attention::{Parameters, Target, TargetRules};
 
 use crate::corpus::{Corpus, Network, cases};
 use crate::fit_forecast;
@@ -52,7 +52,7 @@ pub fn filter(corpus: &Corpus, parameters: &mut Parameters, fixed: Fixed, on_ste
     for near_steps in NEAR_STEPS {
         for pacman_chosen in [true, false] {
             let mut tried = *parameters;
-            tried.targets = LinkParameters { near_steps, pacman_chosen };
+            tried.targets = TargetRules { near_steps, pacman_chosen };
             let gain = filter_and_link(corpus, &mut tried, fixed)?;
             if gain > best_gain {
                 best_gain = gain;

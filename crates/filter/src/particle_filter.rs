@@ -9,10 +9,16 @@
 //! feature. After each trial they redraw the hypothesis from a proposal Q, which asks: had my present
 //! hypothesis been right just before the trials that I remember, which feature would pay now?
 //!
+//! A choice picks one stimulus, and so chooses the *set* of features that it has. On a *missed* trial there was no
+//! choice. In Pac-Man a trial is a junction and a feature is a kind of thing on the board: see
+//! `crates/core/src/junctions/learning.rs`.
+//!
 //! ```text
 //! h     the chance, on each trial, that the paying feature is drawn anew from all K
 //! p_r   the chance of reward when the paying feature is chosen; it is 1 − p_r when it is not
 //! n     how many trials before the present one, t, are remembered
+//! μ     how strongly the attended feature draws looking
+//! ε     how strongly every feature draws looking, attended or not
 //!
 //! switching   T(f, g) = (1 − h)·[f = g] + h/K
 //!
@@ -45,7 +51,9 @@
 //! 4. draw       particle     ~ Q(particle, ·)
 //! ```
 //!
-//! The update returns ln(likelihood), whose sum over trials `fit.rs` maximises.
+//! The update returns ln(likelihood), whose sum over trials `fit.rs` maximises. For speed the fit has a loop of its
+//! own over steps 1 to 3, so a change to the rule belongs in both. Forecasts use the belief; the particle is only
+//! published.
 //!
 //! # Assumptions and approximations
 //!
@@ -67,6 +75,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Choice, Link, Trial};
 
+/// Bounds the cost of a trial, and keeps the product of that many likelihoods within a float's range.
 const LONGEST_MEMORY_TRIALS: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -132,6 +141,8 @@ impl Filter {
     pub fn update(&mut self, trial: &Trial, parameters: &Parameters, link: &Link) -> f64 {
         let Parameters { h, p_r, n } = *parameters;
 
+        // `observe` and `propose` take several distributions side by side, as "lanes" that never mix.
+
         // 1. Observe the looking.
         let mut loglik = 0.0;
         if let Some(densities) = link.densities(&trial.looking) {
@@ -151,8 +162,8 @@ impl Filter {
             let onehot = f64::from(feature == self.particle);
             lanes.push([posterior, onehot]);
         }
-        let mut z = lanes.clone();
-        propose(&mut lanes, &mut z, self.memory.make_contiguous(), h, [p_r; 2]);
+        let mut room_for_z = vec![[0.0; 2]; lanes.len()];
+        propose(&mut lanes, &mut room_for_z, self.memory.make_contiguous(), h, [p_r; 2]);
         for (belief, &[next_prior, _]) in self.belief.iter_mut().zip(&lanes) {
             *belief = next_prior;
         }

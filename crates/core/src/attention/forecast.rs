@@ -1,5 +1,12 @@
 //! The forecast: the chance that the player looks at each tile, at a random moment of the 0.8 s after a frame.
 //!
+//! It is made once for each junction, on the frame at which Pac-Man steps onto the tile before it. It draws on:
+//!
+//! - the *network*, a vision transformer that sees the board. `choice` is its chance of each exit, and `rollout`
+//!   its attention to each 2×2 patch of tiles;
+//! - the particle filter's `belief`, over the kinds of [`Target`];
+//! - `last_gaze`, the mean of the last tenth of a second of steady gaze, less drift, if that is at most 0.6 s old.
+//!
 //! # The model
 //!
 //! Gaze is a mixture of Gaussians, with one component k for each thing that the player may look at:
@@ -9,7 +16,8 @@
 //! ```
 //!
 //! P is scaled to sum to 1 over the 28×32 tiles. [`FLOOR`] is a small uniform share. Places are in tiles.
-//! Below, `p.name` is one of the [`ForecastParameters`], which `gazecast fit` finds by maximum likelihood.
+//! Below, `p.name` is one of the [`ForecastParameters`], which `gazecast fit` finds by maximum likelihood. The
+//! shipped values are in `models/parameters.toml`. The plain numbers were chosen, not fitted.
 //!
 //! ```text
 //! component   ln w                                      mean                                     ln σ
@@ -23,13 +31,14 @@
 //!                      + p.screen_held · on_pacman
 //! ```
 //!
-//! Pac-Man has one σ along his heading and one across it. All but the halo and the screen add `p.spread_y` to
-//! ln σ in y. Food is the pellets, the energizers and the fruit. `heading` and `exit` are steps of one tile,
-//! `step` is a ghost's move while Pac-Man crossed his last tile, and `choice` is the network's chance of each exit.
+//! The halo is gaze near Pac-Man but on nothing, and the screen is gaze anywhere else. Pac-Man has one σ along his
+//! heading and one across it. All but the halo and the screen add `p.spread_y` to ln σ in y. Food is the pellets,
+//! the energizers and the fruit. `heading` and `exit` are steps of one tile. `step` is a ghost's move while Pac-Man
+//! crossed his last tile, or 0 if it leapt over 2 tiles, as through the tunnel.
 //!
 //! ```text
 //! closeness(d) = (1 + |d|² / 12)⁻³                      1 at no distance, and ½ at 1.8 tiles
-//! offset       = last_gaze − where gaze on Pac-Man would have been then
+//! offset       = last_gaze − (pacman + lead · heading)  both as they were then; `lead` is the drift model's
 //! on_pacman    = closeness(offset)                      whether the player was watching him
 //! carried      = p.recent_carry · on_pacman · offset    if so, part of the offset lasts
 //! turn         = Σ choice[exit] · exit                  the expected turn
@@ -56,8 +65,9 @@
 //!                     + p.food_in_hunt, while a ghost can be eaten
 //! ```
 //!
-//! `belief` is the particle filter's, over the kinds of [`Target`]. `rollout` is the network's attention to each
-//! 2×2 patch of tiles. With no recent gaze, its component is left out, and `offset` and every closeness are 0.
+//! A beaten ghost has been eaten, and is on its way home. What no way leads to, such as a ghost in its house, counts
+//! as 60 steps off, and a ghost that has just gone there counts as having come nearer. With no `last_gaze`, its
+//! component is left out, and `offset` and every closeness are 0.
 //!
 //! That is the forecast on the display. The tracker adds its drift, which is known only so well:
 //!
@@ -74,7 +84,7 @@
 //! - A tile gets the density at its centre, not the integral over it. That is close unless σ is under half a tile.
 //! - Mass off the grid is dropped, so P is conditional on gaze being on the grid.
 //! - For speed, Gaussians end at 4σ, components with a negligible π are left out, and maps are in single precision.
-//! - A log-weight is capped at 30, so that no weight overflows.
+//! - A log-weight is capped at 30, so that no weight overflows. For food, each of its two terms is.
 
 mod bell;
 #[cfg(test)]
@@ -87,7 +97,7 @@ use pacman::{Direction, Ghost, GhostMode, HEIGHT, PATCHES, Routes, TILES, Tile, 
 use units::Point;
 
 use self::bell::Bell;
-use super::{ForecastParameters, LinkParameters, Map, RecentGaze, Situation, Target};
+use super::{ForecastParameters, Map, RecentGaze, Situation, Target, TargetRules};
 
 /// The share of every map that is uniform, which bounds the loss on gaze that nothing explains.
 const FLOOR: f32 = 0.002;
@@ -134,7 +144,7 @@ impl Component {
 
 impl Forecaster {
     /// Builds the mixture. `routes` start at the junction.
-    pub fn new(situation: &Situation, routes: &Routes, link: LinkParameters, p: &ForecastParameters) -> Self {
+    pub fn new(situation: &Situation, routes: &Routes, target_rules: TargetRules, p: &ForecastParameters) -> Self {
         let terms = Terms::new(situation, routes, p);
         let board = &situation.board;
         let mut components = Vec::with_capacity(board.pellets.len() + 16);
@@ -149,7 +159,7 @@ impl Forecaster {
         if let Some(recent) = situation.recent {
             components.push(terms.last_gaze(recent));
         }
-        for (kind, tile) in Target::objects(board, routes, link) {
+        for (kind, tile) in Target::objects(board, routes, target_rules) {
             match kind.ghost_on(board) {
                 Some(ghost) => components.push(terms.ghost(kind, ghost)),
                 None => food.push(terms.food(kind, tile)),

@@ -19,7 +19,7 @@ pub use forecast::Forecaster;
 pub use map::Map;
 pub use parameters::{ModelHashError, Parameters};
 pub use situation::{RecentGaze, Situation};
-pub use targets::{LinkParameters, Shares, Target, TargetMap};
+pub use targets::{Shares, Target, TargetMap, TargetRules};
 pub use weights::ForecastParameters;
 
 /// How long after its frame a prediction holds.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::hashes::ModelHashError;
 use self::hashes::ModelHashes;
-use super::{ForecastParameters, LinkParameters};
+use super::{ForecastParameters, TargetRules};
 
 /// A warning names a model by this many digits of its hash.
 const SHOWN_DIGITS: usize = 12;
@@ -24,7 +24,7 @@ pub struct Parameters {
     pub filter: filter::Parameters,
     /// How the filter's attention shows in looking times.
     pub looking: filter::Link,
-    pub targets: LinkParameters,
+    pub targets: TargetRules,
     pub drift: DriftParameters,
     pub forecast: ForecastParameters,
     /// The simpler forecasts that `eval` compares with. Only it reads them.
@@ -41,7 +41,7 @@ impl Parameters {
         model_sha256: ModelHashes::UNKNOWN,
         filter: filter::Parameters::CONTROL,
         looking: filter::Link::PAPER,
-        targets: LinkParameters { near_steps: 5, pacman_chosen: true },
+        targets: TargetRules { near_steps: 5, pacman_chosen: true },
         drift: DriftParameters { lead: 0.8, memory_s: 20.0, warp: 0.3 },
         forecast: ForecastParameters::START,
         rivals: IgnoredAny,

@@ -4,7 +4,7 @@ use gaze::DriftEstimate;
 use pacman::{Board, Direction, Inference, Maze, Routes, Tile};
 use units::Point;
 
-use super::{LinkParameters, Map, TargetMap};
+use super::{Map, TargetMap, TargetRules};
 
 /// All that is known one tile before a junction.
 #[derive(Clone, Debug)]
@@ -41,7 +41,7 @@ impl Situation {
     }
 
     /// What gaze in the window counts towards. Pac-Man is at the junction, on average, during it.
-    pub fn targets(&self, routes: &Routes, link: LinkParameters) -> TargetMap {
-        TargetMap::new(&self.board, self.junction, routes, link)
+    pub fn targets(&self, routes: &Routes, target_rules: TargetRules) -> TargetMap {
+        TargetMap::new(&self.board, self.junction, routes, target_rules)
     }
 }

@@ -23,7 +23,7 @@ pub enum Target {
 /// How junctions are turned into the filter's trials.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct LinkParameters {
+pub struct TargetRules {
     /// A pellet is near when the way to it is at most this long.
     pub near_steps: u16,
     /// Whether every turn counts as choosing Pac-Man, or none does.
@@ -38,9 +38,9 @@ impl Target {
     pub fn objects<'a>(
         board: &'a Board,
         routes: &'a Routes,
-        link: LinkParameters,
+        target_rules: TargetRules,
     ) -> impl Iterator<Item = (Self, Tile)> + 'a {
-        let pellets = board.pellets.iter().map(move |&tile| (Self::of_pellet(tile, routes, link), tile));
+        let pellets = board.pellets.iter().map(move |&tile| (Self::of_pellet(tile, routes, target_rules), tile));
         let energizers = board.energizers.iter().map(|&tile| (Self::Energizer, tile));
         let fruit = board.fruit.map(|fruit| (Self::Fruit, fruit.tile));
         let ghost_slots = [Self::Ghost1, Self::Ghost2].into_iter().zip(board.ghosts);
@@ -48,9 +48,9 @@ impl Target {
         pellets.chain(energizers).chain(fruit).chain(ghosts)
     }
 
-    fn of_pellet(tile: Tile, routes: &Routes, link: LinkParameters) -> Self {
+    fn of_pellet(tile: Tile, routes: &Routes, target_rules: TargetRules) -> Self {
         match routes.steps(tile) {
-            Some(steps) if steps <= link.near_steps => Self::NearPellets,
+            Some(steps) if steps <= target_rules.near_steps => Self::NearPellets,
             _ => Self::FarPellets,
         }
     }
@@ -65,18 +65,18 @@ impl Target {
     }
 
     /// For each exit, the kinds whose nearest member lies that way. An absent kind is never chosen.
-    pub fn chosen(board: &Board, routes: &Routes, link: LinkParameters) -> [Features; 4] {
+    pub fn chosen(board: &Board, routes: &Routes, target_rules: TargetRules) -> [Features; 4] {
         let mut fewest_steps = [u16::MAX; Self::COUNT];
-        for (kind, tile) in Self::objects(board, routes, link) {
+        for (kind, tile) in Self::objects(board, routes, target_rules) {
             if let Some(steps) = routes.steps(tile) {
                 fewest_steps[kind as usize] = fewest_steps[kind as usize].min(steps);
             }
         }
         let is_nearest = |&(kind, tile): &(Self, Tile)| routes.steps(tile) == Some(fewest_steps[kind as usize]);
-        let always_chosen = link.pacman_chosen.then_some(Self::Pacman);
+        let always_chosen = target_rules.pacman_chosen.then_some(Self::Pacman);
 
         Direction::ALL.map(|exit| {
-            let nearest = Self::objects(board, routes, link).filter(is_nearest);
+            let nearest = Self::objects(board, routes, target_rules).filter(is_nearest);
             let this_way = nearest.filter(|&(_, tile)| routes.leads(exit, tile));
             let kinds = this_way.map(|(kind, _)| kind).chain(always_chosen);
             kinds.map(|kind| kind as usize).collect()
@@ -148,10 +148,10 @@ impl Territory {
 
 impl TargetMap {
     /// `routes` start at `pacman`, the tile that stands for him.
-    pub fn new(board: &Board, pacman: Tile, routes: &Routes, link: LinkParameters) -> Self {
+    pub fn new(board: &Board, pacman: Tile, routes: &Routes, target_rules: TargetRules) -> Self {
         let mut owners = vec![ELSEWHERE as u8; TILES];
         let mut best_claims = [i16::MAX; TILES];
-        let objects = Target::objects(board, routes, link);
+        let objects = Target::objects(board, routes, target_rules);
         for (kind, centre) in std::iter::once((Target::Pacman, pacman)).chain(objects) {
             let Territory { rank, radius_tiles } = Territory::of(kind);
             for y in -radius_tiles..=radius_tiles {
@@ -204,7 +204,7 @@ mod tests {
 
     use super::*;
 
-    const LINK: LinkParameters = LinkParameters { near_steps: 4, pacman_chosen: false };
+    const TARGET_RULES: TargetRules = TargetRules { near_steps: 4, pacman_chosen: false };
     const JUNCTION: Tile = Tile::new(6, 6);
 
     fn board() -> Board {
@@ -220,12 +220,12 @@ mod tests {
     fn an_exit_chooses_the_kinds_whose_nearest_member_lies_that_way() {
         let set = |targets: &[Target]| targets.iter().map(|&target| target as usize).collect::<Features>();
         let expected = [set(&[]), set(&[Target::Ghost2]), set(&[]), set(&[Target::NearPellets, Target::FarPellets])];
-        assert_eq!(Target::chosen(&board(), Maze::default().routes(JUNCTION), LINK), expected);
+        assert_eq!(Target::chosen(&board(), Maze::default().routes(JUNCTION), TARGET_RULES), expected);
     }
 
     #[test]
     fn actors_claim_tiles_before_pellets() {
-        let map = TargetMap::new(&board(), JUNCTION, Maze::default().routes(JUNCTION), LINK);
+        let map = TargetMap::new(&board(), JUNCTION, Maze::default().routes(JUNCTION), TARGET_RULES);
         let owners = [[7, 6], [6, 3], [15, 7], [6, 9], [20, 20], [-1, 0]].map(|tile| map.owner(tile.into()));
         assert_eq!(owners, [Some(0), Some(1), Some(2), Some(6), None, None]);
     }

@@ -1,11 +1,13 @@
 //! The drift model: the tracker's error, which is measured minus true gaze, learned without fixation targets.
 //!
 //! The player mostly looks at objects whose places are known. So the drift is the shift that best lines
-//! gaze up with those objects. All lengths are in tiles.
+//! gaze up with those objects. All lengths are in the game's tiles, each about a degree on the default screen.
+//! The constants were chosen, not fitted. Those that are fitted are the [`DriftParameters`].
 //!
 //! # Model
 //!
 //! An observation `i` is a [`Glimpse`] (about 0.1 s of fixation or pursuit) with the [`Scene`] on the display.
+//! The scene's *leader* is the object that the player steers and mostly watches, and its *heading* is its last step.
 //!
 //! ```text
 //! g_i = true gaze + d + u_i
@@ -16,8 +18,8 @@
 //! ```
 //!
 //! True gaze is on one of the scene's objects, with Gaussian scatter σ, or else on nothing, with a flat
-//! density ε. Object `k` is at `x_k` and has a prior weight `a_k`. The object that fits best is taken to be
-//! the one that was looked at, and `x_i` is its place:
+//! density ε, which is relative to the peak on an object of weight 1. Object `k` is at `x_k` and has a prior
+//! weight `a_k`. The object that fits best is taken to be the one that was looked at, and `x_i` is its place:
 //!
 //! ```text
 //! c_i(d) = max over k of  a_k · exp(−|g_i − u_i − x_k − d|² / 2σ²)    closeness; 0 if under exp(−4.5)
@@ -27,6 +29,9 @@
 //!
 //! σ = 1.3 tiles    ε = 0.05
 //! ```
+//!
+//! The experiment gives the weights. In Pac-Man `a_k` is 1 for him and the ghosts, and 0.3 for an energizer or a
+//! fruit. The N pellets share 0.3, so from N = 28 they explain nothing: in a full maze one is near any place.
 //!
 //! # The offset
 //!
@@ -41,7 +46,8 @@
 //! ```
 //!
 //! `e_i` and `r_i` depend on `d`, so the equations are repeated: this is expectation-maximisation (EM).
-//! Age is counted in seconds of evidence, so nothing fades in a pause.
+//! Age is counted in seconds of evidence, so nothing fades in a pause. The shipped `memory_s` is 20 s. The offset
+//! has *settled* when its standard deviation is under 0.7 tiles, and it is within the experimenter's limit.
 //!
 //! The prior's weight is `w_0 = σ² / sd²`. It is `d_0 = 0` with `sd = 2` tiles, unless there has been an
 //! anchor: a fixation on a known place, or an offset given by the experimenter. An anchor discards every
@@ -61,9 +67,10 @@
 //! evidence = max over m of  Σ (i = 1 … m)  n_i · ln(L_i(d') / L_i(d))
 //! ```
 //!
-//! A jump needs 12 nats, from several places and more than one heading. Then only those `m` observations are
-//! kept, and the offset is fitted afresh. While the evidence is that strong but not that broad, the offset
-//! stays, and its variance grows by a quarter of its squared distance from the rival.
+//! A jump needs 12 nats, with 3.5 of them from outside the best heading, and from gaze that is spread over 1.5 tiles
+//! (RMS). Then only those `m` observations are kept, any anchor is dropped, and the offset is fitted afresh. A jump
+//! of over 3 tiles also makes the warp uncertain again. While the evidence is that strong but not that broad, the
+//! offset stays, and its variance grows by a quarter of its squared distance from the rival.
 //!
 //! # The warp
 //!

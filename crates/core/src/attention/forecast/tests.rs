@@ -6,10 +6,10 @@ use gaze::DriftEstimate;
 use pacman::{Board, Direction, Fruit, FruitKind, Ghost, GhostMode, Inference, Maze, TILES, Tile};
 use units::Point;
 
-use crate::attention::{ForecastParameters, Forecaster, LinkParameters, Map, RecentGaze, Situation, Target};
+use crate::attention::{ForecastParameters, Forecaster, Map, RecentGaze, Situation, Target, TargetRules};
 
 const JUNCTION: Tile = Tile::new(6, 6);
-const LINK: LinkParameters = LinkParameters { near_steps: 4, pacman_chosen: true };
+const TARGET_RULES: TargetRules = TargetRules { near_steps: 4, pacman_chosen: true };
 
 /// Made up. None is 0 and no two are equal, so a term that is dropped, or swapped for another, shows.
 const PARAMETERS: ForecastParameters = ForecastParameters {
@@ -116,7 +116,7 @@ fn situation_without_gaze() -> Situation {
 }
 
 fn forecaster(situation: &Situation, parameters: &ForecastParameters) -> Forecaster {
-    Forecaster::new(situation, Maze::default().routes(JUNCTION), LINK, parameters)
+    Forecaster::new(situation, Maze::default().routes(JUNCTION), TARGET_RULES, parameters)
 }
 
 fn chance_at(map: &Map, tile: [i16; 2]) -> f64 {
@@ -147,7 +147,7 @@ fn a_busy_situation_gives_the_pinned_maps_and_shares() {
         [2.60266e-2, 2.17790e-2, 6.95853e-3, 3.30248e-3, 5.65301e-3, 3.29670e-3, 4.96277e-3, 6.33594e-3, 8.64944e-6];
     assert_close(probed(&forecaster.on_tracker()), pinned);
 
-    let targets = situation.targets(Maze::default().routes(JUNCTION), LINK);
+    let targets = situation.targets(Maze::default().routes(JUNCTION), TARGET_RULES);
     let shares = targets.shares(on_display.iter().copied().map(f64::from).enumerate());
     let pinned = [4.77844e-1, 8.06036e-2, 1.11167e-2, 1.64679e-2, 6.30009e-2, 1.25181e-1, 1.21357e-1, 1.04428e-1];
     assert_close(shares.values(), pinned);
