@@ -24,4 +24,4 @@ pub use pacman::{Direction, Ending, Tile};
 pub use predictor::attention::{Map, Shares};
 pub use subscriber::{SubscribeError, Subscriber};
 pub use units::{GameTime, Label, Pixel};
-pub use wire::output::{Attention, Belief, Focus, Outcome, Output};
+pub use wire::output::{Ahead, Attention, Belief, Focus, Now, Outcome, Outlook, Output};

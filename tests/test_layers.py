@@ -14,7 +14,8 @@ MAY_KNOW = {
     "gaze": {"units"},
     "filter": {"units"},
     "pacman": {"units"},
-    "core": {"units", "gaze", "filter", "pacman"},
+    "outlook": {"units", "gaze", "filter"},
+    "core": {"units", "gaze", "filter", "pacman", "outlook"},
 }
 
 

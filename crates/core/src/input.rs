@@ -1,12 +1,14 @@
 //! Everything that can change the predictor's state.
 
 use gaze::{Batch, Clocks, DriftChange};
-use pacman::{Frame, Maze};
+use outlook::Object;
+use pacman::{Frame, Maze, Phase};
 use units::{Arrival, GameTime, Label, Note, TrackerTime};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
     Frame(Frame),
+    Objects(ObjectsFrame),
     Gaze(Batch),
     Sync(SyncPair),
     Event(Event),
@@ -19,7 +21,7 @@ pub enum Input {
         maze: Maze,
     },
     Drift(DriftChange),
-    /// Forget the junction history, the filters and the drift.
+    /// Forget the junction history, the filters, the drift, and what outlooks have learned.
     Reset,
     /// Play is over: give every open prediction its outcome.
     Finish,
@@ -30,11 +32,23 @@ impl Input {
     pub fn set_clocks(&self, clocks: &mut Clocks, arrival: Arrival) {
         match self {
             Self::Frame(frame) => clocks.observe_game(frame.t, arrival),
+            Self::Objects(frame) => clocks.observe_game(frame.t, arrival),
             Self::Sync(pair) => clocks.sync(pair.game_t, pair.tracker_t),
             Self::Gaze(batch) => batch.set_clock(clocks, arrival),
             _ => {}
         }
     }
+}
+
+/// One video frame of any task.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ObjectsFrame {
+    pub seq: u64,
+    pub t: GameTime,
+    pub trial: Label,
+    pub phase: Phase,
+    pub tag: Option<Note>,
+    pub objects: Vec<Object>,
 }
 
 /// Both clocks, read at one moment.

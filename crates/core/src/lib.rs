@@ -4,15 +4,17 @@
 //! the tests all drive the one [`Predictor`], so they agree to the bit.
 //!
 //! - [`attention`] is the mathematics of the forecast.
-//! - `junctions` and `feature_task` are the two experiments. Both read one [`gaze::GazeView`].
+//! - `junctions`, `outlooks` and `feature_task` are the three experiments. All read one [`gaze::GazeView`].
 //! - [`diagnosis`] says when input cannot be used.
 //! - [`stored`] is the predictor's state as recordings keep it.
 
 pub mod attention;
+mod continuity;
 pub mod diagnosis;
 mod feature_task;
 mod input;
 mod junctions;
+mod outlooks;
 pub mod output;
 mod predictor;
 mod refusal;
@@ -23,7 +25,7 @@ pub mod stored;
 #[cfg(test)]
 mod tests;
 
-pub use input::{Area, Event, Input, Looking, SyncPair, TaskTrial};
+pub use input::{Area, Event, Input, Looking, ObjectsFrame, SyncPair, TaskTrial};
 pub use junctions::{Case, Counts, Trace};
 pub use predictor::Predictor;
 pub use refusal::{DamagedState, InvalidSettings, Refusal};

@@ -1,5 +1,6 @@
 //! What the predictor says. The `wire` crate makes these into the messages of `proto/README.md`.
 
+use outlook::Forecast;
 use pacman::{Direction, Ending, Tile};
 use units::{GameTime, Label, Note, Pixel, Point};
 
@@ -10,6 +11,21 @@ pub enum Output {
     Attention(Box<Attention>),
     Outcome(Outcome),
     Focus(Focus),
+    Outlook(Box<Outlook>),
+}
+
+/// The forecast of gaze from one frame of any task.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outlook {
+    /// Counts outlooks from 1.
+    pub seq: u64,
+    pub frame_seq: u64,
+    pub frame_t: GameTime,
+    pub trial: Label,
+    pub tag: Option<Note>,
+    /// Measured minus true gaze.
+    pub drift_px: Pixel,
+    pub forecast: Forecast,
 }
 
 /// The prediction for one approach to a junction.

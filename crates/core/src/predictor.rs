@@ -4,14 +4,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gaze::{Batch, Clocks, DriftEstimate, DriftStatus, GazeView, History};
-use pacman::{Frame, Inference, Maze, State, Tile};
+use outlook::{Ablation, Examples};
+use pacman::{Direction, Frame, Inference, Maze, State, Tile};
 use units::{Arrival, GameTime};
 
 use crate::attention::{Condensed, Parameters};
+use crate::continuity::Continuity;
 use crate::diagnosis::{Diagnosis, Sockets, Warning};
 use crate::feature_task::FeatureTask;
-use crate::junctions::{Continuity, Junctions, Sources};
-use crate::{DamagedState, Event, Input, InvalidSettings, Refusal, Settings, Sink, Snapshot, Trace};
+use crate::junctions::{Junctions, Sources};
+use crate::outlooks::{self, Outlooks, Study};
+use crate::output::Output;
+use crate::{DamagedState, Event, Input, InvalidSettings, ObjectsFrame, Refusal, Settings, Sink, Snapshot, Trace};
 
 /// The same inputs, at the same times, from the same [`Snapshot`], give the same outputs to the bit.
 ///
@@ -22,6 +26,8 @@ pub struct Predictor {
     condensed: Option<Condensed>,
     gaze: GazeView,
     junctions: Junctions,
+    outlooks: Outlooks,
+    study: Study,
     task: FeatureTask,
     /// It changes no output, so a snapshot leaves it out.
     diagnosis: Diagnosis,
@@ -38,6 +44,8 @@ impl Predictor {
             condensed,
             gaze: GazeView::new(&settings.drift),
             junctions: Junctions::new(settings.seed),
+            outlooks: Outlooks::default(),
+            study: Study::default(),
             task: FeatureTask::new(&settings),
             diagnosis: Diagnosis::default(),
             settings,
@@ -70,6 +78,7 @@ impl Predictor {
                 self.diagnosis.observe_frame(now, frame, taken.is_ok(), self.gaze.history.newest());
                 taken?;
             }
+            Input::Objects(frame) => self.take_objects(now, frame, sink)?,
             Input::Gaze(batch) => self.take_gaze(now, batch),
             Input::Sync(pair) => {
                 self.gaze.clocks.sync(pair.game_t, pair.tracker_t);
@@ -107,19 +116,53 @@ impl Predictor {
         sink: Sink,
     ) -> Result<(), Refusal> {
         let admitted = self.junctions.admit(now, frame, &self.settings)?;
-        if admitted.continuity == Continuity::NewClock {
+        let maze = Arc::clone(&admitted.maze);
+        let continuity = admitted.continuity;
+        self.advance_to(frame.t, continuity, sink);
+
+        let drift = self.drift();
+        let sources = Sources { settings: &self.settings, drift, inference, condensed: self.condensed.as_ref() };
+        let expected_turn = &mut self.outlooks.maze_scene.expected_turn;
+        self.junctions.take_frame(now, frame, admitted, &sources, &mut |output| {
+            if let Output::Attention(attention) = &output {
+                *expected_turn = Some((attention.junction, Direction::likeliest(&attention.choice)));
+            }
+            sink(output);
+        });
+
+        // A junction's prediction has left by now.
+        let sources = outlooks::Sources { settings: &self.settings, gaze: &self.gaze, drift, study: &mut self.study };
+        self.outlooks.take_frame(frame, &maze, continuity, sources, sink);
+        self.gaze.clocks.observe_game(frame.t, now);
+        Ok(())
+    }
+
+    fn take_objects(&mut self, now: Arrival, frame: &ObjectsFrame, sink: Sink) -> Result<(), Refusal> {
+        let continuity = self.outlooks.admit(now, frame)?;
+        if self.frame().is_some() {
+            // The rig has gone on from Pac-Man to another task.
+            self.junctions.finish(&self.gaze, &self.settings, sink);
+        }
+        self.advance_to(frame.t, continuity, sink);
+        self.junctions.play.last_t = Some(frame.t);
+
+        let drift = self.drift();
+        let sources = outlooks::Sources { settings: &self.settings, gaze: &self.gaze, drift, study: &mut self.study };
+        self.outlooks.take_objects(now, frame, continuity, sources, sink);
+        self.gaze.clocks.observe_game(frame.t, now);
+        Ok(())
+    }
+
+    /// Brings the view of gaze up to a frame at `t`.
+    fn advance_to(&mut self, t: GameTime, continuity: Continuity, sink: Sink) {
+        if continuity == Continuity::NewClock {
             self.finish(sink);
-            self.gaze.restart_clock(self.junctions.play.last_t, frame.t);
+            self.gaze.restart_clock(self.junctions.play.last_t, t);
             self.junctions.learner.last_glimpse = None;
         } else {
             // The gaze before this frame was on the last one, so it is learned from first.
-            self.learn_before(frame.t);
+            self.learn_before(t);
         }
-        let sources =
-            Sources { settings: &self.settings, drift: self.drift(), inference, condensed: self.condensed.as_ref() };
-        self.junctions.take_frame(now, frame, admitted, &sources, sink);
-        self.gaze.clocks.observe_game(frame.t, now);
-        Ok(())
     }
 
     fn take_gaze(&mut self, now: Arrival, batch: &Batch) {
@@ -154,12 +197,16 @@ impl Predictor {
     pub fn exclude(&mut self, span: [GameTime; 2]) {
         self.gaze.correction.unlearn(span, &self.settings.drift, &self.settings.parameters.drift);
         self.gaze.exclusions.add(span);
+        if let Some(examples) = &mut self.study.examples {
+            examples.exclude(span);
+        }
         self.junctions.learner.unlearn(&self.gaze.exclusions);
     }
 
     fn finish(&mut self, sink: Sink) {
         self.junctions.finish(&self.gaze, &self.settings, sink);
         self.task.publish(&self.gaze, &self.settings, sink);
+        self.outlooks.last = None;
     }
 
     fn reset(&mut self, sink: Sink) {
@@ -168,6 +215,7 @@ impl Predictor {
         self.junctions.learner.last_glimpse = None;
         self.gaze.correction.reset(&self.settings.drift);
         self.task.restart(&self.settings);
+        self.outlooks.reset();
     }
 
     fn drift(&self) -> DriftEstimate {
@@ -182,6 +230,7 @@ impl Predictor {
             settings: self.settings.clone(),
             gaze: self.gaze.clone(),
             junctions: self.junctions.clone(),
+            outlooks: self.outlooks.clone(),
             task: self.task.clone(),
         }
     }
@@ -189,7 +238,7 @@ impl Predictor {
     /// Takes up a snapshot's state, but keeps this predictor's own settings.
     /// Whatever starts from a setting that differs starts again.
     pub fn restore(&mut self, snapshot: Snapshot) -> Result<(), DamagedState> {
-        let Snapshot { settings: saved, mut gaze, mut junctions, mut task } = snapshot;
+        let Snapshot { settings: saved, mut gaze, mut junctions, mut outlooks, mut task } = snapshot;
         let has_other_seed = saved.seed != self.settings.seed;
         if has_other_seed {
             junctions.learner.reseed(self.settings.seed);
@@ -201,12 +250,18 @@ impl Predictor {
             gaze.correction.reset(&self.settings.drift);
             junctions.learner.last_glimpse = None;
         }
-        if !junctions.is_whole() || !task.is_whole(&self.settings) {
+        if saved.display() != self.settings.display() || saved.outlook.learn != self.settings.outlook.learn {
+            outlooks.reset();
+        } else if saved.outlook != self.settings.outlook || saved.outlook_model != self.settings.outlook_model {
+            outlooks.watcher.forget_tuning();
+        }
+        if !junctions.is_whole() || !outlooks.watcher.is_whole() || !task.is_whole(&self.settings) {
             return Err(DamagedState);
         }
         junctions.trace = self.junctions.trace.take();
         self.gaze = gaze;
         self.junctions = junctions;
+        self.outlooks = outlooks;
         self.task = task;
         Ok(())
     }
@@ -268,6 +323,20 @@ impl Predictor {
 
     pub fn take_trace(&mut self) -> Option<Trace> {
         self.junctions.trace.take()
+    }
+
+    /// From now on makes outlooks without these things.
+    pub fn ablate_outlooks(&mut self, without: Ablation) {
+        self.study.without = without;
+    }
+
+    /// From now on keeps frames as examples for training, at least `spacing_s` apart, and makes no outlook.
+    pub fn start_examples(&mut self, spacing_s: f64) {
+        self.study.examples = Some(Examples::new(spacing_s));
+    }
+
+    pub fn take_examples(&mut self) -> Option<Examples> {
+        self.study.examples.take()
     }
 
     /// Makes `spans` the only ones in which gaze teaches nothing.

@@ -13,8 +13,11 @@ pub enum Refusal {
     #[error("frame: {problem} of maze {maze:?}")]
     PacmanMisplaced { problem: Misplaced, maze: String },
     /// The frame is older than the last, and nothing shows that the game has restarted.
-    #[error("frame: seq {seq} is out of order: {last} came before it")]
-    OutOfOrder { seq: u64, last: u64 },
+    #[error("{topic}: seq {seq} is out of order: {last} came before it")]
+    OutOfOrder { topic: &'static str, seq: u64, last: u64 },
+    /// Two objects of one frame have the same id, so neither could be followed.
+    #[error("objects: two objects have the id {id:?}; each needs its own")]
+    RepeatedId { id: String },
     /// The trial chooses, or gives an area for, a feature beyond the settings' number.
     #[error("trial: there is no feature {feature}: the config has {features}")]
     NoSuchFeature { feature: usize, features: usize },

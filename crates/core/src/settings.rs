@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use filter::MOST_FEATURES;
 use gaze::{DriftSettings, Screen};
+use outlook::{Display, OutlookSettings};
 use pacman::Maze;
 use serde::{Deserialize, Serialize};
 use units::Pixel;
@@ -25,6 +26,11 @@ pub struct Settings {
     pub drift: DriftSettings,
     pub task: TaskSettings,
     pub parameters: Parameters,
+    #[serde(default)]
+    pub outlook: OutlookSettings,
+    /// With none, as in a recording from before there were outlooks, frames get no outlook.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outlook_model: Option<Arc<outlook::Model>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,7 +52,7 @@ pub struct TaskSettings {
 }
 
 impl Settings {
-    /// The defaults, with a player's parameters.
+    /// The defaults, with a player's parameters and no outlook model.
     pub fn new(parameters: Parameters) -> Self {
         Self {
             seed: 0,
@@ -57,7 +63,13 @@ impl Settings {
             drift: DriftSettings::default(),
             task: TaskSettings::default(),
             parameters,
+            outlook: OutlookSettings::default(),
+            outlook_model: None,
         }
+    }
+
+    pub fn display(&self) -> Display {
+        Display { size_px: self.screen.size_px(), px_per_deg: self.screen.px_per_deg() }
     }
 }
 
@@ -86,9 +98,18 @@ impl Settings {
     }
 
     fn check_each(&self) -> Result<()> {
-        let Screen { origin_px: Pixel(x, y), tile_px } = self.screen;
+        let Screen { origin_px: Pixel(x, y), tile_px, size_px, px_per_deg } = self.screen;
         ensure!(x.is_finite() && y.is_finite(), "screen.origin_px must be finite");
         ensure!(tile_px.is_normal() && tile_px > 0.0, "screen.tile_px is {tile_px}, and must be positive");
+        if let Some(size @ [width, height]) = size_px {
+            let is_in_range = size.iter().all(|px| (16.0..=100_000.0).contains(px));
+            ensure!(is_in_range, "screen.size_px is [{width}, {height}], and must be the screen's size in pixels");
+        }
+        if px_per_deg.is_some() {
+            let is_in_range = self.screen.px_per_deg().iter().all(|px| (1.0..=1000.0).contains(px));
+            ensure!(is_in_range, "screen.px_per_deg must be from 1 to 1000: it is pixels to a degree, often 25 to 50");
+        }
+        self.outlook.check().map_err(|error| anyhow!("outlook.{error}"))?;
         ensure!(self.gaze.saccade_tiles_per_s > 0.0, "gaze.saccade_tiles_per_s must be positive");
         ensure!((2..=MOST_FEATURES).contains(&self.task.features), "task.features must be from 2 to {MOST_FEATURES}");
         ensure!(self.mazes.contains_key(&self.maze), "there is no maze named {:?}", self.maze);

@@ -10,6 +10,7 @@ use units::{Arrival, GameTime};
 use crate::Settings;
 use crate::feature_task::FeatureTask;
 use crate::junctions::Junctions;
+use crate::outlooks::Outlooks;
 
 /// All that decides what a predictor says next. [`crate::stored`] is its form in a recording.
 #[derive(Clone)]
@@ -17,6 +18,7 @@ pub struct Snapshot {
     pub settings: Settings,
     pub(crate) gaze: GazeView,
     pub(crate) junctions: Junctions,
+    pub(crate) outlooks: Outlooks,
     pub(crate) task: FeatureTask,
 }
 

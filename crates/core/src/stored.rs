@@ -45,7 +45,7 @@ struct Memory<Tag> {
 }
 
 impl<Tag: From<Note>> From<Snapshot> for State<Tag> {
-    fn from(Snapshot { settings, gaze, junctions, task }: Snapshot) -> Self {
+    fn from(Snapshot { settings, gaze, junctions, task, .. }: Snapshot) -> Self {
         let gaze = gaze::stored::GazeView::from(gaze);
         let learner = Learner {
             filter: junctions.learner.filter.into(),
@@ -97,7 +97,7 @@ impl<Tag: Into<Note>> From<State<Tag>> for Snapshot {
             outcomes: memory.outcome_seq,
             trace: None,
         };
-        Self { settings, gaze: gaze.into(), junctions, task: memory.task.into() }
+        Self { settings, gaze: gaze.into(), junctions, outlooks: Default::default(), task: memory.task.into() }
     }
 }
 
@@ -149,7 +149,7 @@ struct Frame<Tag> {
 
 impl<Tag: From<Note>> From<pacman::Frame> for Frame<Tag> {
     fn from(live: pacman::Frame) -> Self {
-        let pacman::Frame { seq, t, trial, board, game, phase, juice, maze, tag } = live;
+        let pacman::Frame { seq, t, trial, board, game, phase, juice, maze, tag, .. } = live;
         Self { seq, t, trial, board: board.into(), game, phase, juice, maze, tag: tag.map(Tag::from) }
     }
 }
@@ -157,7 +157,18 @@ impl<Tag: From<Note>> From<pacman::Frame> for Frame<Tag> {
 impl<Tag: Into<Note>> From<Frame<Tag>> for pacman::Frame {
     fn from(stored: Frame<Tag>) -> Self {
         let Frame { seq, t, trial, board, game, phase, juice, maze, tag } = stored;
-        Self { seq, t, trial, board: board.into(), game, phase, juice, maze, tag: tag.map(Tag::into) }
+        Self {
+            seq,
+            t,
+            trial,
+            board: board.into(),
+            sprites: Default::default(),
+            game,
+            phase,
+            juice,
+            maze,
+            tag: tag.map(Tag::into),
+        }
     }
 }
 

@@ -212,7 +212,7 @@ fn a_refused_frame_changes_nothing() {
     assert!(run.try_show([13, 15]).unwrap_err().to_string().contains("ghost house"));
     run.now -= STEP_S;
     run.then(|frame| restamp(frame, 0, GameTime(100.0)));
-    assert_eq!(run.try_show([4, 6]), Err(Refusal::OutOfOrder { seq: 0, last: 1 }));
+    assert_eq!(run.try_show([4, 6]), Err(Refusal::OutOfOrder { topic: "frame", seq: 0, last: 1 }));
 
     run.now += STEP_S;
     run.then(|frame| restamp(frame, 2, GameTime(100.0) + STEP_S + STEP_S)).walk(&CROSSING[2..]).story();

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use gaze::{DriftSettings, Screen};
 use ipnet::IpNet;
+use outlook::OutlookSettings;
 use pacman::Maze;
 use predictor::{GazeSettings, Settings, TaskSettings};
 use serde::de::{self, DeserializeOwned};
@@ -16,7 +17,7 @@ use units::Label;
 use vit::{EngineKind, Model};
 
 pub use crate::parameters::default_settings;
-use crate::{asc, condensed, parameters, text};
+use crate::{asc, condensed, outlook_model, parameters, text};
 
 /// The game's socket has this port by default, and the other three follow it.
 const FIRST_PORT: usize = 5555;
@@ -27,6 +28,7 @@ pub struct Config {
     pub model: Option<PathBuf>,
     pub engine: Option<EngineKind>,
     pub parameters: Option<PathBuf>,
+    pub outlook_model: Option<PathBuf>,
     /// A maze's name, or its file.
     #[serde(deserialize_with = "maze_name")]
     pub maze: Option<String>,
@@ -36,6 +38,7 @@ pub struct Config {
     gaze: Option<GazeSettings>,
     drift: Option<DriftSettings>,
     task: Option<TaskSettings>,
+    outlook: Option<OutlookSettings>,
     pub sockets: Sockets,
     pub recording: Recording,
     pub realtime: Realtime,
@@ -135,8 +138,9 @@ impl Config {
         config.given = toml::from_str(&text)?;
         config.path = Some(path.to_owned());
         config.folder = path.parent().unwrap_or(path).to_owned();
-        let named = [&mut config.model, &mut config.parameters, &mut config.recording.folder].into_iter().flatten();
-        for file in named.chain(config.mazes.values_mut()) {
+        let named =
+            [&mut config.model, &mut config.parameters, &mut config.outlook_model, &mut config.recording.folder];
+        for file in named.into_iter().flatten().chain(config.mazes.values_mut()) {
             *file = config.folder.join(&file);
         }
         Ok(config)
@@ -145,7 +149,7 @@ impl Config {
     /// Every file that this config has a command read: itself, the model with its data files, the parameters, the
     /// mazes and the ASC file. They need not exist.
     pub fn input_files(&self) -> Vec<PathBuf> {
-        let named = [&self.path, &self.model, &self.parameters, &self.asc.file];
+        let named = [&self.path, &self.model, &self.parameters, &self.outlook_model, &self.asc.file];
         let mut files: Vec<PathBuf> = named.into_iter().flatten().cloned().collect();
         if let Some(model) = &self.model {
             files.extend(Model::data_files(model));
@@ -173,6 +177,10 @@ impl Config {
             let text = text::read(path)?;
             settings.parameters = parameters::parse(&text).with_context(invalid)?;
         }
+        if let Some(path) = &self.outlook_model {
+            settings.outlook_model = Some(Arc::new(outlook_model::read(path)?));
+        }
+        settings.outlook = self.overlay("outlook", self.outlook.clone(), settings.outlook)?;
         settings.seed = self.seed.unwrap_or(settings.seed);
         settings.screen = self.overlay("screen", self.screen, settings.screen)?;
         settings.gaze = self.overlay("gaze", self.gaze, settings.gaze)?;

@@ -11,6 +11,7 @@ pub mod lablog;
 pub mod marks;
 mod mat;
 pub mod npz;
+pub mod outlook_model;
 pub mod output;
 pub mod parameters;
 pub mod pipeline;

@@ -12,7 +12,7 @@ pub fn shipped() -> Parameters {
 
 /// The settings of an empty config.
 pub fn default_settings() -> Settings {
-    Settings::new(shipped())
+    Settings { outlook_model: Some(crate::outlook_model::shipped()), ..Settings::new(shipped()) }
 }
 
 pub fn parse(text: &str) -> Result<Parameters> {

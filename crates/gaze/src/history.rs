@@ -198,6 +198,20 @@ impl History {
         self.samples.get(index).map(|sample| sample.t)
     }
 
+    /// The last valid sample at or before `t`, and the first after it.
+    pub fn around(&self, t: GameTime) -> [Option<Sample>; 2] {
+        let after = self.samples.partition_point(|sample| sample.t <= t);
+        let before = after.checked_sub(1).map(|index| self.samples[index]);
+        [before, self.samples.get(after).copied()]
+    }
+
+    /// The valid sample nearest to `t`, if it is within `reach_s`.
+    pub fn nearest(&self, t: GameTime, reach_s: f64) -> Option<Sample> {
+        let distance_s = |sample: &Sample| (sample.t - t).abs();
+        let in_reach = self.around(t).into_iter().flatten().filter(|sample| distance_s(sample) <= reach_s);
+        in_reach.min_by(|a, b| distance_s(a).total_cmp(&distance_s(b)))
+    }
+
     /// The valid samples after `start`, up to and including `end`.
     pub fn between(&self, start: GameTime, end: GameTime) -> vec_deque::Iter<'_, Sample> {
         let first = self.samples.partition_point(|sample| sample.t <= start);

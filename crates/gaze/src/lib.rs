@@ -24,5 +24,5 @@ pub use correction::{
 pub use drift::{DriftEstimate, DriftParameters, Object, Scene};
 pub use exclusions::Exclusions;
 pub use history::{Glimpse, History, MOST_REPEATS, Sample};
-pub use screen::Screen;
+pub use screen::{Scale, Screen};
 pub use view::{Batch, GazeView, RawSample};

@@ -14,15 +14,41 @@ pub struct Screen {
     pub origin_px: Pixel,
     /// The side of a tile.
     pub tile_px: f64,
+    /// The whole screen's width and height.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size_px: Option<[f64; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub px_per_deg: Option<Scale>,
+}
+
+/// Pixels to a degree of visual angle.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a number of pixels, or [x, y]")]
+pub enum Scale {
+    Both(f64),
+    Each([f64; 2]),
 }
 
 impl Default for Screen {
     fn default() -> Self {
-        Self { origin_px: Pixel(610.0, 140.0), tile_px: 25.0 }
+        Self { origin_px: Pixel(610.0, 140.0), tile_px: 25.0, size_px: None, px_per_deg: None }
     }
 }
 
 impl Screen {
+    /// `size_px` or, if that is not given, the lab's.
+    pub fn size_px(&self) -> [f64; 2] {
+        self.size_px.unwrap_or([1920.0, 1080.0])
+    }
+
+    /// `px_per_deg` along x and y. If it is not given, a tile is taken to be a degree, as it is in the lab.
+    pub fn px_per_deg(&self) -> [f64; 2] {
+        match self.px_per_deg.unwrap_or(Scale::Both(self.tile_px)) {
+            Scale::Both(px) => [px, px],
+            Scale::Each(each) => each,
+        }
+    }
+
     /// A pixel's place in tiles.
     pub fn point(&self, Pixel(x_px, y_px): Pixel) -> Point {
         let Pixel(left_px, top_px) = self.origin_px;

@@ -1,7 +1,7 @@
 //! One video frame's game state.
 
 use serde::{Deserialize, Serialize};
-use units::{GameTime, Label, Note};
+use units::{GameTime, Label, Note, Pixel};
 
 use crate::Board;
 
@@ -30,6 +30,7 @@ pub struct Frame {
     pub t: GameTime,
     pub trial: Label,
     pub board: Board,
+    pub sprites: Sprites,
     pub game: Option<Label>,
     pub phase: Phase,
     /// Drops so far in this trial, if the rig counts them.
@@ -39,9 +40,20 @@ pub struct Frame {
     pub tag: Option<Note>,
 }
 
+/// How the actors are drawn, where the rig says. Only outlooks read it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sprites {
+    /// Their centres on the screen.
+    pub pacman_px: Option<Pixel>,
+    pub ghosts_px: [Option<Pixel>; 2],
+    /// Still in the game, but not drawn.
+    pub hidden_ghosts: [bool; 2],
+}
+
 impl Frame {
     /// A frame of play with none of the optional keys.
     pub fn new(seq: u64, t: GameTime, trial: Label, board: Board) -> Self {
-        Self { seq, t, trial, board, game: None, phase: Phase::Playing, juice: None, maze: None, tag: None }
+        let sprites = Sprites::default();
+        Self { seq, t, trial, board, sprites, game: None, phase: Phase::Playing, juice: None, maze: None, tag: None }
     }
 }

@@ -22,7 +22,7 @@ pub use approach::{Approach, ApproachEnd, Approaches, Ending};
 pub use board::{Board, Fruit, FruitKind, Ghost, GhostMode, Misplaced};
 pub use direction::Direction;
 pub use encode::{CHANNELS, STATE_LEN, State};
-pub use frame::{Frame, Phase};
+pub use frame::{Frame, Phase, Sprites};
 pub use inference::{Inference, PATCH_COLUMNS, PATCH_ROWS, PATCHES, patch_of};
 pub use maze::Maze;
 pub use rearrange::rearrange;

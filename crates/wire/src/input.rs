@@ -2,7 +2,7 @@
 
 use gaze::Batch;
 use pacman::Frame;
-use predictor::{Event, Input, SyncPair, TaskTrial};
+use predictor::{Event, Input, ObjectsFrame, SyncPair, TaskTrial};
 use serde::{Deserialize, Serialize};
 
 use crate::{Result, fields, received};
@@ -28,6 +28,7 @@ impl Socket {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
     Frame(Frame),
+    Objects(ObjectsFrame),
     Gaze(Batch),
     Sync(SyncPair),
     Event(Event),
@@ -35,11 +36,12 @@ pub enum Message {
 }
 
 impl Message {
-    pub const TOPICS: [&str; 5] = ["frame", "gaze", "sync", "event", "trial"];
+    pub const TOPICS: [&str; 6] = ["frame", "objects", "gaze", "sync", "event", "trial"];
 
     pub fn decode(topic: &str, body: &[u8]) -> Result<Self> {
         let message = match topic {
             "frame" => fields::parse(body, received::frame).map(Self::Frame),
+            "objects" => fields::parse(body, received::objects).map(Self::Objects),
             "gaze" => fields::parse(body, received::gaze).map(Self::Gaze),
             "sync" => fields::parse(body, received::sync).map(Self::Sync),
             "event" => fields::parse(body, received::event).map(Self::Event),
@@ -52,6 +54,7 @@ impl Message {
     pub fn topic(&self) -> &'static str {
         match self {
             Self::Frame(_) => "frame",
+            Self::Objects(_) => "objects",
             Self::Gaze(_) => "gaze",
             Self::Sync(_) => "sync",
             Self::Event(_) => "event",
@@ -72,6 +75,7 @@ impl From<Message> for Input {
     fn from(message: Message) -> Self {
         match message {
             Message::Frame(frame) => Self::Frame(frame),
+            Message::Objects(frame) => Self::Objects(frame),
             Message::Gaze(batch) => Self::Gaze(batch),
             Message::Sync(pair) => Self::Sync(pair),
             Message::Event(event) => Self::Event(event),
@@ -87,6 +91,7 @@ impl TryFrom<Input> for Message {
     fn try_from(input: Input) -> std::result::Result<Self, Input> {
         match input {
             Input::Frame(frame) => Ok(Self::Frame(frame)),
+            Input::Objects(frame) => Ok(Self::Objects(frame)),
             Input::Gaze(batch) => Ok(Self::Gaze(batch)),
             Input::Sync(pair) => Ok(Self::Sync(pair)),
             Input::Event(event) => Ok(Self::Event(event)),

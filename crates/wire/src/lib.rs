@@ -21,7 +21,7 @@ mod tokens;
 
 pub use command::{Command, RecordAction};
 pub use input::{Message, Socket};
-pub use sent::FrameBody;
+pub use sent::{FrameBody, ObjectBody, ObjectsBody};
 use serde::Serialize;
 pub use tag::Tag;
 

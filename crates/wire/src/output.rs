@@ -1,5 +1,7 @@
 //! What the daemon publishes. `proto/README.md` says what each key means.
 
+use std::collections::BTreeMap;
+
 use gaze::DriftStatus;
 use pacman::{Direction, Ending, Tile};
 use predictor::attention::{Map, Shares};
@@ -89,6 +91,59 @@ pub struct Focus {
     pub particle: usize,
 }
 
+/// The forecast of gaze from one frame of any task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outlook {
+    pub v: u32,
+    pub seq: u64,
+    pub run: String,
+    pub frame_seq: u64,
+    pub frame_t: GameTime,
+    pub trial: Label,
+    #[doc(hidden)]
+    pub tag: Option<rmpv::Value>,
+    pub stale: bool,
+    pub now: Now,
+    /// Measured minus true gaze.
+    pub drift_px: Pixel,
+    /// One for each of the config's horizons, in its order.
+    pub ahead: Vec<Ahead>,
+    /// The particle filter's belief that each kind on the display is the attended one.
+    pub belief: BTreeMap<String, f32>,
+    pub gaze_ok: bool,
+    pub latency_us: f64,
+}
+
+/// Where gaze is at an outlook's frame. All of it is `None` in a blink or a silence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Now {
+    /// The newest gaze, less drift.
+    pub at_px: Option<Pixel>,
+    /// The id and the kind of the object that it is on.
+    pub object: Option<Label>,
+    pub kind: Option<String>,
+}
+
+/// An outlook at one horizon.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ahead {
+    /// The horizon, in seconds.
+    pub s: f64,
+    /// Where the tracker will report gaze: Gaussians `[weight, x, y, sd_x, sd_y]`, in pixels.
+    pub mixture: Vec<[f32; 5]>,
+    /// The weight of a uniform spread over the screen.
+    pub anywhere: f64,
+    /// The likeliest place on the display.
+    pub peak_px: Pixel,
+    /// The chance that gaze is on each object, by its id as text, for those over 0.01.
+    pub objects: BTreeMap<String, f32>,
+    /// The same for any object of each kind.
+    pub kinds: BTreeMap<String, f32>,
+}
+
 /// A prediction or its result.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -97,6 +152,7 @@ pub enum Output {
     Attention(Box<Attention>),
     Outcome(Outcome),
     Focus(Focus),
+    Outlook(Box<Outlook>),
 }
 
 impl Output {
@@ -108,6 +164,7 @@ impl Output {
             Self::Attention(_) => "attention",
             Self::Outcome(_) => "outcome",
             Self::Focus(_) => "focus",
+            Self::Outlook(_) => "outlook",
         }
     }
 
@@ -118,6 +175,7 @@ impl Output {
             "attention" => Self::Attention(rmp_serde::from_slice(body)?),
             "outcome" => Self::Outcome(rmp_serde::from_slice(body)?),
             "focus" => Self::Focus(rmp_serde::from_slice(body)?),
+            "outlook" => Self::Outlook(rmp_serde::from_slice(body)?),
             _ => return Ok(None),
         }))
     }
@@ -128,6 +186,7 @@ impl Output {
             Self::Attention(attention) => &attention.run,
             Self::Outcome(outcome) => &outcome.run,
             Self::Focus(focus) => &focus.run,
+            Self::Outlook(outlook) => &outlook.run,
         }
     }
 
@@ -137,6 +196,7 @@ impl Output {
             Self::Attention(attention) => &mut attention.run,
             Self::Outcome(outcome) => &mut outcome.run,
             Self::Focus(focus) => &mut focus.run,
+            Self::Outlook(outlook) => &mut outlook.run,
         };
         run.clone_into(own_run);
     }

@@ -1,9 +1,12 @@
 //! Makes the predictor's outputs into messages. Whoever publishes them adds `run`, `stale` and `latency_us`.
 
+use std::collections::BTreeMap;
+
+use outlook::{Forecast, Gaussian};
 use predictor::attention::{Target, WINDOW_S};
 use predictor::output as predicted;
 
-use crate::output::{Attention, Belief, Focus, Outcome, Output};
+use crate::output::{Ahead, Attention, Belief, Focus, Now, Outcome, Outlook, Output};
 use crate::{Tag, VERSION};
 
 impl Output {
@@ -13,6 +16,7 @@ impl Output {
             predicted::Output::Attention(source) => Self::Attention(Box::new(attention(*source))),
             predicted::Output::Outcome(source) => Self::Outcome(outcome(source)),
             predicted::Output::Focus(source) => Self::Focus(focus(source)),
+            predicted::Output::Outlook(source) => Self::Outlook(Box::new(outlook(*source))),
         }
     }
 }
@@ -80,4 +84,42 @@ fn focus(source: predicted::Focus) -> Focus {
         belief: source.belief,
         particle: source.particle + 1,
     }
+}
+
+fn outlook(source: predicted::Outlook) -> Outlook {
+    let Forecast { now, gaze_ok, belief, ahead } = source.forecast;
+    let (object, kind) = now.object.unzip();
+    Outlook {
+        v: VERSION,
+        seq: source.seq,
+        run: String::new(),
+        frame_seq: source.frame_seq,
+        frame_t: source.frame_t,
+        trial: source.trial,
+        tag: source.tag.map(|note| Tag::from(note).0),
+        stale: false,
+        now: Now { at_px: now.at_px, object, kind: kind.map(|kind| kind.to_string()) },
+        drift_px: source.drift_px,
+        ahead: ahead.into_iter().map(at_horizon).collect(),
+        belief: by_text(belief),
+        gaze_ok,
+        latency_us: 0.0,
+    }
+}
+
+fn at_horizon(source: outlook::Ahead) -> Ahead {
+    let as_list = |Gaussian { weight, x, y, sd_x, sd_y }| [weight, x, y, sd_x, sd_y];
+    Ahead {
+        s: source.s,
+        mixture: source.mixture.into_iter().map(as_list).collect(),
+        anywhere: source.anywhere,
+        peak_px: source.peak_px,
+        objects: by_text(source.objects),
+        kinds: by_text(source.kinds),
+    }
+}
+
+/// Keys are text even for ids that are numbers, since JSON and many readers of MessagePack take no other.
+fn by_text(chances: Vec<(impl ToString, f32)>) -> BTreeMap<String, f32> {
+    chances.into_iter().map(|(name, chance)| (name.to_string(), chance)).collect()
 }

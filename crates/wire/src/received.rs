@@ -4,8 +4,9 @@
 
 use filter::MOST_FEATURES;
 use gaze::{Batch, RawSample};
-use pacman::{Board, Frame, Fruit, Ghost, TILES};
-use predictor::{Area, Event, Looking, SyncPair, TaskTrial};
+use outlook::{MOST_OBJECTS, Object, Visibility};
+use pacman::{Board, Frame, Fruit, Ghost, Sprites, TILES};
+use predictor::{Area, Event, Looking, ObjectsFrame, SyncPair, TaskTrial};
 use units::{GameTime, Note, Pixel, TrackerTime};
 
 use crate::fields::{Field, LARGEST_NUMBER};
@@ -31,11 +32,34 @@ pub fn frame(map: Field) -> Result<Frame> {
             energizers: map.optional("energizers", |list| list.tiles(TILES))?.unwrap_or_default(),
             fruit: map.optional("fruit", fruit)?,
         },
+        sprites: Sprites::default(),
         game: map.optional("game", Field::label)?,
         phase: map.optional("phase", Field::variant)?.unwrap_or_default(),
         juice: map.optional("juice", Field::number)?,
         maze: map.optional("maze", Field::label)?.map(|name| name.to_string()),
         tag: map.if_present("tag", tag)?.flatten(),
+    })
+}
+
+pub fn objects(map: Field) -> Result<ObjectsFrame> {
+    Ok(ObjectsFrame {
+        seq: map.required("seq", Field::count)?,
+        t: map.required("t", Field::game_time)?,
+        trial: map.required("trial", Field::label)?,
+        objects: map.optional("objects", |list| list.list(MOST_OBJECTS, object))?.unwrap_or_default(),
+        phase: map.optional("phase", Field::variant)?.unwrap_or_default(),
+        tag: map.if_present("tag", tag)?.flatten(),
+    })
+}
+
+fn object(map: Field) -> Result<Object> {
+    let is_hidden = map.optional("hidden", Field::flag)?.unwrap_or(false);
+    Ok(Object {
+        id: map.required("id", Field::label)?,
+        kind: map.required("kind", Field::label)?.to_string().into(),
+        at: Pixel(map.required("x", Field::number)?, map.required("y", Field::number)?),
+        radius_px: map.optional("radius", Field::number)?.unwrap_or(0.0),
+        visibility: if is_hidden { Visibility::Hidden } else { Visibility::Drawn },
     })
 }
 

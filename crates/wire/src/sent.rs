@@ -1,8 +1,9 @@
 //! Inputs as a rig would send them, for `send`, the demo and the benchmarks.
 
 use gaze::{Batch, RawSample};
+use outlook::Visibility;
 use pacman::{Board, Frame, Phase};
-use predictor::{Event, SyncPair, TaskTrial};
+use predictor::{Event, ObjectsFrame, SyncPair, TaskTrial};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use units::{GameTime, Label};
@@ -26,8 +27,46 @@ pub struct FrameBody {
 
 impl From<&Frame> for FrameBody {
     fn from(frame: &Frame) -> Self {
-        let Frame { seq, t, trial, board, game, phase, juice, maze, tag } = frame.clone();
+        let Frame { seq, t, trial, board, game, phase, juice, maze, tag, .. } = frame.clone();
         Self { seq, t, trial, board, game, phase, juice, maze, tag: tag.map(Tag::from) }
+    }
+}
+
+/// A frame of any task, in an `objects` message or a `scene`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ObjectsBody {
+    pub seq: u64,
+    pub t: GameTime,
+    pub trial: Label,
+    pub phase: Phase,
+    pub tag: Option<Tag>,
+    pub objects: Vec<ObjectBody>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ObjectBody {
+    pub id: Label,
+    pub kind: outlook::Kind,
+    pub x: f64,
+    pub y: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub radius: Option<f64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hidden: bool,
+}
+
+impl From<&ObjectsFrame> for ObjectsBody {
+    fn from(frame: &ObjectsFrame) -> Self {
+        let body = |object: outlook::Object| ObjectBody {
+            id: object.id,
+            kind: object.kind,
+            x: object.at.0,
+            y: object.at.1,
+            radius: (object.radius_px > 0.0).then_some(object.radius_px),
+            hidden: object.visibility != Visibility::Drawn,
+        };
+        let ObjectsFrame { seq, t, trial, phase, tag, objects } = frame.clone();
+        Self { seq, t, trial, phase, tag: tag.map(Tag::from), objects: objects.into_iter().map(body).collect() }
     }
 }
 
@@ -35,6 +74,7 @@ impl Serialize for Message {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::Frame(frame) => FrameBody::from(frame).serialize(serializer),
+            Self::Objects(frame) => ObjectsBody::from(frame).serialize(serializer),
             Self::Gaze(batch) => write_gaze(batch, serializer),
             Self::Event(event) => write_event(event, serializer),
             Self::Trial(trial) => write_trial(trial, serializer),

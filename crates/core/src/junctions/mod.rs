@@ -21,11 +21,11 @@ use units::Arrival;
 
 pub use self::counts::Counts;
 use self::learning::Learner;
-pub use self::play::Continuity;
 use self::play::Play;
 pub use self::prediction::Sources;
 pub use self::trace::{Case, Trace};
 use self::window::Window;
+use crate::continuity::Continuity;
 use crate::output::Output;
 use crate::{Refusal, Settings, Sink};
 
@@ -52,7 +52,7 @@ pub struct Junctions {
 
 /// A frame that fits its maze and its place in the stream.
 pub struct Admitted {
-    maze: Arc<Maze>,
+    pub maze: Arc<Maze>,
     pub continuity: Continuity,
     starts_game: bool,
 }

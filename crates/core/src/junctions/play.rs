@@ -2,14 +2,12 @@
 
 use std::collections::VecDeque;
 
-use gaze::RESTART_S;
 use pacman::{Approaches, Direction, Frame, Phase, Tile};
 use units::{Arrival, GameTime};
 
 use crate::Refusal;
+use crate::continuity::{Continuity, Stamp};
 
-/// A frame that steps back after this long a pause comes from a game that has restarted.
-const RESTART_PAUSE_S: f64 = 0.25;
 /// Gaze later than this after the newest frame is not during play.
 const PLAY_LASTS_S: f64 = 2.0;
 /// How many of Pac-Man's moves are remembered, for gaze that comes late.
@@ -27,15 +25,6 @@ pub struct Play {
     pub approaches: Approaches,
     /// When his pose changed, newest first. It is `None` while he is out of play or off the grid.
     pub trail: VecDeque<(GameTime, Option<Pose>)>,
-}
-
-/// How a frame relates to the one before.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Continuity {
-    SameTrial,
-    NewTrial,
-    /// The game's clock went back, so nothing can be measured across it.
-    NewClock,
 }
 
 impl Play {
@@ -67,29 +56,10 @@ impl Play {
     }
 
     pub fn continuity(&self, frame: &Frame, now: Arrival) -> Result<Continuity, Refusal> {
-        let Some((last, came)) = &self.last else {
-            let went_back = self.last_t.is_some_and(|last_t| last_t > frame.t);
-            return Ok(if went_back { Continuity::NewClock } else { Continuity::NewTrial });
-        };
+        let Some((last, came)) = &self.last else { return Ok(Continuity::of_first(self.last_t, frame.t)) };
         let has_same_labels = frame.trial == last.trial && frame.game == last.game && frame.maze == last.maze;
-        let back_s = last.t - frame.t;
-        if back_s > RESTART_S || (back_s > 0.0 && !has_same_labels) {
-            return Ok(Continuity::NewClock);
-        }
-        if !has_same_labels {
-            return Ok(Continuity::NewTrial);
-        }
-        if frame.seq > last.seq || (frame.seq == last.seq && back_s <= 0.0) {
-            return Ok(Continuity::SameTrial);
-        }
-        // The count went back under the same label. Only time, or a pause, can show that this is a fresh start.
-        if back_s < 0.0 {
-            return Ok(Continuity::NewTrial);
-        }
-        if now.since(*came) > RESTART_PAUSE_S {
-            return Ok(Continuity::NewClock);
-        }
-        Err(Refusal::OutOfOrder { seq: frame.seq, last: last.seq })
+        let stamp = Stamp { topic: "frame", seq: frame.seq, t: frame.t };
+        stamp.after(last.seq, last.t, has_same_labels, now.since(*came))
     }
 
     pub fn remember(&mut self, frame: &Frame, now: Arrival) {

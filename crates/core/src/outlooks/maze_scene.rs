@@ -1,0 +1,166 @@
+//! A Pac-Man frame as objects on the screen, with what the game knows of them.
+//!
+//! | id | kind |
+//! | --- | --- |
+//! | `pacman` | `pacman` |
+//! | `ghost1`, `ghost2` | `ghost`, `scared_ghost` or `beaten_ghost` |
+//! | `fruit` | `fruit` |
+//! | `energizer_X_Y`, `pellet_X_Y`, by their tiles | `energizer`, `pellet` |
+//!
+//! The game knows two more things. An actor whose frame gives only its tile really glides across it, along its
+//! corridor. And Pac-Man's *way ahead* follows the maze, and the turn that the network expects.
+
+use gaze::Screen;
+use outlook::{Kind, Object, Visibility};
+use pacman::{Board, Direction, Frame, GhostMode, Maze, Tile};
+use units::{GameTime, Label, Pixel, Point};
+
+/// The way ahead ends this many steps from Pac-Man, or at a junction whose turn has not been predicted.
+const WAY_AHEAD_STEPS: usize = 4;
+/// The lab's actors cross a tile in 25 frames. Once one has crossed a tile, its own time is used.
+const USUAL_CROSSING_S: f64 = 25.0 / 60.0;
+/// Frames that are farther apart than this do not show when an actor came onto its tile.
+const LONGEST_FRAME_S: f64 = 0.1;
+
+#[derive(Clone, Default)]
+pub struct MazeScene {
+    /// Pac-Man's and then the ghosts'.
+    pub glides: [Option<Glide>; 3],
+    /// The newest junction that had a prediction, and its likeliest exit.
+    pub expected_turn: Option<(Tile, Direction)>,
+    /// The last frame's objects, with the pellets and energizers first. Those seldom change, so they are reused.
+    objects: Vec<Object>,
+    pellets: Vec<Tile>,
+    energizers: Vec<Tile>,
+    food_count: usize,
+}
+
+/// An actor's way across its tile.
+#[derive(Clone, Copy)]
+pub struct Glide {
+    pub tile: Tile,
+    /// The step that brought it there, unless it leapt or has not moved.
+    pub step: Option<Direction>,
+    pub entered: GameTime,
+    pub crossing_s: f64,
+}
+
+impl MazeScene {
+    /// `elapsed_s` is the time since the last frame of this trial.
+    pub fn objects(&mut self, frame: &Frame, elapsed_s: Option<f64>, maze: &Maze, screen: Screen) -> &[Object] {
+        let Frame { board, sprites, t, .. } = frame;
+        if elapsed_s.is_none() {
+            self.glides = [None; 3];
+        }
+        self.keep_food(board, screen);
+        if let Some(fruit) = board.fruit {
+            self.add("fruit", "fruit", screen.pixel(fruit.tile.centre()), Visibility::Drawn);
+        }
+
+        let shows_gliding = elapsed_s.is_some_and(|elapsed_s| elapsed_s <= LONGEST_FRAME_S);
+        let place = |glide: Glide, turn| {
+            screen.pixel(if shows_gliding { glide.place(*t, maze, turn) } else { glide.tile.centre() })
+        };
+        for (slot, id) in ["ghost1", "ghost2"].into_iter().enumerate() {
+            let Some(ghost) = board.ghosts[slot] else {
+                self.glides[1 + slot] = None;
+                continue;
+            };
+            let glide = Glide::follow(&mut self.glides[1 + slot], ghost.tile, *t);
+            let kind = match ghost.mode {
+                GhostMode::Normal => "ghost",
+                GhostMode::Scared | GhostMode::Flashing => "scared_ghost",
+                GhostMode::Beaten => "beaten_ghost",
+            };
+            let visibility = if sprites.hidden_ghosts[slot] { Visibility::Hidden } else { Visibility::Drawn };
+            self.add(id, kind, sprites.ghosts_px[slot].unwrap_or_else(|| place(glide, None)), visibility);
+        }
+
+        let glide = Glide::follow(&mut self.glides[0], board.pacman, *t);
+        let at = sprites.pacman_px.unwrap_or_else(|| place(glide, self.expected_turn));
+        self.add("pacman", "pacman", at, Visibility::Drawn);
+        let way_ahead = screen.pixel(glide.way_ahead(*t, shows_gliding, maze, self.expected_turn));
+        self.add("way ahead", "way ahead", way_ahead, Visibility::Hint);
+        &self.objects
+    }
+
+    fn add(&mut self, id: &str, kind: &str, at: Pixel, visibility: Visibility) {
+        self.objects.push(Object { visibility, ..Object::new(Label::Text(id.into()), kind.into(), at) });
+    }
+
+    /// Leaves only the board's pellets and energizers in the list.
+    fn keep_food(&mut self, board: &Board, screen: Screen) {
+        if self.pellets == board.pellets && self.energizers == board.energizers {
+            return self.objects.truncate(self.food_count);
+        }
+        self.pellets.clone_from(&board.pellets);
+        self.energizers.clone_from(&board.energizers);
+        self.objects.clear();
+        for (name, tiles) in [("pellet", &board.pellets), ("energizer", &board.energizers)] {
+            let kind = Kind::from(name);
+            // Neither a list's order nor a tile that it has twice changes the outlook.
+            let mut tiles = tiles.clone();
+            tiles.sort_unstable_by_key(|tile| (tile.y, tile.x));
+            tiles.dedup();
+            for tile in tiles {
+                let id = Label::Text(format!("{name}_{}_{}", tile.x, tile.y));
+                self.objects.push(Object::new(id, kind.clone(), screen.pixel(tile.centre())));
+            }
+        }
+        self.food_count = self.objects.len();
+    }
+}
+
+impl Glide {
+    /// Brings an actor's glide up to a frame that has it on `tile`.
+    fn follow(glide: &mut Option<Self>, tile: Tile, t: GameTime) -> Self {
+        let mut next = Self { tile, step: None, entered: t, crossing_s: USUAL_CROSSING_S };
+        if let Some(last) = *glide {
+            if last.tile == tile {
+                return last;
+            }
+            let moved = tile.centre() - last.tile.centre();
+            next.step = Direction::ALL.into_iter().find(|direction| direction.step().centre() == moved);
+            // A wait at a wall, or a turn back, is no crossing.
+            let took_s = t - last.entered;
+            let was_crossing =
+                last.step.is_some() && (0.1 * USUAL_CROSSING_S..2.0 * USUAL_CROSSING_S).contains(&took_s);
+            next.crossing_s = if was_crossing { took_s } else { last.crossing_s };
+        }
+        *glide.insert(next)
+    }
+
+    /// How far across its tile it is: −½ at the edge that it came in by, and ½ at the one that it will leave by.
+    fn progress(&self, t: GameTime) -> f64 {
+        ((t - self.entered) / self.crossing_s).clamp(0.0, 1.0) - 0.5
+    }
+
+    fn place(&self, t: GameTime, maze: &Maze, turn: Option<(Tile, Direction)>) -> Point {
+        let progress = self.progress(t);
+        let along = if progress < 0.0 { self.step } else { onward(self.tile, self.step, maze, turn) };
+        self.tile.centre() + along.map_or(Point::default(), |direction| direction.step().centre() * progress)
+    }
+
+    fn way_ahead(&self, t: GameTime, shows_gliding: bool, maze: &Maze, turn: Option<(Tile, Direction)>) -> Point {
+        let mut ahead = *self;
+        for _ in 0..WAY_AHEAD_STEPS {
+            let Some(direction) = onward(ahead.tile, ahead.step, maze, turn) else { return ahead.tile.centre() };
+            ahead.tile = Tile::containing(ahead.tile.centre() + direction.step().centre());
+            ahead.step = Some(direction);
+        }
+        if shows_gliding { ahead.place(t, maze, turn) } else { ahead.tile.centre() }
+    }
+}
+
+/// The way out of `tile` for one who came in by `step`, if there is only one or the turn is expected.
+fn onward(tile: Tile, step: Option<Direction>, maze: &Maze, turn: Option<(Tile, Direction)>) -> Option<Direction> {
+    let back = step?.opposite();
+    if let Some((junction, exit)) = turn
+        && junction == tile
+    {
+        return Some(exit);
+    }
+    let mut ways = maze.exits(tile).map(|(direction, _)| direction).filter(|&direction| direction != back);
+    let way = ways.next()?;
+    ways.next().is_none().then_some(way)
+}
