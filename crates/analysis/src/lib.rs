@@ -14,6 +14,7 @@ mod saliency;
 mod split;
 mod stats;
 mod top_tiles;
+mod trial_names;
 mod turns;
 
 pub use calibration::calibration;
@@ -27,3 +28,4 @@ pub use split::{Group, Split};
 pub use stats::median;
 pub use top_tiles::top_tiles;
 pub use turns::turns;
+pub use trial_names::TrialNames;
