@@ -27,5 +27,5 @@ pub use saliency::scores;
 pub use split::{Group, Split};
 pub use stats::median;
 pub use top_tiles::top_tiles;
-pub use turns::turns;
 pub use trial_names::TrialNames;
+pub use turns::turns;

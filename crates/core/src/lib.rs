@@ -27,6 +27,7 @@ mod tests;
 
 pub use input::{Area, Event, Input, Looking, ObjectsFrame, SyncPair, TaskTrial};
 pub use junctions::{Case, Counts, Trace};
+pub use outlooks::ObjectsStamp;
 pub use predictor::Predictor;
 pub use refusal::{DamagedState, InvalidSettings, Refusal};
 pub use settings::{GazeSettings, Settings, TaskSettings};

@@ -10,7 +10,7 @@ use units::{Arrival, GameTime};
 use crate::Settings;
 use crate::feature_task::FeatureTask;
 use crate::junctions::Junctions;
-use crate::outlooks::Outlooks;
+use crate::outlooks::{ObjectsStamp, Outlooks};
 
 /// All that decides what a predictor says next. [`crate::stored`] is its form in a recording.
 #[derive(Clone)]
@@ -36,12 +36,17 @@ impl Snapshot {
         self.gaze.exclusions.spans().collect()
     }
 
-    /// The newest frame and when it came, unless play has been finished since.
+    /// The newest Pac-Man frame and when it came, unless play has been finished or `objects` have come since.
     pub fn last_frame(&self) -> Option<(Frame, Arrival)> {
         self.junctions.play.last.clone()
     }
 
-    /// The newest frame's time, even if play has been finished since.
+    /// The same of the newest `objects` frame.
+    pub fn last_objects(&self) -> Option<(ObjectsStamp, Arrival)> {
+        self.outlooks.last.clone()
+    }
+
+    /// The time of the newest frame of either sort, even if play has been finished since.
     pub fn last_frame_t(&self) -> Option<GameTime> {
         self.junctions.play.last_t
     }

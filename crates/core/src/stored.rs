@@ -7,6 +7,8 @@
 //! Tiles, labels, maps, settings and parameters are stored as the protocol and the config write them,
 //! which is frozen too. `Tag` is the file's own type for a frame's tag.
 
+mod outlooks;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -14,6 +16,7 @@ use pacman::{Direction, Maze, Phase, Tile};
 use serde::{Deserialize, Serialize};
 use units::{Arrival, GameTime, Label, Note, Point};
 
+use self::outlooks::{Outlooks, Sprites};
 use crate::attention::{Map, Shares, TargetMap};
 use crate::feature_task::FeatureTask;
 use crate::junctions::{Junctions, learning, play, window};
@@ -42,10 +45,13 @@ struct Memory<Tag> {
     windows: Vec<Window>,
     attention_seq: u64,
     outcome_seq: u64,
+    /// Files from before there were outlooks have none.
+    #[serde(default)]
+    outlooks: Option<Outlooks>,
 }
 
 impl<Tag: From<Note>> From<Snapshot> for State<Tag> {
-    fn from(Snapshot { settings, gaze, junctions, task, .. }: Snapshot) -> Self {
+    fn from(Snapshot { settings, gaze, junctions, outlooks, task }: Snapshot) -> Self {
         let gaze = gaze::stored::GazeView::from(gaze);
         let learner = Learner {
             filter: junctions.learner.filter.into(),
@@ -67,6 +73,7 @@ impl<Tag: From<Note>> From<Snapshot> for State<Tag> {
             windows: junctions.windows.into_iter().map(Into::into).collect(),
             attention_seq: junctions.predictions,
             outcome_seq: junctions.outcomes,
+            outlooks: Some(outlooks.into()),
         };
         Self { settings, memory }
     }
@@ -97,7 +104,11 @@ impl<Tag: Into<Note>> From<State<Tag>> for Snapshot {
             outcomes: memory.outcome_seq,
             trace: None,
         };
-        Self { settings, gaze: gaze.into(), junctions, outlooks: Default::default(), task: memory.task.into() }
+        let outlooks = match memory.outlooks {
+            Some(outlooks) => outlooks.into(),
+            None => crate::outlooks::Outlooks { last_t: junctions.play.last_t, ..Default::default() },
+        };
+        Self { settings, gaze: gaze.into(), junctions, outlooks, task: memory.task.into() }
     }
 }
 
@@ -140,6 +151,8 @@ struct Frame<Tag> {
     trial: Label,
     #[serde(flatten)]
     board: pacman::stored::Board,
+    #[serde(default)]
+    sprites: Sprites,
     game: Option<Label>,
     phase: Phase,
     juice: Option<f64>,
@@ -149,26 +162,17 @@ struct Frame<Tag> {
 
 impl<Tag: From<Note>> From<pacman::Frame> for Frame<Tag> {
     fn from(live: pacman::Frame) -> Self {
-        let pacman::Frame { seq, t, trial, board, game, phase, juice, maze, tag, .. } = live;
-        Self { seq, t, trial, board: board.into(), game, phase, juice, maze, tag: tag.map(Tag::from) }
+        let pacman::Frame { seq, t, trial, board, sprites, game, phase, juice, maze, tag } = live;
+        let tag = tag.map(Tag::from);
+        Self { seq, t, trial, board: board.into(), sprites: sprites.into(), game, phase, juice, maze, tag }
     }
 }
 
 impl<Tag: Into<Note>> From<Frame<Tag>> for pacman::Frame {
     fn from(stored: Frame<Tag>) -> Self {
-        let Frame { seq, t, trial, board, game, phase, juice, maze, tag } = stored;
-        Self {
-            seq,
-            t,
-            trial,
-            board: board.into(),
-            sprites: Default::default(),
-            game,
-            phase,
-            juice,
-            maze,
-            tag: tag.map(Tag::into),
-        }
+        let Frame { seq, t, trial, board, sprites, game, phase, juice, maze, tag } = stored;
+        let tag = tag.map(Tag::into);
+        Self { seq, t, trial, board: board.into(), sprites: sprites.into(), game, phase, juice, maze, tag }
     }
 }
 

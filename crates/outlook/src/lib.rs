@@ -27,6 +27,7 @@ mod model;
 mod network;
 mod scene;
 mod situation;
+pub mod stored;
 #[cfg(test)]
 mod tests;
 mod tracks;
@@ -37,6 +38,7 @@ mod watcher;
 pub use degrees::Display;
 pub use examples::{Examples, NEAREST_SAMPLE_S};
 pub use forecast::{Ahead, Forecast, Gaussian, Now};
+pub use habits::MOST_KINDS;
 pub use model::{KnownKind, Model, ModelError};
 pub use scene::{Kind, MOST_OBJECTS, Object, Scene, Visibility};
 pub use situation::Ablation;

@@ -25,6 +25,8 @@ const NEARNESS_TAUS_S: [f32; 3] = [0.15, 0.7, 4.0];
 /// An object that steps this far, this fast, has been put somewhere else, as through a tunnel.
 const LEAP_DEG: f32 = 4.0;
 const LEAP_DEG_PER_S: f32 = 100.0;
+/// Frames that are closer than this show no velocity, only the rounding of their stamps.
+const SHORTEST_STEP_S: f32 = 1e-4;
 const STILL_DEG_PER_S: f32 = 0.3;
 const STILL_HANDICAP_DEG: f32 = 1.0;
 /// The network weighs this many objects on a frame, which bounds its time.
@@ -56,7 +58,7 @@ impl Track {
     fn move_to(&mut self, at: Degrees, elapsed_s: f32) {
         let step = at - self.at;
         self.at = at;
-        if elapsed_s <= 0.0 {
+        if elapsed_s < SHORTEST_STEP_S {
             return;
         }
         let leap_deg = LEAP_DEG.max(LEAP_DEG_PER_S * elapsed_s);
@@ -115,7 +117,7 @@ impl Tracks {
                 track.age_s = 0.0;
             }
             track.visibility = object.visibility;
-            track.radius_deg = (object.radius_px / display.px_per_deg[0]).min(360.0) as f32;
+            track.radius_deg = (object.radius_px / display.px_per_deg[0]).clamp(0.0, 360.0) as f32;
             track.kind = kinds.count(&object.kind, last_kind, object.visibility);
             last_kind = track.kind;
         }

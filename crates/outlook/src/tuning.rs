@@ -54,7 +54,8 @@ impl Tuning {
         let (_, responsibilities) = mixture.responsibilities(gaze);
         for (component, r) in mixture.components.iter().zip(responsibilities) {
             let surprise = r - component.weight;
-            let misfit = r * (component.z(gaze).length_squared() - 2.0) / 2.0;
+            // Where r is 0, |z|² may be too large for a float.
+            let misfit = if r > 0.0 { r * (component.z(gaze).length_squared() - 2.0) / 2.0 } else { 0.0 };
             step(&mut self.log_weights[component.role], surprise);
             step(&mut self.log_spreads[component.role], misfit);
             if let Some(index) = component.object {

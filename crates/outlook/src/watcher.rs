@@ -123,7 +123,7 @@ impl Watcher {
         let mut seen = self.see(scene, from);
         seen.situation.ablate(from.without);
         let mixtures = self.mixtures(&seen.situation, from);
-        publish(self.forecast(&seen, &mixtures, from));
+        publish(self.forecast(scene, &seen, &mixtures, from));
         self.learn(scene, &seen, mixtures, from);
     }
 
@@ -197,16 +197,19 @@ impl Watcher {
         mixtures
     }
 
-    fn forecast(&self, seen: &Seen, mixtures: &[Mixture], from: &Sources) -> Forecast {
+    fn forecast(&self, scene: Scene, seen: &Seen, mixtures: &[Mixture], from: &Sources) -> Forecast {
         let kinds = &self.learned.kinds.met;
-        let names = seen.situation.objects.iter().map(|object| &kinds[object.kind].name);
-        let objects: Vec<(&Label, &Kind)> = seen.ids.iter().zip(names).collect();
+        let weighed = seen.ids.iter().zip(&seen.situation.objects);
+        let objects: Vec<(&Label, &Kind)> =
+            weighed.map(|(id, object)| (id, self.kind_name(id, object.kind, scene))).collect();
+        let named = |track: &Track| (track.id.clone(), self.kind_name(&track.id, track.kind, scene).clone());
         let ahead_at = |(&s, mixture)| Ahead::new(s, mixture, &objects, &from.display, from.drift());
 
+        let hints = self.tracks.all.iter().filter(|track| track.visibility == Visibility::Hint);
+        let hint_kinds: Vec<usize> = hints.map(|track| track.kind).collect();
         let mut belief = Vec::new();
         for (place, kind) in kinds.iter().enumerate() {
-            let is_hint = seen.situation.objects.iter().any(|object| object.kind == place && object.is_hint);
-            if kind.members > 0 && !is_hint {
+            if kind.members > 0 && !hint_kinds.contains(&place) {
                 belief.push((kind.name.clone(), seen.belief[place]));
             }
         }
@@ -218,12 +221,23 @@ impl Watcher {
         Forecast {
             now: Now {
                 at_px: measured_px.map(|Pixel(x, y)| Pixel(x - from.drift_px.0, y - from.drift_px.1)),
-                object: seen.looked_at.as_ref().map(|track| (track.id.clone(), kinds[track.kind].name.clone())),
+                object: seen.looked_at.as_ref().map(named),
             },
             gaze_ok: seen.situation.eye.is_some_and(|eye| eye.age_s <= RECENT_S),
             belief,
             ahead: from.settings.horizons.iter().zip(mixtures).map(ahead_at).collect(),
         }
+    }
+
+    /// The kind of the object `id`, which has `place` among the kinds.
+    fn kind_name<'a>(&'a self, id: &Label, place: usize, scene: Scene<'a>) -> &'a Kind {
+        // Kinds beyond the most that are learned share the last place, and only the scene tells them apart.
+        if place == MOST_KINDS - 1
+            && let Some(object) = scene.objects.iter().find(|object| object.id == *id)
+        {
+            return &object.kind;
+        }
+        &self.learned.kinds.met[place].name
     }
 
     fn learn(&mut self, scene: Scene, seen: &Seen, mixtures: Vec<Mixture>, from: &Sources) {

@@ -46,12 +46,21 @@ pub struct Glide {
 }
 
 impl MazeScene {
+    /// From all that a recording keeps of it. The objects are made again at the next frame.
+    pub fn resume(glides: [Option<Glide>; 3], expected_turn: Option<(Tile, Direction)>) -> Self {
+        Self { glides, expected_turn, ..Self::default() }
+    }
+
     /// `elapsed_s` is the time since the last frame of this trial.
     pub fn objects(&mut self, frame: &Frame, elapsed_s: Option<f64>, maze: &Maze, screen: Screen) -> &[Object] {
         let Frame { board, sprites, t, .. } = frame;
         if elapsed_s.is_none() {
             self.glides = [None; 3];
+            self.expected_turn = None;
         }
+        // A turn is expected only until it is made. He may come back to that junction by another way.
+        let last_tile = self.glides[0].map(|glide| glide.tile);
+        self.expected_turn.take_if(|(junction, _)| last_tile == Some(*junction) && board.pacman != *junction);
         self.keep_food(board, screen);
         if let Some(fruit) = board.fruit {
             self.add("fruit", "fruit", screen.pixel(fruit.tile.centre()), Visibility::Drawn);
