@@ -37,6 +37,9 @@ pub struct Predicting {
     /// A parameters file from `gazecast fit` [default: the built-in one]
     #[arg(long, value_name = "FILE")]
     parameters: Option<PathBuf>,
+    /// An outlook model from `gazecast fit` [default: the built-in one]
+    #[arg(long, value_name = "FILE")]
+    outlook_model: Option<PathBuf>,
     /// Seeds the filter's particle [default: 0]
     #[arg(long)]
     seed: Option<u64>,
@@ -52,6 +55,7 @@ impl Predicting {
         override_maze(&mut config, self.maze.as_deref());
         config.model = self.model.clone().or(config.model);
         config.parameters = self.parameters.clone().or(config.parameters);
+        config.outlook_model = self.outlook_model.clone().or(config.outlook_model);
         config.seed = self.seed.or(config.seed);
         config.engine = self.engine.or(config.engine);
         Ok(config)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use files::config::Config;
+use files::config::{Config, Outlooks};
 use files::joined::{Conditions, Epochs, FrameKey, Predictions};
 use files::playback::{LogMaze, Playback, playback};
 use files::session::{Step, warn_once};
@@ -106,9 +106,9 @@ impl<'a> Corpus<'a> {
         Ok(trace)
     }
 
-    /// The predictors' own engines never run, so a recorded one need not be present.
+    /// The predictors' own engines never run, so a recorded one need not be present. Junctions need no outlook.
     fn config_on_cpu(&self) -> Config {
-        let mut config = self.config.clone();
+        let mut config = self.config.with_outlooks(Outlooks::Never);
         config.engine = Some(EngineKind::Auto);
         config
     }

@@ -43,6 +43,9 @@ pub struct Config {
     pub recording: Recording,
     pub realtime: Realtime,
     pub asc: asc::Settings,
+    /// The command's own choice, which no file can make.
+    #[serde(skip)]
+    pub outlooks: Outlooks,
     /// What a relative path in `maze` starts from.
     #[serde(skip)]
     pub folder: PathBuf,
@@ -52,6 +55,17 @@ pub struct Config {
     /// The file as it was written, which tells a key that was given from one left at its default.
     #[serde(skip)]
     given: toml::Table,
+}
+
+/// Whether frames get outlooks, which take most of the time of a pass over a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Outlooks {
+    /// They do, except in a recording that was made without them.
+    #[default]
+    AsRecorded,
+    /// Such a recording gets the built-in model.
+    Always,
+    Never,
 }
 
 /// A name such as 2019 is often typed without quotes.
@@ -146,6 +160,10 @@ impl Config {
         Ok(config)
     }
 
+    pub fn with_outlooks(&self, outlooks: Outlooks) -> Self {
+        Self { outlooks, ..self.clone() }
+    }
+
     /// Every file that this config has a command read: itself, the model with its data files, the parameters, the
     /// mazes and the ASC file. They need not exist.
     pub fn input_files(&self) -> Vec<PathBuf> {
@@ -180,6 +198,11 @@ impl Config {
         if let Some(path) = &self.outlook_model {
             settings.outlook_model = Some(Arc::new(outlook_model::read(path)?));
         }
+        settings.outlook_model = match self.outlooks {
+            Outlooks::AsRecorded => settings.outlook_model,
+            Outlooks::Always => settings.outlook_model.or_else(|| Some(outlook_model::shipped())),
+            Outlooks::Never => None,
+        };
         settings.outlook = self.overlay("outlook", self.outlook.clone(), settings.outlook)?;
         settings.seed = self.seed.unwrap_or(settings.seed);
         settings.screen = self.overlay("screen", self.screen, settings.screen)?;

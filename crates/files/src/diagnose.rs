@@ -15,7 +15,7 @@ use crate::session::Step;
 /// As often as the daemon reviews its warnings.
 const REVIEW_S: f64 = 1.0;
 
-/// Reads a whole recording or log, logs what is wrong with its input, and returns that.
+/// Reads a whole recording, log or sitting, logs what is wrong with its input, and returns that.
 pub fn file(config: &Config, path: &Path) -> Result<Vec<String>> {
     let (settings, steps) = playback::steps(config, path, LogMaze::FirstThatFits)?;
     let mut diagnosis = FileDiagnosis::new(settings)?;
@@ -34,7 +34,7 @@ struct Finding {
 }
 
 pub struct FileDiagnosis {
-    /// One of its own, with no network, so that any command can be given a diagnosis.
+    /// One of its own, with no network and no outlooks, so that any command can be given a diagnosis.
     predictor: Predictor,
     start: Option<Arrival>,
     now: Arrival,
@@ -45,7 +45,7 @@ pub struct FileDiagnosis {
 
 impl FileDiagnosis {
     pub fn new(settings: Settings) -> Result<Self> {
-        let predictor = Predictor::new(settings, None)?;
+        let predictor = Predictor::new(Settings { outlook_model: None, ..settings }, None)?;
         let never = Arrival::default();
         Ok(Self { predictor, start: None, now: never, reviewed: never, reviews: 0, found: BTreeMap::new() })
     }

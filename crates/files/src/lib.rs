@@ -18,6 +18,7 @@ pub mod pipeline;
 pub mod playback;
 pub mod recording;
 pub mod session;
+pub mod sitting;
 pub mod table;
 pub mod text;
 pub mod trials;

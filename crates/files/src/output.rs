@@ -14,6 +14,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
 
 use self::existing::{data_in, start_of};
+use crate::sitting::{Sitting, is_sitting};
 
 /// As in Linux.
 const MOST_LINKS: usize = 40;
@@ -35,9 +36,12 @@ pub struct Output {
 }
 
 impl Outputs {
-    /// `inputs` are all the files that the command reads. Those that do not exist are ignored.
+    /// `inputs` are all the files and sittings that the command reads. Those that do not exist are ignored.
     pub fn new(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        let inputs = inputs.into_iter().map(|path| path.as_ref().to_owned()).collect();
+        let mut inputs: Vec<PathBuf> = inputs.into_iter().map(|path| path.as_ref().to_owned()).collect();
+        let sittings = inputs.iter().filter(|path| is_sitting(path)).flat_map(|path| Sitting::find(path));
+        let tables: Vec<PathBuf> = sittings.flat_map(Sitting::into_tables).collect();
+        inputs.extend(tables);
         Self { inputs, claimed: Vec::new() }
     }
 

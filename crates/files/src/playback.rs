@@ -11,6 +11,7 @@ use crate::asc;
 use crate::config::{Config, default_settings, load_model};
 use crate::pipeline::Pipeline;
 use crate::session::{self, Recorded, Steps};
+use crate::sitting::{Sitting, is_sitting};
 
 /// A file that is ready to be played into its predictor.
 pub struct Playback {
@@ -89,13 +90,16 @@ fn recording_playback(config: &Config, path: &Path) -> Result<Playback> {
     Ok(Playback { pipeline, steps: Box::new(recorded), follow_engine })
 }
 
-/// A file's settings and steps, with no model loaded.
+/// The settings and steps of a file or a sitting, with no model loaded.
 pub fn steps(config: &Config, path: &Path, maze: LogMaze) -> Result<(Settings, Steps)> {
     if session::is_recording(path)? {
         let recorded = Recorded::open(path)?;
         return Ok((config.apply(recorded.settings())?, Box::new(recorded)));
     }
     let mut settings = config.apply(default_settings())?;
+    if is_sitting(path) {
+        return Ok((settings, Sitting::find(path)?.steps()?));
+    }
     if maze == LogMaze::FirstThatFits && config.maze.is_none() {
         settings.maze = session::fitting_maze(path, &settings)?;
     }

@@ -8,7 +8,7 @@ mod lines;
 use std::io::{BufRead, BufReader, Cursor, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use csv::{ByteRecord, ReaderBuilder, Trim};
+use csv::{ByteRecord, ReaderBuilder};
 
 use self::lines::CountableLines;
 
@@ -48,7 +48,7 @@ impl Table {
         for lines_above in 0..HEADER_LINES {
             for separator in SEPARATORS {
                 let mut builder = ReaderBuilder::new();
-                builder.delimiter(separator).flexible(true).trim(Trim::All);
+                builder.delimiter(separator).flexible(true);
                 let header: Vec<String> = builder.from_reader(rest).byte_headers()?.iter().map(normal_name).collect();
                 if is_header_with(key, &header) {
                     let from_header: Box<dyn Read> = Box::new(Cursor::new(rest.to_vec()).chain(source));
@@ -91,20 +91,29 @@ impl Table {
     }
 
     fn is_blank_row(&self) -> bool {
-        self.record.iter().all(<[u8]>::is_empty)
+        self.record.iter().all(is_blank)
     }
 
     fn is_repeated_header(&self) -> bool {
+        // Nearly every row has a number where the header has a word, and that is much the quicker test.
+        let is_number_for_name =
+            |(cell, name): (&[u8], &String)| starts_with_digit(cell) && !starts_with_digit(name.as_bytes());
+        if self.record.iter().zip(&self.header).any(is_number_for_name) {
+            return false;
+        }
         let names = self.header.iter().map(String::as_str);
         self.record.iter().map(normal_name).eq(names)
     }
 
     /// Empty cells at the end of the header or of the row do not count.
     fn check_row_length(&self) -> Result<()> {
+        if self.record.len() == self.header.len() {
+            return Ok(());
+        }
         let last_named = self.header.iter().rposition(|name| !name.is_empty());
         let named = last_named.map_or(0, |last| last + 1);
         let cells = self.record.len();
-        let has_extra_cells = self.record.iter().skip(self.header.len()).any(|cell| !cell.is_empty());
+        let has_extra_cells = self.record.iter().skip(self.header.len()).any(|cell| !is_blank(cell));
         if cells < named || has_extra_cells {
             bail!("line {}: the row has {cells} cells, but the header has {named}", self.line());
         }
@@ -120,12 +129,22 @@ impl Table {
         self.lines_above + self.record.position().map_or(0, csv::Position::line)
     }
 
+    /// A cell, less the spaces around it.
+    pub fn bytes(&self, column: Column) -> &[u8] {
+        self.record[column.0].trim_ascii()
+    }
+
+    /// The same as text, even if that marks a missing value.
+    pub fn verbatim(&self, column: Column) -> Result<&str> {
+        match str::from_utf8(self.bytes(column)) {
+            Ok(text) => Ok(text.trim()),
+            Err(_) => Err(self.fault(column, "is not UTF-8; save the file as UTF-8")),
+        }
+    }
+
     /// A cell, or `None` where it is empty or marked as missing.
     pub fn text(&self, column: Column) -> Result<Option<&str>> {
-        let Ok(text) = str::from_utf8(&self.record[column.0]) else {
-            return Err(self.fault(column, "is not UTF-8; save the file as UTF-8"));
-        };
-        let text = text.trim();
+        let text = self.verbatim(column)?;
         let is_missing = MISSING.iter().any(|mark| text.eq_ignore_ascii_case(mark));
         Ok(if is_missing { None } else { Some(text) })
     }
@@ -140,6 +159,12 @@ impl Table {
     }
 
     pub fn number(&self, column: Column) -> Result<Option<f64>> {
+        // Most cells are plain numbers, and a table of gaze has millions.
+        if let Ok(number) = self.verbatim(column)?.parse::<f64>()
+            && number.is_finite()
+        {
+            return Ok(Some(number));
+        }
         self.parsed(column, "a number", |text| {
             let number = if self.decimal_comma { text.replace(',', ".").parse() } else { text.parse() };
             number.ok().filter(|number: &f64| number.is_finite())
@@ -162,7 +187,7 @@ impl Table {
 
     /// An error that names the line, the column and the cell.
     pub fn fault(&self, column: Column, problem: &str) -> anyhow::Error {
-        let cell: String = String::from_utf8_lossy(&self.record[column.0]).chars().take(QUOTED_CHARS).collect();
+        let cell: String = String::from_utf8_lossy(self.bytes(column)).chars().take(QUOTED_CHARS).collect();
         anyhow!("line {}, column {}: {cell:?} {problem}", self.line(), self.header[column.0])
     }
 }
@@ -170,6 +195,14 @@ impl Table {
 /// A line that stays in one piece was split at the wrong separator.
 fn is_header_with(key: &[&str], names: &[String]) -> bool {
     names.len() > 1 && key.iter().any(|name| names.contains(&normal_name(name.as_bytes())))
+}
+
+fn is_blank(cell: &[u8]) -> bool {
+    cell.trim_ascii().is_empty()
+}
+
+fn starts_with_digit(cell: &[u8]) -> bool {
+    cell.first().is_some_and(u8::is_ascii_digit)
 }
 
 fn normal_name(name: &[u8]) -> String {

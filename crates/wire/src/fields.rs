@@ -14,7 +14,7 @@ use crate::tokens::{self, Kind, Token};
 
 /// Seconds, pixels and drops all stay under this.
 pub const LARGEST_NUMBER: f64 = 1e15;
-const MOST_TEXT_BYTES: usize = 256;
+pub const MOST_TEXT_BYTES: usize = 256;
 /// A tile's coordinates are cut to this, which is far off the grid and fits their type.
 const FARTHEST_TILE: i64 = 9999;
 /// How much of a wrong value an error shows.

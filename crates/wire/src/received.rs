@@ -17,7 +17,7 @@ const MOST_EVENT_DATA_BYTES: usize = 1 << 16;
 const MOST_AREAS: usize = 256;
 const MOST_GHOSTS: usize = 2;
 /// EyeLink's mark for missing data.
-const EYELINK_MISSING: f64 = -32768.0;
+pub const EYELINK_MISSING: f64 = -32768.0;
 
 pub fn frame(map: Field) -> Result<Frame> {
     let ghosts = map.optional("ghosts", |list| list.list(MOST_GHOSTS, ghost))?.unwrap_or_default();

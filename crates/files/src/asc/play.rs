@@ -14,7 +14,7 @@ use super::reader::Reader;
 use super::settings::Settings;
 use super::summary::{Summary, is_asc};
 use crate::session::{self, Step, Steps};
-use crate::text;
+use crate::{sitting, text};
 
 /// A file's gaze alone, on the tracker's clock.
 pub fn gaze_steps(path: &Path, settings: &Settings) -> Result<Steps> {
@@ -44,10 +44,12 @@ pub fn log_steps(log: &Path, screen: Screen, settings: &Settings) -> Result<Step
     Ok(Box::new(steps.chain([Ok(finish)])))
 }
 
-/// Refuses an ASC file where a game is needed, and a recording beside one.
+/// Refuses an ASC file where a game is needed, and a recording or a sitting beside one.
 pub fn check_pair(path: &Path, settings: &Settings) -> Result<()> {
     let name = path.display();
-    if session::is_recording(path)? {
+    if sitting::is_sitting(path) {
+        ensure!(settings.file.is_none(), "--asc goes beside a lab log; {name} is a sitting, and has its own gaze");
+    } else if session::is_recording(path)? {
         ensure!(settings.file.is_none(), "--asc goes beside a lab log; {name} is a recording, and has its own gaze");
     } else if is_asc(path)? {
         let summary = Summary::read(path, |_, _| Ok(()))?;

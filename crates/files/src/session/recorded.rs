@@ -21,6 +21,9 @@ const THIS_RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 /// Whether a file is a recording, by its first bytes or by its name.
 pub fn is_recording(path: &Path) -> Result<bool> {
+    if path.is_dir() {
+        return Ok(false);
+    }
     let file = text::open_file(path)?;
     let start = text::first_bytes(file, mcap::MAGIC.len() as u64).with_context(|| text::cannot_read(path))?;
     Ok(start == mcap::MAGIC || text::has_extension(path, "mcap"))

@@ -26,15 +26,19 @@ impl<R: Read> Read for CountableLines<R> {
             if chunk.is_empty() {
                 break;
             }
-            for &byte in chunk {
-                match (self.previous, byte) {
+            let mut start = 0;
+            for end in memchr::memchr2_iter(b'\r', b'\n', chunk) {
+                self.rewritten.extend(&chunk[start..end]);
+                let before = if end == 0 { self.previous } else { chunk[end - 1] };
+                match (before, chunk[end]) {
                     (b'\r', b'\n') => {}
-                    (b'\r' | b'\n', b'\r' | b'\n') => self.rewritten.extend(b" \n"),
-                    (_, b'\r') => self.rewritten.push_back(b'\n'),
-                    _ => self.rewritten.push_back(byte),
+                    (b'\r' | b'\n', _) => self.rewritten.extend(b" \n"),
+                    _ => self.rewritten.push_back(b'\n'),
                 }
-                self.previous = byte;
+                start = end + 1;
             }
+            self.rewritten.extend(&chunk[start..]);
+            self.previous = chunk[chunk.len() - 1];
             let length = chunk.len();
             self.source.consume(length);
         }
