@@ -1,7 +1,8 @@
-//! gazecast predicts, before each Pac-Man junction, where the player will look and turn.
+//! gazecast forecasts where a player will look, on every frame of any task, and which way they will turn at each
+//! junction of Pac-Man.
 //!
 //! The crate is mostly the `gazecast` program. As a library it offers a [`Subscriber`] to the
-//! daemon's predictions, and their types.
+//! daemon's predictions and outlooks, and their types.
 
 // Fuzz targets leave the commands out, which makes their build much shorter.
 #![cfg_attr(fuzzing, allow(dead_code, unused_imports))]

@@ -64,12 +64,35 @@ impl std::fmt::Debug for Subscriber {
 impl Subscriber {
     /// Connects to a running daemon, and returns once whatever it publishes next is sure to arrive.
     pub async fn connect(endpoint: &str) -> Result<Self, SubscribeError> {
-        let mut subscriber = Self::new(endpoint, &[])?;
-        while subscriber.recv_any().await?.0 != STATUS {}
-        Ok(subscriber)
+        Self::new(endpoint, &[])?.once_subscribed().await
     }
 
-    /// Waits for the next `attention`, `outcome` or `focus`. Cancelling the call loses no message.
+    /// The same, and [`recv`](Self::recv) also gives the [`Outlook`](crate::Outlook) of every frame.
+    ///
+    /// Outlooks share one queue with the other messages, so a program that asks for them must keep reading.
+    ///
+    /// ```no_run
+    /// # use gazecast::{Output, SubscribeError, Subscriber};
+    /// # async fn example() -> Result<(), SubscribeError> {
+    /// let mut subscriber = Subscriber::connect_with_outlooks("tcp://127.0.0.1:5557").await?;
+    /// loop {
+    ///     let Output::Outlook(outlook) = subscriber.recv().await? else { continue };
+    ///     let soonest = &outlook.ahead[0];
+    ///     println!("chance of gaze on the prey in {} s: {:?}", soonest.s, soonest.kinds.get("prey"));
+    /// }
+    /// # }
+    /// ```
+    pub async fn connect_with_outlooks(endpoint: &str) -> Result<Self, SubscribeError> {
+        Self::new(endpoint, &["outlook"])?.once_subscribed().await
+    }
+
+    async fn once_subscribed(mut self) -> Result<Self, SubscribeError> {
+        while self.recv_any().await?.0 != STATUS {}
+        Ok(self)
+    }
+
+    /// Waits for the next `attention`, `outcome` or `focus`, or `outlook` if that was asked for.
+    /// Cancelling the call loses no message.
     pub async fn recv(&mut self) -> Result<Output, SubscribeError> {
         loop {
             let (topic, body) = self.recv_any().await?;
@@ -181,6 +204,24 @@ mod tests {
         while !matches!(subscriber.recv().await, Err(SubscribeError::Silent(_))) {}
         publishing(&endpoint, messages("second"), async {
             while subscriber.recv().await.ok() != Some(focus("second")) {}
+        })
+        .await;
+    }
+
+    #[tokio::test]
+    async fn outlooks_reach_only_a_subscriber_that_asks() {
+        let folder = tempfile::tempdir().unwrap();
+        let endpoint = format!("ipc://{}/publish", folder.path().display());
+        let outlook = include_bytes!("../proto/golden/outlook.bin").to_vec();
+        let messages = vec![b"status \x80".to_vec(), outlook, wire::encode("focus", &focus("run"))];
+        publishing(&endpoint, messages, async {
+            let mut plain = Subscriber::connect(&endpoint).await.unwrap();
+            for _ in 0..3 {
+                assert_eq!(plain.recv().await.unwrap(), focus("run"));
+            }
+            let mut asking = Subscriber::connect_with_outlooks(&endpoint).await.unwrap();
+            assert_eq!(asking.recv().await.unwrap().topic(), "outlook");
+            assert_eq!(asking.recv().await.unwrap(), focus("run"));
         })
         .await;
     }

@@ -158,6 +158,7 @@ impl Daemon {
     pub(super) fn describe(&self) -> Value {
         let settings = self.predictor.settings();
         let config = &self.config;
+        let outlook_model = settings.outlook_model.as_ref().map(|model| &model.name);
         json!({
             "v": VERSION,
             "run": self.run,
@@ -168,9 +169,17 @@ impl Daemon {
                 "height": HEIGHT,
                 "origin_px": settings.screen.origin_px,
                 "tile_px": settings.screen.tile_px,
+                "size_px": settings.screen.size_px(),
+                "px_per_deg": settings.screen.px_per_deg(),
                 "window_s": WINDOW_S,
             },
             "features": Target::NAMES,
+            "outlook": {
+                "horizons": settings.outlook.horizons,
+                "reach_deg": settings.outlook.reach_deg,
+                "learn": settings.outlook.learn,
+                "model": outlook_model,
+            },
             "config": {
                 "model": self.engines.runner.model().name(),
                 "engine": self.engines.runner.kind(),
@@ -180,6 +189,8 @@ impl Daemon {
                 "gaze": settings.gaze,
                 "drift": settings.drift,
                 "task": settings.task,
+                "outlook": settings.outlook,
+                "outlook_model": outlook_model,
                 "parameters": settings.parameters,
                 "sockets": config.sockets,
                 "recording": { "folder": config.recording.folder.as_ref().map(|folder| folder.display().to_string()) },

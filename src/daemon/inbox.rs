@@ -138,6 +138,7 @@ impl Inbox {
         }
         let numbered = match &message {
             Message::Frame(frame) => Some((frame.seq, Some(frame.trial.clone()))),
+            Message::Objects(frame) => Some((frame.seq, Some(frame.trial.clone()))),
             Message::Gaze(gaze) => gaze.seq.map(|seq| (seq, None)),
             _ => None,
         };

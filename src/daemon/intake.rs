@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use files::recording::{Record, topic};
+use pacman::State;
 use predictor::Input;
-use units::Arrival;
+use units::{Arrival, GameTime};
 use wire::{Message, Socket};
 
 use super::Daemon;
@@ -18,6 +19,9 @@ pub const STALE_S: f64 = 0.1;
 const LOOKAHEAD: usize = 64;
 /// How many messages are taken from one socket before the others are looked at.
 const BATCH: usize = 8;
+/// At most this many messages of gaze are taken ahead of a frame, so that a flood cannot hold it up for long.
+/// It is more than a tracker at 20 kHz sends in the time that the daemon leaves gaze waiting.
+const MOST_GAZE_AHEAD: usize = 256;
 /// How long a backlog from a peer that has just connected is given to arrive.
 const BACKLOG_WAIT: Duration = Duration::from_millis(20);
 
@@ -27,7 +31,7 @@ impl Daemon {
         for count in 0..BATCH {
             self.read_ahead()?;
             let Some(received) = self.backlog.pop_front() else { return Ok(count > 0) };
-            self.deliver(Socket::Game, received);
+            self.deliver(Socket::Game, received)?;
         }
         Ok(true)
     }
@@ -35,10 +39,29 @@ impl Daemon {
     /// Takes a batch of gaze, and says whether more may be waiting.
     pub(super) fn take_gaze(&mut self) -> Result<bool> {
         for _ in 0..BATCH {
-            let Some(received) = self.gaze.receive(&self.sockets.gaze)? else { return Ok(false) };
-            self.deliver(Socket::Gaze, received);
+            if !self.take_one_gaze()? {
+                return Ok(false);
+            }
         }
         Ok(true)
+    }
+
+    /// Says whether a message was waiting.
+    fn take_one_gaze(&mut self) -> Result<bool> {
+        let Some(received) = self.gaze.receive(&self.sockets.gaze)? else { return Ok(false) };
+        self.deliver(Socket::Gaze, received)?;
+        Ok(true)
+    }
+
+    /// Takes the gaze that is already waiting, until it has passed `frame_t`. It never waits for more.
+    fn take_gaze_up_to(&mut self, frame_t: GameTime) -> Result<()> {
+        for _ in 0..MOST_GAZE_AHEAD {
+            let has_passed = self.predictor.history().newest().is_some_and(|newest| newest > frame_t);
+            if has_passed || !self.take_one_gaze()? {
+                break;
+            }
+        }
+        Ok(())
     }
 
     fn read_ahead(&mut self) -> Result<()> {
@@ -59,16 +82,40 @@ impl Daemon {
         Ok(())
     }
 
-    fn deliver(&mut self, socket: Socket, Received { parts, at: received, message }: Received) {
-        let taken = self.clock.now();
+    /// Gives a frame's outlook the newest gaze, unless that could hold up a junction's prediction.
+    fn get_ready_for(&mut self, input: &Input, approach: Option<&State>) -> Result<()> {
+        let is_pacman = |waiting: &Received| matches!(waiting.message, Ok(Message::Frame(_)));
+        match input {
+            Input::Objects(frame) => self.take_gaze_up_to(frame.t),
+            // A frame that waits behind this one may start an approach too.
+            Input::Frame(frame) if approach.is_none() && !self.backlog.iter().any(is_pacman) => {
+                self.take_gaze_up_to(frame.t)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn deliver(&mut self, socket: Socket, Received { parts, at: received, message }: Received) -> Result<()> {
+        let mut taken = self.clock.now();
         let is_well_formed = message.is_ok();
         let mut output_records = Vec::new();
-        let result = message.and_then(|message| {
-            let topic = message.topic();
-            let timing = Timing { received, taken, is_stale: self.is_stale(&message, received, taken) };
-            self.predict(&Input::from(message), timing, &mut output_records).map_err(|refusal| refusal.to_string())?;
-            Ok(topic)
-        });
+        let result = match message {
+            Ok(message) => {
+                let topic = message.topic();
+                let frame_t = message.frame_t();
+                let input = Input::from(message);
+                let approach = self.predictor.network_input(taken, &input);
+                self.get_ready_for(&input, approach.as_ref())?;
+                // A recording is replayed in the order of these times, so a frame's must follow that gaze's.
+                taken = self.clock.now();
+
+                let is_stale = frame_t.is_some_and(|frame_t| self.is_stale(frame_t, received, taken));
+                let timing = Timing { received, taken, is_stale };
+                let result = self.predict(input, approach, timing, &mut output_records);
+                result.map(|()| topic).map_err(|refusal| refusal.to_string())
+            }
+            Err(error) => Err(error),
+        };
         if self.recorder.is_some() {
             let (topic, body) = match &result {
                 Ok(topic) => (*topic, parts.body()),
@@ -81,18 +128,16 @@ impl Daemon {
             let inbox = if socket == Socket::Game { &mut self.game } else { &mut self.gaze };
             inbox.reject(error);
         }
+        Ok(())
     }
 
     /// Whether a frame has waited: newer ones are behind it, or it sat out a stall.
-    fn is_stale(&self, message: &Message, received: Instant, taken: Arrival) -> bool {
-        let Message::Frame(frame) = message else { return false };
-        let is_overtaken = self.backlog.iter().any(|waiting| match &waiting.message {
-            Ok(Message::Frame(later)) => later.t - frame.t > STALE_S,
-            _ => false,
-        });
+    fn is_stale(&self, frame_t: GameTime, received: Instant, taken: Arrival) -> bool {
+        let mut waiting_times = self.backlog.iter().filter_map(|waiting| waiting.message.as_ref().ok()?.frame_t());
+        let is_overtaken = waiting_times.any(|later_t| later_t - frame_t > STALE_S);
         let waited_here = taken.since(self.clock.at(received)) > STALE_S;
         let waited_in_socket =
-            received < self.catching_up_until && self.predictor.clocks().frame_delay_s(frame.t, taken) > STALE_S;
+            received < self.catching_up_until && self.predictor.clocks().frame_delay_s(frame_t, taken) > STALE_S;
         is_overtaken || waited_here || waited_in_socket
     }
 }

@@ -1,8 +1,9 @@
 //! The daemon: one thread that owns the predictor and the four sockets.
 //!
-//! Frames come first. Gaze is taken in small batches, and everything else (commands, scenes, work
-//! done ahead) only when no frame waits. Disk, logging and peers' comings and goings have threads
-//! of their own, so nothing between a frame and its prediction can block.
+//! Frames come first, but for the gaze that a frame's outlook needs. Other gaze is taken in small
+//! batches, and everything else (commands, scenes, work done ahead) only when no frame waits. Disk,
+//! logging and peers' comings and goings have threads of their own, so nothing between a frame and
+//! its prediction can block.
 //!
 //! This file has the loop. A message goes from it through `intake` to `predict`.
 
@@ -22,6 +23,7 @@ mod recorder;
 mod recording;
 mod reports;
 mod sockets;
+mod tally;
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -32,7 +34,7 @@ use anyhow::Result;
 use files::config::{Config, Sockets};
 use files::pipeline::Pipeline;
 use files::recording::topic;
-use predictor::{Input, Predictor};
+use predictor::{Input, ObjectsFrame, Predictor};
 use units::Arrival;
 use wire::{Command, Socket};
 
@@ -43,16 +45,16 @@ pub use self::endpoints::{check as check_endpoints, check_far_end};
 use self::engines::Engines;
 use self::inbox::{Inbox, Received};
 use self::intake::STALE_S;
-use self::predict::Tally;
 use self::recorder::Recorder;
 use self::reports::Schedule;
-pub use self::reports::{histogram, percentiles};
 use self::sockets::OpenSockets;
+use self::tally::Tally;
+pub use self::tally::{histogram, percentiles};
 
 /// Gaze that keeps coming is collected at this interval, which saves a wake-up for each sample.
 const GAZE_INTERVAL: Duration = Duration::from_millis(4);
-/// After a prediction the daemon waits this long for nothing but a frame or a command, which
-/// leaves the processor to the threads that carry it.
+/// After a prediction or an outlook the daemon waits this long for nothing but a frame or a command,
+/// which leaves the processor to the threads that carry it.
 const REST: Duration = Duration::from_millis(1);
 /// Guesses after the first start only this soon after a frame, so that a slow engine is idle when the next comes.
 const AHEAD_SPAN: Duration = Duration::from_millis(8);
@@ -93,6 +95,8 @@ pub struct Daemon {
     /// The game socket's disconnects when it was last read, or `None` before its first message.
     game_peer: Option<u64>,
     catching_up_until: Instant,
+    /// The newest frame, for `scene`, if that was an `objects` message. The predictor keeps a Pac-Man frame.
+    objects: Option<ObjectsFrame>,
     recorder: Option<Recorder>,
     closing: Closing,
     /// The reply to a `record` command that stopped a recording.
@@ -123,10 +127,11 @@ impl Daemon {
             backlog: VecDeque::new(),
             game_peer: None,
             catching_up_until: start,
+            objects: None,
             recorder: None,
             closing: Closing::default(),
             held_reply: None,
-            tally: Tally::new(),
+            tally: Tally::default(),
             schedule: Schedule::new(start),
             warnings: Warnings::default(),
             stopping: None,
@@ -160,13 +165,13 @@ impl Daemon {
             }
             last_round = now;
 
-            let published_before = self.tally.predictions.published;
+            let answers_before = self.tally.answers();
             let had_frames = self.take_game()?;
             if had_frames {
                 last_frame = now;
                 has_guessed = false;
             }
-            let has_published = self.tally.predictions.published > published_before;
+            let has_published = self.tally.answers() > answers_before;
             if has_published && self.backlog.is_empty() && !has_command {
                 self.rest()?;
             }

@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use files::recording::Record;
-use hdrhistogram::Histogram;
+use pacman::State;
 use predictor::{Input, Refusal};
 use units::Arrival;
-use wire::output::{Output, Predictions};
+use wire::output::Output;
 
-use super::{Daemon, histogram};
+use super::Daemon;
 
 /// When an input came off its socket, and when the predictor took it.
 #[derive(Clone, Copy)]
@@ -18,70 +18,57 @@ pub struct Timing {
     pub is_stale: bool,
 }
 
-/// What `status` says about the predictions so far.
-pub struct Tally {
-    pub predictions: Predictions,
-    pub latency_ns: Histogram<u64>,
-    total_bits: f64,
-    scored_outcomes: f64,
-}
-
-impl Tally {
-    pub fn new() -> Self {
-        Self { predictions: Predictions::default(), latency_ns: histogram(), total_bits: 0.0, scored_outcomes: 0.0 }
-    }
-
-    pub fn mean_bits(&self) -> Option<f64> {
-        (self.scored_outcomes > 0.0).then(|| self.total_bits / self.scored_outcomes)
-    }
-
-    fn count(&mut self, output: &Output) {
-        if let Output::Attention(attention) = output {
-            self.latency_ns.saturating_record((attention.latency_us * 1e3) as u64);
-            self.predictions.published += 1;
-            self.predictions.stale += u64::from(attention.stale);
-        }
-        if let Output::Outcome(outcome) = output
-            && let Some(bits) = outcome.bits
-        {
-            self.total_bits += bits;
-            self.scored_outcomes += 1.0;
-        }
-    }
-}
-
 impl Daemon {
     /// Gives the predictor an input of the daemon's own, which `record` stands for in a recording.
     pub(super) fn feed(&mut self, input: Input, record: Record) -> Result<(), Refusal> {
         let timing = Timing { received: Instant::now(), taken: record.taken, is_stale: false };
         let mut output_records = Vec::new();
-        let result = self.predict(&input, timing, &mut output_records);
+        let result = self.predict(input, None, timing, &mut output_records);
         self.record(record, output_records);
         result
     }
 
     /// Runs the predictor and publishes what it says. While recording, adds that to `records`.
-    pub(super) fn predict(&mut self, input: &Input, timing: Timing, records: &mut Vec<Record>) -> Result<(), Refusal> {
+    ///
+    /// `approach` is the network's input, for a frame that starts an approach to a junction.
+    pub(super) fn predict(
+        &mut self,
+        input: Input,
+        approach: Option<State>,
+        timing: Timing,
+        records: &mut Vec<Record>,
+    ) -> Result<(), Refusal> {
         let Timing { received, taken, is_stale } = timing;
         let engine_before = self.engines.runner.kind();
-        let state = self.predictor.network_input(taken, input);
-        let inference = state.and_then(|state| self.engines.infer(&state));
+        let inference = approach.and_then(|state| self.engines.infer(&state));
 
         let mut publish = |said| {
             let mut output = Output::of(said);
             output.set_run(&self.run);
-            if let Output::Attention(attention) = &mut output {
-                attention.stale = is_stale;
-                attention.latency_us = received.elapsed().as_nanos() as f64 / 1e3;
+            let latency_us = received.elapsed().as_nanos() as f64 / 1e3;
+            match &mut output {
+                Output::Attention(attention) => {
+                    attention.stale = is_stale;
+                    attention.latency_us = latency_us;
+                }
+                Output::Outlook(outlook) => {
+                    outlook.stale = is_stale;
+                    outlook.latency_us = latency_us;
+                }
+                _ => {}
             }
             let topic = output.topic();
             let body = self.sockets.publish(topic, &output);
+            if matches!(output, Output::Attention(_)) {
+                // The thread that carries it may be waiting for this core, and must not wait out the outlook too.
+                std::thread::yield_now();
+            }
             self.tally.count(&output);
             if self.recorder.is_some() {
                 records.push(Record { topic: topic.into(), received: taken, taken, body });
             }
         };
-        let result = self.predictor.handle(taken, input, inference.as_ref(), &mut publish);
+        let result = self.predictor.handle(taken, &input, inference.as_ref(), &mut publish);
 
         let engine = self.engines.runner.kind();
         if engine != engine_before {
@@ -89,11 +76,17 @@ impl Daemon {
             // The input was answered by the new engine, so the change goes before it.
             self.record(self.engine_record(taken), Vec::new());
         }
-        if let Input::Maze { name, .. } = input
-            && let Some(maze) = self.predictor.maze(name)
-        {
-            self.engines.runner.prepare(maze);
+        result?;
+        match input {
+            Input::Objects(frame) => self.objects = Some(frame),
+            Input::Frame(_) | Input::Reset | Input::Finish => self.objects = None,
+            Input::Maze { name, .. } => {
+                if let Some(maze) = self.predictor.maze(&name) {
+                    self.engines.runner.prepare(maze);
+                }
+            }
+            _ => {}
         }
-        result
+        Ok(())
     }
 }

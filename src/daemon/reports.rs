@@ -4,14 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use files::recording::topic;
-use hdrhistogram::Histogram;
 use predictor::Input;
 use predictor::diagnosis::{Fault, Sockets, Warning};
 use units::{GameTime, Pixel};
-use wire::output::{Inputs, Latency, ModelStatus, Predictions, Scene, SceneGaze, Status};
-use wire::{FrameBody, VERSION};
+use wire::output::{Inputs, ModelStatus, Outlooks, Predictions, Scene, SceneGaze, Status};
+use wire::{FrameBody, ObjectsBody, VERSION};
 
-use super::Daemon;
+use super::{Daemon, Tally};
 
 /// How often each thing is done.
 const CHORES: Duration = Duration::from_millis(5);
@@ -21,17 +20,6 @@ const STATUS: Duration = Duration::from_secs(1);
 const SCENE_SAMPLES: usize = 1024;
 /// An empty MessagePack map.
 const TICK_BODY: [u8; 1] = [0x80];
-
-/// For nanoseconds, up to a minute, to three digits.
-pub fn histogram() -> Histogram<u64> {
-    Histogram::new_with_bounds(10, 60_000_000_000, 3).expect("the bounds are valid")
-}
-
-/// In microseconds.
-pub fn percentiles(nanoseconds: &Histogram<u64>) -> Latency {
-    let at_us = |share| (!nanoseconds.is_empty()).then(|| nanoseconds.value_at_quantile(share) as f64 / 1e3);
-    Latency { p50: at_us(0.5), p99: at_us(0.99), p999: at_us(0.999), max: at_us(1.0) }
-}
 
 /// When each thing is next due, and what was last sent.
 pub struct Schedule {
@@ -43,8 +31,6 @@ pub struct Schedule {
     /// The newest frame and gaze that a scene has shown.
     shown_frame: Option<GameTime>,
     shown_gaze: Option<GameTime>,
-    /// The latency's percentiles, and how many predictions they cover. They take a while to work out.
-    latency: (u64, Latency),
 }
 
 impl Schedule {
@@ -57,7 +43,6 @@ impl Schedule {
             status_seq: 0,
             shown_frame: None,
             shown_gaze: None,
-            latency: Default::default(),
         }
     }
 }
@@ -99,7 +84,6 @@ impl Daemon {
         self.review_warnings();
         self.schedule.status_seq += 1;
         let body = self.sockets.publish("status", &self.status());
-        self.schedule.latency = (self.tally.latency_ns.len(), self.latency());
         self.record(self.record_of("status", body), Vec::new());
     }
 
@@ -120,8 +104,10 @@ impl Daemon {
 
     fn publish_scene(&mut self) {
         let frame = self.predictor.frame();
+        let objects = self.objects.as_ref();
+        let frame_t = frame.map(|frame| frame.t).or(objects.map(|objects| objects.t));
         let history = self.predictor.history();
-        let shown_frame = std::mem::replace(&mut self.schedule.shown_frame, frame.map(|frame| frame.t));
+        let shown_frame = std::mem::replace(&mut self.schedule.shown_frame, frame_t);
         let shown_gaze = std::mem::replace(&mut self.schedule.shown_gaze, history.newest());
         if shown_frame == self.schedule.shown_frame && shown_gaze == self.schedule.shown_gaze {
             return;
@@ -140,6 +126,7 @@ impl Daemon {
             seq: self.schedule.scene_seq,
             run: &self.run,
             frame: frame.map(FrameBody::from),
+            objects: objects.map(ObjectsBody::from),
             maze: self.predictor.maze_name(),
             gaze,
         };
@@ -147,16 +134,10 @@ impl Daemon {
         self.record(self.record_of("scene", body), Vec::new());
     }
 
-    fn latency(&self) -> Latency {
-        match self.schedule.latency {
-            (count, latency) if count == self.tally.latency_ns.len() => latency,
-            _ => percentiles(&self.tally.latency_ns),
-        }
-    }
-
     pub(super) fn status(&self) -> Status<'_> {
         let runner = &self.engines.runner;
         let [game_disconnects, gaze_disconnects, subscriber_disconnects, _] = self.sockets.peers.disconnects();
+        let Tally { attention, outlooks, .. } = &self.tally;
         Status {
             v: VERSION,
             seq: self.schedule.status_seq,
@@ -166,9 +147,14 @@ impl Daemon {
             engine_error: self.engines.last_failure(),
             model: ModelStatus { name: runner.model().name(), sha256: runner.model().sha256() },
             recording: self.recorder.as_ref().map(|recorder| recorder.status()).or_else(|| self.closing.last_failure()),
-            latency_us: self.latency(),
+            latency_us: attention.latency_us(),
             bits: self.tally.mean_bits(),
-            predictions: Predictions { ahead: runner.reused(), ..self.tally.predictions },
+            predictions: Predictions { published: attention.published, stale: attention.stale, ahead: runner.reused() },
+            outlooks: Outlooks {
+                published: outlooks.published,
+                stale: outlooks.stale,
+                latency_us: outlooks.latency_us(),
+            },
             inputs: Inputs { game: self.game.status(game_disconnects), gaze: self.gaze.status(gaze_disconnects) },
             clock: if self.predictor.clocks().is_synced() { "sync" } else { "arrival" },
             drift: self.predictor.drift_status(),

@@ -27,6 +27,22 @@ pub fn parse<T>(message: &[u8], read: impl FnOnce(Field) -> Result<T>) -> Result
     read(Field { tokens: &tokens, message })
 }
 
+/// Reads the `value` that a map has for `key`, which may be absent or nothing.
+pub fn optional<'a, T>(
+    key: &str,
+    value: Option<Field<'a>>,
+    read: impl FnOnce(Field<'a>) -> Result<T>,
+) -> Result<Option<T>> {
+    match value {
+        Some(value) if !value.is_nothing() => read(value).map(Some).map_err(|error| format!("{key}: {error}")),
+        _ => Ok(None),
+    }
+}
+
+pub fn required<'a, T>(key: &str, value: Option<Field<'a>>, read: impl FnOnce(Field<'a>) -> Result<T>) -> Result<T> {
+    optional(key, value, read)?.ok_or_else(|| format!("{key} is missing"))
+}
+
 fn off_grid(tile: Tile) -> String {
     format!("{tile} is outside the 28×32 grid; tiles are 0-based")
 }
@@ -74,7 +90,7 @@ impl<'a> Field<'a> {
     }
 
     #[cold]
-    fn describe(self) -> String {
+    pub fn describe(self) -> String {
         match self.kind() {
             Kind::List(length) if length > MOST_SHOWN_ENTRIES => format!("a list of {length}"),
             Kind::Map(_) => "a map".into(),
@@ -83,17 +99,17 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// The value of a key of this map, whatever it is.
-    fn entry(self, key: &str) -> Result<Option<Self>> {
+    /// This map's keys and values, in the order sent.
+    pub fn entries(self) -> Result<impl Iterator<Item = (Self, Self)>> {
         let Kind::Map(length) = self.kind() else { return self.expected("a map") };
         let mut keys_and_values = self.siblings(1, 2 * length);
-        while let Some(name) = keys_and_values.next() {
-            let value = keys_and_values.next();
-            if matches!(name.kind(), Kind::Text(name) | Kind::Binary(name) if name == key.as_bytes()) {
-                return Ok(value);
-            }
-        }
-        Ok(None)
+        Ok(std::iter::from_fn(move || keys_and_values.next().zip(keys_and_values.next())))
+    }
+
+    /// The value of a key of this map, whatever it is.
+    fn entry(self, key: &str) -> Result<Option<Self>> {
+        let found = self.entries()?.find(|(name, _)| name.text_bytes() == Some(key.as_bytes()));
+        Ok(found.map(|(_, value)| value))
     }
 
     /// A key of this map, which may be absent. Nil and the empty list are given to `read` like any other value.
@@ -106,18 +122,15 @@ impl<'a> Field<'a> {
 
     /// A key of this map, which may be absent or nothing.
     pub fn optional<T>(self, key: &str, read: impl FnOnce(Self) -> Result<T>) -> Result<Option<T>> {
-        match self.entry(key)? {
-            Some(value) if !value.is_nothing() => read(value).map(Some).map_err(|error| format!("{key}: {error}")),
-            _ => Ok(None),
-        }
+        optional(key, self.entry(key)?, read)
     }
 
     pub fn required<T>(self, key: &str, read: impl FnOnce(Self) -> Result<T>) -> Result<T> {
-        self.optional(key, read)?.ok_or_else(|| format!("{key} is missing"))
+        required(key, self.entry(key)?, read)
     }
 
     /// The entries of a list. Anything else is a list of itself.
-    fn items(self) -> impl ExactSizeIterator<Item = Self> {
+    pub fn items(self) -> impl ExactSizeIterator<Item = Self> {
         match self.kind() {
             Kind::List(length) => self.siblings(1, length),
             _ => self.siblings(0, 1),
@@ -180,6 +193,14 @@ impl<'a> Field<'a> {
             Kind::Whole(0) | Kind::Float(0.0) => Ok(false),
             Kind::Whole(1) | Kind::Float(1.0) => Ok(true),
             _ => self.expected("true or false"),
+        }
+    }
+
+    /// The bytes of text, unchecked and not copied.
+    pub fn text_bytes(self) -> Option<&'a [u8]> {
+        match self.kind() {
+            Kind::Text(bytes) | Kind::Binary(bytes) => Some(bytes),
+            _ => None,
         }
     }
 

@@ -4,6 +4,7 @@ use gaze::Batch;
 use pacman::Frame;
 use predictor::{Event, Input, ObjectsFrame, SyncPair, TaskTrial};
 use serde::{Deserialize, Serialize};
+use units::GameTime;
 
 use crate::{Result, fields, received};
 
@@ -59,6 +60,15 @@ impl Message {
             Self::Sync(_) => "sync",
             Self::Event(_) => "event",
             Self::Trial(_) => "trial",
+        }
+    }
+
+    /// When a frame of either sort reached the screen. `None` for any other message.
+    pub fn frame_t(&self) -> Option<GameTime> {
+        match self {
+            Self::Frame(frame) => Some(frame.t),
+            Self::Objects(frame) => Some(frame.t),
+            _ => None,
         }
     }
 

@@ -23,7 +23,7 @@ pub use command::{Command, RecordAction};
 pub use fields::{LARGEST_NUMBER, MOST_TEXT_BYTES};
 pub use input::{Message, Socket};
 pub use received::EYELINK_MISSING;
-pub use sent::{FrameBody, ObjectBody, ObjectsBody};
+pub use sent::{FrameBody, GhostBody, ObjectBody, ObjectsBody};
 use serde::Serialize;
 pub use tag::Tag;
 

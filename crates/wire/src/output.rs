@@ -115,6 +115,13 @@ pub struct Outlook {
     pub latency_us: f64,
 }
 
+impl Outlook {
+    /// The frame's `tag` as a `T`, or `None` if it had none of that shape.
+    pub fn tag<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
+        rmpv::ext::from_value(self.tag.clone()?).ok()
+    }
+}
+
 /// Where gaze is at an outlook's frame. All of it is `None` in a blink or a silence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -156,6 +163,7 @@ pub enum Output {
 }
 
 impl Output {
+    /// Those that every subscriber gets. `outlook` comes on every frame, so it is only for those who ask.
     #[doc(hidden)]
     pub const TOPICS: [&str; 3] = ["attention", "outcome", "focus"];
 
@@ -209,6 +217,8 @@ pub struct Scene<'a> {
     pub seq: u64,
     pub run: &'a str,
     pub frame: Option<crate::FrameBody>,
+    /// The newest frame, if that was an `objects` message.
+    pub objects: Option<crate::ObjectsBody>,
     /// The name of the maze in use.
     pub maze: &'a str,
     pub gaze: SceneGaze,
@@ -236,6 +246,7 @@ pub struct Status<'a> {
     pub latency_us: Latency,
     pub bits: Option<f64>,
     pub predictions: Predictions,
+    pub outlooks: Outlooks,
     pub inputs: Inputs,
     /// `"sync"` or `"arrival"`: what maps the tracker's clock to the game's.
     pub clock: &'static str,
@@ -279,6 +290,13 @@ pub struct Predictions {
     pub stale: u64,
     /// Those whose network pass had been done ahead.
     pub ahead: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Outlooks {
+    pub published: u64,
+    pub stale: u64,
+    pub latency_us: Latency,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

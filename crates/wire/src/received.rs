@@ -2,15 +2,17 @@
 //!
 //! Only a message's first fault is reported, so the order in which keys are read decides what the rig is told.
 
+mod objects;
+
 use filter::MOST_FEATURES;
 use gaze::{Batch, RawSample};
-use outlook::{MOST_OBJECTS, Object, Visibility};
 use pacman::{Board, Frame, Fruit, Ghost, Sprites, TILES};
-use predictor::{Area, Event, Looking, ObjectsFrame, SyncPair, TaskTrial};
+use predictor::{Area, Event, Looking, SyncPair, TaskTrial};
 use units::{GameTime, Note, Pixel, TrackerTime};
 
+pub use self::objects::objects;
 use crate::fields::{Field, LARGEST_NUMBER};
-use crate::{Result, Tag};
+use crate::{GhostBody, Result, Tag};
 
 const MOST_TAG_BYTES: usize = 1 << 10;
 const MOST_EVENT_DATA_BYTES: usize = 1 << 16;
@@ -21,18 +23,23 @@ pub const EYELINK_MISSING: f64 = -32768.0;
 
 pub fn frame(map: Field) -> Result<Frame> {
     let ghosts = map.optional("ghosts", |list| list.list(MOST_GHOSTS, ghost))?.unwrap_or_default();
+    let ghosts = [0, 1].map(|index| ghosts.get(index).copied().flatten());
     Ok(Frame {
         seq: map.required("seq", Field::count)?,
         t: map.required("t", Field::game_time)?,
         trial: map.required("trial", Field::label)?,
         board: Board {
             pacman: map.required("pacman", Field::actor_tile)?,
-            ghosts: [0, 1].map(|index| ghosts.get(index).copied().flatten()),
+            ghosts: ghosts.map(|slot| slot.map(|GhostBody { tile, mode, .. }| Ghost { tile, mode })),
             pellets: map.optional("pellets", |list| list.tiles(TILES))?.unwrap_or_default(),
             energizers: map.optional("energizers", |list| list.tiles(TILES))?.unwrap_or_default(),
             fruit: map.optional("fruit", fruit)?,
         },
-        sprites: Sprites::default(),
+        sprites: Sprites {
+            pacman_px: map.optional("pacman_px", place_px)?.flatten(),
+            ghosts_px: ghosts.map(|slot| slot?.px),
+            hidden_ghosts: ghosts.map(|slot| slot.is_some_and(|ghost| ghost.hidden)),
+        },
         game: map.optional("game", Field::label)?,
         phase: map.optional("phase", Field::variant)?.unwrap_or_default(),
         juice: map.optional("juice", Field::number)?,
@@ -41,35 +48,32 @@ pub fn frame(map: Field) -> Result<Frame> {
     })
 }
 
-pub fn objects(map: Field) -> Result<ObjectsFrame> {
-    Ok(ObjectsFrame {
-        seq: map.required("seq", Field::count)?,
-        t: map.required("t", Field::game_time)?,
-        trial: map.required("trial", Field::label)?,
-        objects: map.optional("objects", |list| list.list(MOST_OBJECTS, object))?.unwrap_or_default(),
-        phase: map.optional("phase", Field::variant)?.unwrap_or_default(),
-        tag: map.if_present("tag", tag)?.flatten(),
-    })
-}
-
-fn object(map: Field) -> Result<Object> {
-    let is_hidden = map.optional("hidden", Field::flag)?.unwrap_or(false);
-    Ok(Object {
-        id: map.required("id", Field::label)?,
-        kind: map.required("kind", Field::label)?.to_string().into(),
-        at: Pixel(map.required("x", Field::number)?, map.required("y", Field::number)?),
-        radius_px: map.optional("radius", Field::number)?.unwrap_or(0.0),
-        visibility: if is_hidden { Visibility::Hidden } else { Visibility::Drawn },
-    })
-}
-
-fn ghost(map: Field) -> Result<Option<Ghost>> {
+fn ghost(map: Field) -> Result<Option<GhostBody>> {
     if map.is_nothing() {
         return Ok(None);
     }
-    let tile = map.required("tile", Field::actor_tile)?;
-    let mode = map.required("mode", Field::variant)?;
-    Ok(Some(Ghost { tile, mode }))
+    Ok(Some(GhostBody {
+        tile: map.required("tile", Field::actor_tile)?,
+        mode: map.required("mode", Field::variant)?,
+        px: map.optional("px", place_px)?.flatten(),
+        hidden: map.optional("hidden", Field::flag)?.unwrap_or(false),
+    }))
+}
+
+/// `[x, y]`, or `None` if either is not known.
+fn place_px(field: Field) -> Result<Option<Pixel>> {
+    match field.list(2, coordinate_px).as_deref() {
+        Ok(&[x, y]) => Ok(x.zip(y).map(|(x, y)| Pixel(x, y))),
+        _ => field.expected("[x, y] in pixels"),
+    }
+}
+
+/// `None` for NaN or nothing, which is how MATLAB and numpy say that there is no value.
+fn coordinate_px(field: Field) -> Result<Option<f64>> {
+    if field.is_nothing() || field.float()?.is_nan() {
+        return Ok(None);
+    }
+    field.number().map(Some)
 }
 
 fn fruit(map: Field) -> Result<Fruit> {

@@ -2,11 +2,11 @@
 
 use gaze::{Batch, RawSample};
 use outlook::Visibility;
-use pacman::{Board, Frame, Phase};
+use pacman::{Board, Frame, Fruit, Ghost, GhostMode, Phase, Tile};
 use predictor::{Event, ObjectsFrame, SyncPair, TaskTrial};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
-use units::{GameTime, Label};
+use units::{GameTime, Label, Pixel};
 
 use crate::{Message, Tag};
 
@@ -16,8 +16,13 @@ pub struct FrameBody {
     pub seq: u64,
     pub t: GameTime,
     pub trial: Label,
-    #[serde(flatten)]
-    pub board: Board,
+    pub pacman: Tile,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pacman_px: Option<Pixel>,
+    pub ghosts: [Option<GhostBody>; 2],
+    pub pellets: Vec<Tile>,
+    pub energizers: Vec<Tile>,
+    pub fruit: Option<Fruit>,
     pub game: Option<Label>,
     pub phase: Phase,
     pub juice: Option<f64>,
@@ -25,10 +30,27 @@ pub struct FrameBody {
     pub tag: Option<Tag>,
 }
 
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct GhostBody {
+    pub tile: Tile,
+    pub mode: GhostMode,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub px: Option<Pixel>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hidden: bool,
+}
+
 impl From<&Frame> for FrameBody {
     fn from(frame: &Frame) -> Self {
-        let Frame { seq, t, trial, board, game, phase, juice, maze, tag, .. } = frame.clone();
-        Self { seq, t, trial, board, game, phase, juice, maze, tag: tag.map(Tag::from) }
+        let Frame { seq, t, trial, board, sprites, game, phase, juice, maze, tag } = frame.clone();
+        let Board { pacman, ghosts, pellets, energizers, fruit } = board;
+        let ghosts = [0, 1].map(|slot| {
+            let Ghost { tile, mode } = ghosts[slot]?;
+            Some(GhostBody { tile, mode, px: sprites.ghosts_px[slot], hidden: sprites.hidden_ghosts[slot] })
+        });
+        let pacman_px = sprites.pacman_px;
+        let tag = tag.map(Tag::from);
+        Self { seq, t, trial, pacman, pacman_px, ghosts, pellets, energizers, fruit, game, phase, juice, maze, tag }
     }
 }
 
@@ -39,8 +61,8 @@ pub struct ObjectsBody {
     pub t: GameTime,
     pub trial: Label,
     pub phase: Phase,
-    pub tag: Option<Tag>,
     pub objects: Vec<ObjectBody>,
+    pub tag: Option<Tag>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

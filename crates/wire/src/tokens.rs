@@ -15,6 +15,10 @@ const LONGEST_LIST: usize = 1 << 14;
 const MOST_VALUES: usize = 1 << 17;
 /// Room for an ordinary frame's tokens.
 const USUAL_TOKENS: usize = 512;
+/// A longer message gets room for a token in every three bytes, which is enough for a list of objects. Growing the
+/// list would copy it.
+const BYTES_A_TOKEN: usize = 3;
+const MOST_RESERVED_TOKENS: usize = 1 << 14;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind<'a> {
@@ -56,7 +60,8 @@ pub fn split(bytes: &[u8]) -> Result<Vec<Token<'_>>> {
         let hint = if bytes.starts_with(b"{") { ", but looks like JSON" } else { "" };
         return Err(format!("the body is not a MessagePack map{hint}"));
     }
-    let tokens = Vec::with_capacity(bytes.len().min(USUAL_TOKENS));
+    let room = (bytes.len() / BYTES_A_TOKEN).clamp(USUAL_TOKENS, MOST_RESERVED_TOKENS);
+    let tokens = Vec::with_capacity(room.min(bytes.len()));
     let mut reader = Reader { message_bytes: bytes.len(), unread: bytes, claimed_entries: 0, tokens };
     reader.read_values(1, 0)?;
     match reader.unread.len() {
