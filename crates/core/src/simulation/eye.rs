@@ -20,6 +20,8 @@ use rand::prelude::*;
 use rand_pcg::Pcg64;
 use units::Point;
 
+use super::noise::scatter;
+
 const SACCADE_S: f64 = 0.035;
 /// From the start of one saccade to the next.
 const FIXATION_S: Range<f64> = 0.2..0.6;
@@ -158,16 +160,4 @@ fn pick_interest(rng: &mut Pcg64, board: &Board) -> Interest {
         Some(tile) => Interest::Place(tile),
         None => Interest::Pacman,
     }
-}
-
-/// Roughly Gaussian, with this standard deviation along each axis.
-fn scatter(rng: &mut Pcg64, sd_tiles: f64) -> Point {
-    let x = roughly_gaussian(rng, sd_tiles);
-    let y = roughly_gaussian(rng, sd_tiles);
-    Point::new(x, y)
-}
-
-/// A uniform draw within ±σ has a variance of σ² / 3, so the sum of three has σ².
-fn roughly_gaussian(rng: &mut Pcg64, sd: f64) -> f64 {
-    (0..3).map(|_| rng.random_range(-sd..sd)).sum()
 }
