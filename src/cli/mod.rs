@@ -56,11 +56,11 @@ enum Command {
     BenchFloor(bench::floor::Args),
     /// Score the predictions on recordings or lab logs, with the papers' analyses
     Eval(eval::Args),
-    /// Fit the filter to the feature-learning task, or the filter and the forecast to Pac-Man play
+    /// Fit the filter to the feature-learning task, the junction forecast to Pac-Man play, or outlooks to any task
     Fit(fit::Args),
     /// Encode play as a training set, for gazecast-train
     Dataset(dataset::Args),
-    /// Write the built-in model to a file
+    /// Write the built-in network to a file, or print an outlook model's card
     Model(model::Args),
 }
 

@@ -6,6 +6,7 @@ pub mod fit;
 mod forecasts;
 mod intervals;
 mod optimise;
+pub mod outlook_fit;
 mod paper;
 pub mod report;
 mod results;

@@ -331,7 +331,9 @@ impl Predictor {
     }
 
     /// From now on keeps frames as examples for training, at least `spacing_s` apart, and makes no outlook.
-    pub fn start_examples(&mut self, spacing_s: f64) {
+    /// `model` stands in where the settings have none.
+    pub fn start_examples(&mut self, model: Arc<outlook::Model>, spacing_s: f64) {
+        self.settings.outlook_model.get_or_insert(model);
         self.study.examples = Some(Examples::new(spacing_s));
     }
 

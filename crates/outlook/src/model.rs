@@ -24,7 +24,7 @@ pub struct KnownKind {
 #[serde(try_from = "File", into = "File")]
 pub struct Model {
     pub name: String,
-    /// What it was fitted to and how, in Markdown.
+    /// What it was fitted to and how.
     pub card: String,
     pub(crate) kinds: Vec<KnownKind>,
     pub(crate) network: Network,

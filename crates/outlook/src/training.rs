@@ -53,6 +53,11 @@ pub struct Plan {
     pub seed: u64,
 }
 
+impl Plan {
+    /// The examples in each step.
+    pub const BATCH: usize = SHARDS * SHARD_EXAMPLES;
+}
+
 /// Trains from `start`, or from random weights. `report` is given the steps done and the recent mean loss, in nats.
 ///
 /// Every task must have an example.
@@ -75,7 +80,7 @@ pub fn train(tasks: &[TrainingTask], start: Option<&Model>, plan: Plan, report: 
         for shard in &mut shards {
             shard.move_gradient_to(&mut gradient);
         }
-        let warmth = (step as f32 / WARM_UP_STEPS).min(1.0);
+        let warmth = (step as f32 / WARM_UP_STEPS.min(plan.steps as f32 / 4.0)).min(1.0);
         let left = 1.0 - (step - 1) as f32 / plan.steps as f32;
         adam.step(&mut weights, &gradient, plan.rate * warmth * left);
         model.network.set_weights(&weights);

@@ -1,12 +1,18 @@
-//! `gazecast fit`, of the feature-learning task's tables or of Pac-Man play.
+//! `gazecast fit`, of the feature-learning task's tables, of Pac-Man's junctions, or of outlooks.
 
+mod outlook;
 mod play;
 mod task;
 mod task_report;
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use files::asc;
 use filter::fit::Fixed;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::options::Predicting;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,13 +30,46 @@ pub struct Args {
     json: bool,
     #[command(flatten, next_help_heading = "The feature-learning task")]
     task: task::Args,
-    #[command(flatten, next_help_heading = "Pac-Man play")]
-    play: play::Args,
+    #[command(flatten, next_help_heading = "Play")]
+    play: Play,
+    #[command(flatten, next_help_heading = "Outlooks")]
+    outlook: outlook::Args,
+}
+
+#[derive(clap::Args)]
+#[group(id = "play")]
+struct Play {
+    /// Lab logs, recordings or sittings, with gaze
+    #[arg(requires = "out")]
+    files: Vec<PathBuf>,
+    /// The new file, for --parameters or --outlook-model
+    #[arg(long, short, value_name = "FILE", requires = "files")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    predicting: Predicting,
+    #[command(flatten)]
+    asc: asc::Settings,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let fixed = Fixed { h: args.h, p_r: args.pr, n: args.n, ..Fixed::default() };
-    if args.play.is_given() { play::run(args.play, fixed, args.json) } else { task::run(args.task, fixed, args.json) }
+    let Play { files, out, predicting, asc } = args.play;
+    if files.is_empty() {
+        return task::run(args.task, fixed, args.json);
+    }
+    let config = predicting.config_with(asc)?;
+    let out = out.context("give --out")?;
+    if args.outlook.is_given() || has_objects(&files)? {
+        let holds_filter = args.h.is_some() || args.pr.is_some() || args.n.is_some();
+        ensure!(!holds_filter, "--h, --pr and --n are for junctions and the feature-learning task, not for outlooks");
+        return outlook::run(args.outlook, config, &files, &out, args.json);
+    }
+    ensure!(!args.outlook.leaves_out_trials(), "--leave-out is for outlooks; add --outlook to fit those");
+    play::run(&config, &files, &out, fixed, args.json)
+}
+
+fn has_objects(paths: &[PathBuf]) -> Result<bool> {
+    Ok(paths.iter().any(|path| files::sitting::is_sitting(path)))
 }
 
 /// It shows only on a terminal.

@@ -1,45 +1,23 @@
 //! The parameters file, fitted to a player's logs: first the filter, then drift and the forecast, then the rivals.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use analysis::corpus::{Corpus, Network, cases, left_out_note};
 use analysis::{Rivals, fit};
 use anyhow::{Context, Result, ensure};
-use files::asc;
+use files::config::Config;
 use files::output::Outputs;
 use filter::fit::Fixed;
 use predictor::attention::Parameters;
 use serde_json::json;
 
 use super::progress_bar;
-use crate::cli::options::Predicting;
 use crate::cli::say;
 
 /// With gaze on the maze.
 const LEAST_JUNCTIONS: usize = 50;
 /// The file has four decimals. Further digits would be noise.
 const ROUNDING_SCALE: f64 = 1e4;
-
-#[derive(clap::Args)]
-#[group(id = "play")]
-pub struct Args {
-    /// Lab logs or recordings, with gaze
-    #[arg(requires = "out")]
-    files: Vec<PathBuf>,
-    /// The new parameters file, for --parameters
-    #[arg(long, short, value_name = "FILE", requires = "files")]
-    out: Option<PathBuf>,
-    #[command(flatten)]
-    predicting: Predicting,
-    #[command(flatten)]
-    asc: asc::Settings,
-}
-
-impl Args {
-    pub fn is_given(&self) -> bool {
-        !self.files.is_empty()
-    }
-}
 
 struct Fitted {
     parameters: Parameters,
@@ -48,13 +26,11 @@ struct Fitted {
     gain_nats: f64,
 }
 
-pub fn run(args: Args, fixed: Fixed, json: bool) -> Result<()> {
+pub fn run(config: &Config, files: &[PathBuf], out: &Path, fixed: Fixed, json: bool) -> Result<()> {
     fixed.check()?;
-    let config = args.predicting.config_with(args.asc)?;
-    let out = args.out.context("give --out")?;
-    let output = Outputs::new(args.files.iter().chain(&config.input_files())).claim_new(&out)?;
+    let output = Outputs::new(files.iter().chain(&config.input_files())).claim_new(out)?;
 
-    let corpus = Corpus::read(&config, &args.files)?;
+    let corpus = Corpus::read(config, files)?;
     let traces = corpus.without_excluded(&Parameters::START)?;
     let files_with_junctions = traces.iter().zip(&corpus.models).filter(|(trace, _)| !trace.cases.is_empty());
     let model_hashes = files_with_junctions.map(|(_, model)| model.sha256());
@@ -75,7 +51,7 @@ pub fn run(args: Args, fixed: Fixed, json: bool) -> Result<()> {
     let Fitted { parameters, rivals, gain_nats } = fit_all(&corpus, &network, start, fixed)?;
 
     let table = rounded_table(parameters, rivals)?;
-    let names: Vec<_> = args.files.iter().map(|path| path.file_name().unwrap_or_default()).collect();
+    let names: Vec<_> = files.iter().map(|path| path.file_name().unwrap_or_default()).collect();
     let heading = format!("# Written by `gazecast fit` from {with_gaze} junctions with gaze, in {names:?}.{left_out}");
     output.write(format!("{heading}\n{table}"))?;
 
