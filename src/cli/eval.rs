@@ -1,12 +1,17 @@
 //! `gazecast eval`: plays files through the predictor, and scores its predictions.
 //!
+//! Outlooks are scored in [`outlooks`]. The rest of this file is for Pac-Man's junctions.
+//!
 //! A *case* is one junction: what the predictor knew before it, and what came of it. The main scores leave out cases
 //! whose prediction was stale, and those in spans that the experimenter excluded.
 
 mod findings;
+mod outlook_findings;
+mod outlooks;
 mod scoring;
 
 use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use analysis::corpus::{Corpus, cases, games};
@@ -24,27 +29,37 @@ use super::options::Predicting;
 use super::say;
 
 const INVALID: &str = "the parameters file is not valid";
+const USUAL_TOP_TILES: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Lab logs or recordings. Each is played from a fresh start, and their scores are pooled
+    /// Sittings, recordings or lab logs. Each is played from a fresh start, and their scores are pooled
     #[arg(required = true)]
     files: Vec<PathBuf>,
+    /// Score the outlooks of Pac-Man play, in place of its junctions. Any other task's are always scored
+    #[arg(long)]
+    outlook: bool,
+    /// Score only these trials' outlooks, though all are played. A name that ends in * is the start of a label
+    #[arg(long, value_name = "A,B*", value_delimiter = ',')]
+    trials: Option<Vec<String>>,
+    /// Skip the outlook's ablations, which take most of the time
+    #[arg(long)]
+    no_ablations: bool,
     /// Print one JSON object instead of tables
     #[arg(long)]
     json: bool,
-    /// Also write a report with plots and example junctions
+    /// Also write a report with plots
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Also score groups of junctions apart: by event, tag, tag.KEY or excluded
+    /// Also score groups apart: by tag or tag.KEY, or junctions by event or excluded
     #[arg(long, value_name = "WHAT")]
     by: Option<Split>,
     /// A table of marked tiles, with the columns attention_seq, x and y
     #[arg(long, value_name = "FILE")]
     marks: Option<PathBuf>,
-    /// How many top tiles to take where there are no marks
-    #[arg(long, value_name = "K", default_value = "3", conflicts_with = "marks")]
-    top: std::num::NonZeroUsize,
+    /// How many top tiles to take where there are no marks [default: 3]
+    #[arg(long, value_name = "K", conflicts_with = "marks")]
+    top: Option<NonZeroUsize>,
     #[command(flatten)]
     predicting: Predicting,
     #[command(flatten)]
@@ -52,6 +67,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    if outlooks::are_wanted(&args)? { outlooks::run(args) } else { score_junctions(args) }
+}
+
+fn score_junctions(args: Args) -> Result<()> {
+    ensure!(args.trials.is_none(), "--trials chooses among outlooks; add --outlook to score those");
+    ensure!(!args.no_ablations, "--no-ablations is for outlooks; add --outlook to score those");
     ensure!(
         args.marks.is_none() || args.files.len() == 1,
         "--marks numbers the predictions of one file; give only that one"
@@ -79,7 +100,7 @@ pub fn run(args: Args) -> Result<()> {
         let unwarped_traces = corpus.as_live(Some(&parameters.without_warp()))?;
         unwarped_cases = cases(unwarped_traces, &network);
     }
-    let top_tiles = args.top.get();
+    let top_tiles = args.top.map_or(USUAL_TOP_TILES, NonZeroUsize::get);
     let play = Play { cases: played, unwarped_cases, games, condensed, parameters, rivals, marks, top_tiles };
 
     let scored = play.indices_where(|case| !case.stale && !case.excluded);

@@ -7,6 +7,7 @@ mod forecasts;
 mod intervals;
 mod optimise;
 pub mod outlook_fit;
+pub mod outlooks;
 mod paper;
 pub mod report;
 mod results;

@@ -1,11 +1,13 @@
 //! Sorts junctions into groups by what the rig did at them.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
 use predictor::Case;
 use rmpv::Value;
+use units::Note;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Split {
@@ -24,12 +26,10 @@ pub struct Group {
     pub members: Vec<usize>,
 }
 
-impl Group {
-    /// Its value as a number. Any other value sorts after the numbers.
-    fn number(&self) -> f64 {
-        let text = self.value.as_deref().unwrap_or_default();
-        text.parse().unwrap_or(f64::INFINITY)
-    }
+/// Numbers come first, by size: as text, 100 µA would come before 20 µA. No value at all comes last.
+pub(crate) fn order(first: Option<&str>, second: Option<&str>) -> Ordering {
+    let number = |value: Option<&str>| value.unwrap_or_default().parse().unwrap_or(f64::INFINITY);
+    first.is_none().cmp(&second.is_none()).then(number(first).total_cmp(&number(second)))
 }
 
 impl FromStr for Split {
@@ -76,8 +76,7 @@ impl Split {
         }
         let mut groups: Vec<Group> =
             named.into_iter().map(|(value, members)| Group { value: Some(value), members }).collect();
-        // As text, 100 µA would come before 20 µA.
-        groups.sort_by(|first, second| first.number().total_cmp(&second.number()));
+        groups.sort_by(|first, second| order(first.value.as_deref(), second.value.as_deref()));
         if !rest.is_empty() {
             groups.push(Group { value: None, members: rest });
         }
@@ -88,11 +87,14 @@ impl Split {
         match self {
             Self::Event => case.event_labels.iter().cloned().collect(),
             Self::Excluded => vec![case.excluded.to_string()],
-            Self::Tag(keys) => {
-                let Some(tag) = case.frame.tag.as_ref().map(wire::Tag::of) else { return Vec::new() };
-                Vec::from_iter(inside(&tag.0, keys).map(text))
-            }
+            Self::Tag(_) => Vec::from_iter(self.value_in(case.frame.tag.as_ref())),
         }
+    }
+
+    /// What a split by tag finds in a frame's.
+    pub(crate) fn value_in(&self, tag: Option<&Note>) -> Option<String> {
+        let Self::Tag(keys) = self else { return None };
+        inside(&wire::Tag::of(tag?).0, keys).map(text)
     }
 }
 

@@ -325,6 +325,11 @@ impl Predictor {
         self.junctions.trace.take()
     }
 
+    /// What the outlooks remember, such as how each object is moving.
+    pub fn watcher(&self) -> &outlook::Watcher {
+        &self.outlooks.watcher
+    }
+
     /// From now on makes outlooks without these things.
     pub fn ablate_outlooks(&mut self, without: Ablation) {
         self.study.without = without;

@@ -12,6 +12,7 @@
 //! | `tuning.rs`, `lessons.rs` | how it corrects itself from its own errors, as it runs |
 //! | `forecast.rs` | the result, in pixels |
 //! | `model.rs`, `examples.rs`, `training.rs` | the model's file, and how it is fitted |
+//! | `scoring/` | how a forecast is scored, and its simple rivals |
 //! | `stored.rs` | the watcher as recordings keep it |
 
 mod degrees;
@@ -26,6 +27,7 @@ mod mixture;
 mod model;
 mod network;
 mod scene;
+pub mod scoring;
 mod situation;
 pub mod stored;
 #[cfg(test)]
