@@ -12,8 +12,8 @@ use crate::degrees::Degrees;
 use crate::eye::{Eye, LAGS_S};
 use crate::habits::{KindHabits, PlayerHabits};
 
-pub const GAZE_INPUTS: usize = 2 * LAGS_S.len() + 39;
-pub const OBJECT_INPUTS: usize = 41;
+pub const GAZE_INPUTS: usize = 2 * LAGS_S.len() + 38;
+pub const OBJECT_INPUTS: usize = 37;
 
 #[derive(Clone, Debug)]
 pub struct Situation {
