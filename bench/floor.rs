@@ -3,13 +3,19 @@
 //! It decodes nothing. A frame with a tag is sent straight back as `attention`, padded to a real one's size, so the
 //! client finds its tag in the reply. Gaze is thrown away after the other frames, when no answer waits on it.
 //!
+//! Every `objects` frame is sent straight back as `outlook`, padded in the same way. A frame that is longer than a real
+//! outlook is not cut. Gaze is thrown away once the answer has had time to leave.
+//!
 //! It is compiled into `gazecast`, so that it uses the same libzmq and an installed copy has it.
+
+use std::time::Duration;
 
 use anyhow::Result;
 
 /// A frame's last key is `tag`, which is nil unless the frame triggers a prediction.
 const UNTAGGED: &[u8] = b"tag\xc0";
-const REPLY_TOPIC: &[u8] = b"attention ";
+/// As long as the daemon rests after an answer.
+const REST: Duration = Duration::from_millis(1);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,19 +43,23 @@ pub fn run(args: Args) -> Result<()> {
     }
 
     let mut message = zmq::Message::new();
-    let mut reply = REPLY_TOPIC.to_vec();
+    let mut reply = Vec::new();
+    let mut echo = |topic: &[u8], body: &[u8]| {
+        reply.clear();
+        reply.extend(topic);
+        reply.extend(body);
+        reply.resize(reply.len().max(args.reply_bytes), 0);
+        publish.send(reply.as_slice(), 0)
+    };
     loop {
         game.recv(&mut message, 0)?;
-        if message.ends_with(UNTAGGED) {
-            while gaze.recv(&mut message, zmq::DONTWAIT).is_ok() {}
-        } else {
-            let body = message.strip_prefix(b"frame ").unwrap_or_default();
-            reply.truncate(REPLY_TOPIC.len());
-            reply.extend(body);
-            if reply.len() < args.reply_bytes {
-                reply.resize(args.reply_bytes, 0);
-            }
-            publish.send(reply.as_slice(), 0)?;
+        if let Some(body) = message.strip_prefix(b"objects ") {
+            echo(b"outlook ", body)?;
+            std::thread::sleep(REST);
+        } else if !message.ends_with(UNTAGGED) {
+            echo(b"attention ", message.strip_prefix(b"frame ").unwrap_or_default())?;
+            continue;
         }
+        while gaze.recv(&mut message, zmq::DONTWAIT).is_ok() {}
     }
 }

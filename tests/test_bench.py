@@ -22,7 +22,7 @@ def bench(*arguments, env=WITH_PYTHON):
 
 
 def test_every_engine_and_yardstick_is_timed_on_both_transports(tmp_path):
-    report = bench("--plot", tmp_path / "latency.svg")
+    report = bench("--only=kernel,latency", "--plot", tmp_path / "latency.svg")
     assert report["play"] == "simulated"
     assert set(report["skipped"]) <= {"cuda"}
 
@@ -58,6 +58,21 @@ def test_without_python_the_tables_say_what_was_skipped(tmp_path):
     assert "Skipped the Python peer: cannot start python3" in text
     for part in ("speed against native", "of this core's peak", "forecast", "p99.9", "ipc native, real pace"):
         assert part in text
+    assert "ipc gazecast, 200 objects" in text.split("From objects to outlook")[1]
+
+
+def test_outlooks_are_timed_beside_an_echo_of_the_same_objects():
+    report = bench("--only=outlook", "--engine=native", "--transport=tcp")
+    assert report["latency"] is None
+    rows = report["outlook"]
+    cases = [(row["server"], row["objects"], row["gaze_hz"]) for row in rows]
+    assert cases == [(server, objects, 1000) for objects in (16, 200) for server in ("floor", "gazecast")]
+    for floor, daemon in (rows[:2], rows[2:]):
+        assert floor["unanswered"] == daemon["unanswered"] == 0
+        assert 0 < daemon["inside_us"]["p50"] <= daemon["latency_us"]["p50"]
+        assert daemon["ratio_to_floor"] == pytest.approx(daemon["latency_us"]["p50"] / floor["latency_us"]["p50"])
+        assert floor["reply_bytes"] >= daemon["reply_bytes"] > 300
+        assert sys.platform != "linux" or (daemon["memory_mb"] > 1 and daemon["cpu"] >= 0)
 
 
 def test_a_lab_log_gives_its_own_junctions(data):

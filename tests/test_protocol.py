@@ -13,8 +13,8 @@ from play import Rig, approach, frames, watched, with_lists
 GOLDEN = sorted((ROOT / "proto/golden").glob("*.bin"))
 SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "proto/schemas").glob("*.json")}
 REGISTRY = referencing.Registry().with_contents(SCHEMAS.items())
-INPUTS = ("frame", "gaze", "sync", "event", "trial")
-OUTPUTS = ("attention", "outcome", "focus", "scene", "status")
+INPUTS = ("frame", "objects", "gaze", "sync", "event", "trial")
+OUTPUTS = ("attention", "outcome", "focus", "outlook", "scene", "status")
 
 
 def validator(reference):
@@ -48,6 +48,13 @@ def test_a_golden_message_decodes_to_its_json_and_fits_its_schema(path):
 @pytest.mark.parametrize("change", [{"pacman": [40, 6]}, {"seq": 1.5}, {"phase": "paused"}, {"pellets": [[1, 2, 3]]}])
 def test_the_schema_refuses_a_wrong_frame(change):
     assert not validator("frame.json").is_valid(decoded(ROOT / "proto/golden/frame.bin") | change)
+
+
+@pytest.mark.parametrize("change", [{"radius": -1}, {"id": 1.5}, {"x": "left"}, {"hidden": 2}])
+def test_the_schema_refuses_a_wrong_object(change):
+    frame = decoded(ROOT / "proto/golden/objects.bin")
+    frame["objects"][0] |= change
+    assert not validator("objects.json").is_valid(frame)
 
 
 def test_the_daemon_takes_the_golden_inputs_and_its_outputs_fit_the_schemas(serve, tmp_path):

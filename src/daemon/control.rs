@@ -159,6 +159,9 @@ impl Daemon {
         let settings = self.predictor.settings();
         let config = &self.config;
         let outlook_model = settings.outlook_model.as_ref().map(|model| &model.name);
+        let mut screen = json!(settings.screen);
+        screen["size_px"] = json!(settings.screen.size_px());
+        screen["px_per_deg"] = json!(settings.screen.px_per_deg());
         json!({
             "v": VERSION,
             "run": self.run,
@@ -169,8 +172,8 @@ impl Daemon {
                 "height": HEIGHT,
                 "origin_px": settings.screen.origin_px,
                 "tile_px": settings.screen.tile_px,
-                "size_px": settings.screen.size_px(),
-                "px_per_deg": settings.screen.px_per_deg(),
+                "size_px": screen["size_px"],
+                "px_per_deg": screen["px_per_deg"],
                 "window_s": WINDOW_S,
             },
             "features": Target::NAMES,
@@ -185,7 +188,7 @@ impl Daemon {
                 "engine": self.engines.runner.kind(),
                 "maze": settings.maze,
                 "seed": settings.seed,
-                "screen": settings.screen,
+                "screen": screen,
                 "gaze": settings.gaze,
                 "drift": settings.drift,
                 "task": settings.task,

@@ -1,9 +1,10 @@
 use std::path::Path;
 
 use gaze::{Batch, RawSample};
+use outlook::{Object, Visibility};
 use pacman::testing::any_board;
 use pacman::{Frame, Phase};
-use predictor::Event;
+use predictor::{Event, ObjectsFrame};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use units::{GameTime, Label, Pixel};
@@ -104,6 +105,22 @@ fn any_label() -> impl Strategy<Value = Label> {
     prop_oneof![any::<i64>().prop_map(Label::Number), ".{0,20}".prop_map(Label::Text)]
 }
 
+fn any_objects() -> impl Strategy<Value = ObjectsFrame> {
+    let visibility = prop::sample::select(vec![Visibility::Drawn, Visibility::Hidden]);
+    let object = (any_label(), "[ab]{0,2}", -1e4..1e4, -1e4..1e4, 0.0..99.0, visibility).prop_map(
+        |(id, kind, x, y, radius_px, visibility)| Object {
+            id,
+            kind: kind.into(),
+            at: Pixel(x, y),
+            radius_px,
+            visibility,
+        },
+    );
+    (0..1u64 << 62, -1e9..1e9, any_label(), prop::collection::vec(object, 0..8)).prop_map(|(seq, t, trial, objects)| {
+        ObjectsFrame { seq, t: GameTime(t), trial, phase: Phase::Playing, tag: None, objects }
+    })
+}
+
 fn any_message() -> impl Strategy<Value = Message> {
     let time = || -1e9..1e9;
     let phase = prop::sample::select(vec![Phase::Playing, Phase::Frozen, Phase::Died, Phase::Won, Phase::Aborted]);
@@ -121,7 +138,12 @@ fn any_message() -> impl Strategy<Value = Message> {
         data: span.map(|span: f64| Tag(span.into()).into()),
         exclude: span.map(|span: f64| [GameTime(t), GameTime(t + span)]),
     });
-    prop_oneof![frame.prop_map(Message::Frame), gaze.prop_map(Message::Gaze), event.prop_map(Message::Event)]
+    prop_oneof![
+        frame.prop_map(Message::Frame),
+        any_objects().prop_map(Message::Objects),
+        gaze.prop_map(Message::Gaze),
+        event.prop_map(Message::Event)
+    ]
 }
 
 fn decode(bytes: &[u8]) -> Result<Message> {

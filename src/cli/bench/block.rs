@@ -1,9 +1,9 @@
-//! One block of the latency benchmark: a client plays frames and gaze into a server, and times its answers.
+//! One block of a latency benchmark: a client plays frames and gaze into a server, and times its answers.
 //!
 //! A block has three phases:
 //!
 //! 1. Warm-up, which lasts until the first answer at least. Its answers are discarded.
-//! 2. Measurement. A frame that triggers a prediction carries a tag, which its `attention` repeats. Latency runs from
+//! 2. Measurement. A frame that is timed carries a tag, which its `attention` or `outlook` repeats. Latency runs from
 //!    just before the frame is sent to just after that answer is received, both on the client's clock.
 //! 3. A wait for the last answers. Frames that still have none are counted as unanswered.
 //!
@@ -20,9 +20,8 @@ use pacman::FRAME_RATE_HZ;
 use serde::Deserialize;
 use wire::Message;
 
-use super::play::FrameStream;
 use super::servers::{Process, Running};
-use super::{Pace, Play, Progress, system};
+use super::{Pace, Progress, system};
 use crate::cli::sleep_until;
 
 /// The tracker wakes this often, and sends each sample that is due. It is out of step with the
@@ -35,23 +34,35 @@ const WARM_UP_SHARE: f64 = 0.25;
 const FIRST_ANSWER_PATIENCE_S: f64 = 30.0;
 const LAST_ANSWER_PATIENCE_S: f64 = 5.0;
 
-/// What the client sends during a block.
+/// How the client plays during a block.
 pub struct Load {
-    pub gaze_hz: f64,
     pub pace: Pace,
-    /// How far through the play to start, from 0 to 1.
-    pub start_share: f64,
     pub duration_s: f64,
+}
+
+/// The frames that a client sends, without end.
+pub trait Script {
+    fn next_cue(&mut self, pace: Pace) -> Cue;
+}
+
+/// A frame, and the game time at which to send it.
+pub struct Cue {
+    pub due_s: f64,
+    pub message: Message,
+    /// The frame's tag, if it is to be answered.
+    pub tag: Option<u64>,
 }
 
 /// The timing of one prediction.
 pub struct Answer {
-    /// From sending the frame to receiving `attention`.
+    /// From sending the frame to receiving its answer.
     pub total_ns: u64,
     /// What the server says that it took.
     pub inside_us: Option<f64>,
     /// How far behind its schedule the client sent the frame.
     pub late_ns: u64,
+    /// The answer's size.
+    pub bytes: usize,
 }
 
 impl Answer {
@@ -80,7 +91,7 @@ pub struct Block {
     pub ready_s: f64,
 }
 
-/// The keys of an `attention` message that the client reads.
+/// The keys of an answer that the client reads.
 #[derive(Deserialize)]
 struct Reply {
     tag: Option<u64>,
@@ -93,12 +104,12 @@ struct Pending {
     late_ns: u64,
 }
 
-struct Client<'a> {
+struct Client<'a, S> {
     game: zmq::Socket,
     replies: zmq::Socket,
     process: Process,
     progress: &'a Progress,
-    frames: FrameStream<'a>,
+    frames: S,
     /// When game time was 0.
     start: Instant,
     /// By tag.
@@ -106,22 +117,20 @@ struct Client<'a> {
     answers: Vec<Answer>,
 }
 
-impl Client<'_> {
+impl<S: Script> Client<'_, S> {
     /// Sends the next frame when it is due, and listens until the one after nearly is. Returns its time in seconds.
     fn send_frame(&mut self, pace: Pace) -> Result<f64> {
         self.progress.check()?;
         self.process.check()?;
-        let (frame, state) = self.frames.next(pace);
-        let seq = frame.seq;
-        let due_s = frame.t.0;
-        let message = zmq::Message::from(Message::Frame(frame).encode().as_slice());
+        let Cue { due_s, message, tag } = self.frames.next_cue(pace);
+        let message = zmq::Message::from(message.encode().as_slice());
 
         sleep_until(self.start, due_s);
         let sent = Instant::now();
         self.game.send(message, 0)?;
-        if state.is_some() {
+        if let Some(tag) = tag {
             let late_s = (sent - self.start).as_secs_f64() - due_s;
-            self.pending.insert(seq, Pending { sent, late_ns: (late_s * 1e9) as u64 });
+            self.pending.insert(tag, Pending { sent, late_ns: (late_s * 1e9) as u64 });
         }
         self.listen(due_s + 1.0 / FRAME_RATE_HZ)?;
         Ok(due_s)
@@ -144,7 +153,7 @@ impl Client<'_> {
                 && let Some(Pending { sent, late_ns }) = self.pending.remove(&tag)
             {
                 let total_ns = (received - sent).as_nanos() as u64;
-                self.answers.push(Answer { total_ns, inside_us: reply.latency_us, late_ns });
+                self.answers.push(Answer { total_ns, inside_us: reply.latency_us, late_ns, bytes: bytes.len() });
             }
         }
         Ok(())
@@ -216,11 +225,15 @@ fn send_gaze(socket: zmq::Socket, samples: impl Iterator<Item = (f64, Message)>,
     }
 }
 
-/// Runs one block, and stops the server.
-pub fn run(server: Running, play: &Play, load: &Load, progress: &Progress) -> Result<Block> {
+/// Runs one block, and stops the server. Each of gaze's `samples` comes with the time at which it is due.
+pub fn run(
+    server: Running,
+    frames: impl Script,
+    samples: impl Iterator<Item = (f64, Message)> + Send,
+    load: &Load,
+    progress: &Progress,
+) -> Result<Block> {
     let Running { time_to_ready, game, gaze, replies, process } = server;
-    let samples = play.gaze(load.gaze_hz);
-    let frames = play.frames_from(load.start_share);
     let done = AtomicBool::new(false);
     let start = Instant::now();
     let client =

@@ -12,7 +12,8 @@ use files::session::Step;
 use predictor::Input;
 use vit::{EngineKind, Model};
 
-use super::{Launcher, Play, Progress, Report, Server, Transport, kernel, latency, memory, plot, stages, tables};
+use super::{Launcher, Play, Progress, Reply, Report, Server, Transport};
+use super::{kernel, latency, memory, outlooks, plot, stages, tables};
 use crate::cli::options::{load_config, override_maze};
 use crate::cli::{positive, say, stop_signal};
 
@@ -25,6 +26,8 @@ enum Part {
     Kernel,
     /// From frame to prediction over real sockets, beside a bare echo and a Python daemon
     Latency,
+    /// From objects to outlook over real sockets, with 16 and with 200 objects, beside a bare echo
+    Outlook,
     /// Memory over a long simulated day, and in replay
     Memory,
 }
@@ -34,7 +37,7 @@ pub struct Args {
     /// A lab log or a recording to take junctions from [default: simulated play]
     file: Option<PathBuf>,
     /// What to measure
-    #[arg(long, value_name = "PARTS", value_delimiter = ',', default_value = "kernel,latency")]
+    #[arg(long, value_name = "PARTS", value_delimiter = ',', default_value = "kernel,latency,outlook")]
     only: Vec<Part>,
     /// The engines to time [default: every one that loads]
     #[arg(long, value_name = "ENGINES", value_delimiter = ',')]
@@ -184,7 +187,8 @@ impl Bench<'_> {
 
     /// Tries the Python peer once, and notes why if it cannot run.
     fn can_start_peer(&mut self, launcher: &Launcher) -> Result<bool> {
-        let Err(error) = launcher.start(Server::Peer, self.args.transport[0]) else { return Ok(true) };
+        let reply = Reply { topic: "attention", bytes: 0 };
+        let Err(error) = launcher.start(Server::Peer, self.args.transport[0], reply) else { return Ok(true) };
         let reason = format!("{error:#}; it needs `pip install msgpack numpy onnxruntime pyzmq`");
         self.show(format!("Skipped the Python peer: {reason}\n"))?;
         self.report.skipped.insert("peer".into(), reason);
@@ -192,15 +196,24 @@ impl Bench<'_> {
     }
 
     fn time_latency(&mut self, engines: &[EngineKind], reply_bytes: usize, plot_file: Option<&Output>) -> Result<()> {
-        let launcher = Launcher::new(&self.play, &self.model, self.args.serve_flags(), reply_bytes)?;
+        let launcher = Launcher::new(&self.play, &self.model, self.args.serve_flags())?;
         let with_peer = self.can_start_peer(&launcher)?;
         let cases = latency::cases(engines, &self.args.transport, with_peer);
-        let figures = latency::compare(&self.play, &launcher, &cases, self.args.seconds, &self.progress)?;
+        let figures = latency::compare(&self.play, &launcher, &cases, reply_bytes, self.args.seconds, &self.progress)?;
         if let Some(plot_file) = plot_file {
             plot_file.write(plot::tails(&figures))?;
         }
         self.show(tables::latency(&figures))?;
         self.report.latency = Some(figures);
+        Ok(())
+    }
+
+    fn time_outlooks(&mut self, engine: EngineKind) -> Result<()> {
+        let Args { transport, seconds, .. } = self.args;
+        let launcher = Launcher::new(&self.play, &self.model, self.args.serve_flags())?;
+        let rows = outlooks::compare(&self.play.settings, &launcher, engine, transport, *seconds, &self.progress)?;
+        self.show(tables::outlooks(&rows))?;
+        self.report.outlook = Some(rows);
         Ok(())
     }
 }
@@ -240,6 +253,9 @@ pub fn run(args: Args) -> Result<()> {
     if args.only.contains(&Part::Latency) {
         let attention_bytes = bench.time_stages(&engines)?;
         bench.time_latency(&engines, attention_bytes, plot_file.as_ref())?;
+    }
+    if args.only.contains(&Part::Outlook) {
+        bench.time_outlooks(engines[0])?;
     }
 
     // This clears the progress line.

@@ -17,7 +17,7 @@ use vit::EngineKind;
 use wire::output::Latency;
 
 use super::block::{self, Answer, Block, Load};
-use super::servers::{Launcher, Server, Transport};
+use super::servers::{Launcher, Reply, Server, Transport};
 use super::{Pace, Play, Progress, system};
 use crate::daemon::{histogram, percentiles};
 
@@ -25,7 +25,7 @@ use crate::daemon::{histogram, percentiles};
 pub const GAZE_HZ: f64 = 2000.0;
 /// Ten times that, to show whether gaze holds up frames.
 const FLOOD_HZ: f64 = 20_000.0;
-const LONGEST_BLOCK_S: f64 = 3.0;
+pub const LONGEST_BLOCK_S: f64 = 3.0;
 
 /// One row of the table.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -58,9 +58,9 @@ impl fmt::Display for Case {
 
 /// A case's figures over all its blocks.
 #[derive(Serialize)]
-pub struct Figures {
+pub struct Figures<C = Case> {
     #[serde(flatten)]
-    pub case: Case,
+    pub case: C,
     pub answers: u64,
     pub unanswered: usize,
     pub latency_us: Latency,
@@ -120,8 +120,8 @@ fn tail(latencies_ns: &Histogram<u64>) -> Vec<TailPoint> {
     points
 }
 
-impl Figures {
-    fn of(case: Case, blocks: &[Block]) -> Self {
+impl<C> Figures<C> {
+    pub fn of(case: C, blocks: &[Block]) -> Self {
         let latencies_ns = latencies_ns(blocks);
         let cores = system::cores() as f64;
         let duration_s: f64 = blocks.iter().map(|block| block.duration_s).sum();
@@ -170,31 +170,26 @@ pub fn cases(engines: &[EngineKind], transports: &[Transport], with_peer: bool) 
     cases
 }
 
-fn run_block(play: &Play, launcher: &Launcher, case: Case, load: &Load, progress: &Progress) -> Result<Block> {
-    let server = launcher.start(case.server, case.transport)?;
-    block::run(server, play, load, progress)
-}
-
 /// Gives each case `seconds` in all. Within a round, every case plays the same junctions.
 pub fn compare(
     play: &Play,
     launcher: &Launcher,
     cases: &[Case],
+    attention_bytes: usize,
     seconds: f64,
     progress: &Progress,
 ) -> Result<Vec<Figures>> {
     let rounds = (seconds / LONGEST_BLOCK_S).ceil();
+    let reply = Reply { topic: "attention", bytes: attention_bytes };
     let mut blocks_by_case: Vec<Vec<Block>> = cases.iter().map(|_| Vec::new()).collect();
     for round in 0..rounds as u64 {
         for (&case, blocks) in cases.iter().zip(&mut blocks_by_case) {
             progress.show(format_args!("round {} of {rounds}, {case}", round + 1))?;
-            let load = Load {
-                gaze_hz: case.gaze_hz,
-                pace: case.pace,
-                start_share: round as f64 / rounds,
-                duration_s: seconds / rounds,
-            };
-            let block = run_block(play, launcher, case, &load, progress);
+            let load = Load { pace: case.pace, duration_s: seconds / rounds };
+            let frames = play.frames_from(round as f64 / rounds);
+            let gaze = play.gaze(case.gaze_hz);
+            let server = launcher.start(case.server, case.transport, reply);
+            let block = server.and_then(|server| block::run(server, frames, gaze, &load, progress));
             // Ctrl-C stops the server too, which must not be reported as its failure.
             progress.check()?;
             blocks.push(block.with_context(|| format!("cannot time {case}"))?);

@@ -5,6 +5,7 @@
 //! | [`kernel`] | the network alone, on each engine |
 //! | [`stages`] | each step from a frame to its prediction, with no sockets |
 //! | [`latency`] | from frame to prediction over real sockets, beside two yardsticks |
+//! | [`outlooks`] | from `objects` to `outlook` over real sockets, beside a bare echo |
 //! | [`memory`] | whether memory grows over a long day, or with a recording's length |
 
 mod block;
@@ -14,10 +15,12 @@ pub mod floor;
 pub mod kernel;
 pub mod latency;
 pub mod memory;
+pub mod outlooks;
 mod play;
 mod plot;
 mod servers;
 pub mod stages;
+mod swarm;
 mod system;
 pub mod tables;
 pub mod workloads;
@@ -34,7 +37,7 @@ use vit::Model;
 pub use self::command::{Args, run};
 use self::play::Pace;
 pub use self::play::Play;
-pub use self::servers::{Launcher, Server, Transport};
+pub use self::servers::{Launcher, Reply, Server, Transport};
 
 /// What `--json` prints. A benchmark that was not run is `None`.
 #[derive(Serialize)]
@@ -50,6 +53,7 @@ pub struct Report {
     pub kernel: Option<kernel::Kernels>,
     pub stages: Option<Vec<stages::Stages>>,
     pub latency: Option<Vec<latency::Figures>>,
+    pub outlook: Option<Vec<outlooks::Row>>,
     pub memory: Option<memory::Memory>,
 }
 
@@ -65,6 +69,7 @@ impl Report {
             kernel: None,
             stages: None,
             latency: None,
+            outlook: None,
             memory: None,
         }
     }

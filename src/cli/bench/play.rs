@@ -15,6 +15,8 @@ use rand_pcg::Pcg64;
 use units::GameTime;
 use wire::Message;
 
+use super::block::{Cue, Script};
+
 /// Ten minutes, which hold about 200 junctions.
 const SIMULATED_FRAMES: usize = 36_000;
 /// A pause in a file is cut to this many frames.
@@ -190,6 +192,13 @@ impl<'a> FrameStream<'a> {
         let t = GameTime(seq as f64 / FRAME_RATE_HZ);
         let tag = state.map(|_| wire::Tag(seq.into()).into());
         (Frame { seq, t, tag, ..held.frame.clone() }, state)
+    }
+}
+
+impl Script for FrameStream<'_> {
+    fn next_cue(&mut self, pace: Pace) -> Cue {
+        let (frame, state) = self.next(pace);
+        Cue { due_s: frame.t.0, tag: state.map(|_| frame.seq), message: Message::Frame(frame) }
     }
 }
 

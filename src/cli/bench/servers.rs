@@ -39,24 +39,30 @@ pub enum Server {
     },
 }
 
+/// The answers that a client listens for.
+#[derive(Clone, Copy)]
+pub struct Reply {
+    pub topic: &'static str,
+    /// The size to which the floor pads its own.
+    pub bytes: usize,
+}
+
 /// What the servers need in order to start.
 pub struct Launcher {
     folder: TempDir,
     /// Given to `gazecast serve`.
     flags: Vec<OsString>,
-    /// The size of the floor's replies.
-    reply_bytes: usize,
 }
 
 impl Launcher {
-    pub fn new(play: &Play, model: &Model, mut flags: Vec<OsString>, reply_bytes: usize) -> Result<Self> {
+    pub fn new(play: &Play, model: &Model, mut flags: Vec<OsString>) -> Result<Self> {
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
         let file = |name: &str| folder.path().join(name);
         fs::write(file("peer.py"), PEER_SOURCE)?;
         fs::write(file("model.onnx"), model.bytes())?;
         fs::write(file("maze.txt"), play.maze().rows().join("\n"))?;
         flags.extend(["--maze".into(), file("maze.txt").into()]);
-        Ok(Self { folder, flags, reply_bytes })
+        Ok(Self { folder, flags })
     }
 
     fn file(&self, name: &str) -> PathBuf {
@@ -64,12 +70,12 @@ impl Launcher {
     }
 
     /// The server's command line, less its endpoints.
-    fn command(&self, server: Server) -> Result<Command> {
+    fn command(&self, server: Server, reply: Reply) -> Result<Command> {
         let program = if server == Server::Peer { "python3".into() } else { std::env::current_exe()? };
         let mut command = Command::new(program);
         match server {
             Server::Floor => {
-                command.args(["bench-floor", "--reply-bytes", &self.reply_bytes.to_string()]);
+                command.args(["bench-floor", "--reply-bytes", &reply.bytes.to_string()]);
             }
             Server::Peer => {
                 command.args([self.file("peer.py"), self.file("model.onnx"), self.file("maze.txt")]);
@@ -86,17 +92,17 @@ impl Launcher {
     }
 
     /// The client binds and the server connects, so that no port is guessed and no retry delays the start.
-    pub fn start(&self, server: Server, transport: Transport) -> Result<Running> {
+    pub fn start(&self, server: Server, transport: Transport, reply: Reply) -> Result<Running> {
         // A game and a tracker are separate programs, so they share no I/O thread.
         let game_context = zmq::Context::new();
         let tracker_context = zmq::Context::new();
-        let mut command = self.command(server)?;
+        let mut command = self.command(server, reply)?;
         let socket_folder = tempfile::tempdir_in(self.folder.path())?;
 
         let game = bind(&game_context, zmq::XPUB, transport, &socket_folder.path().join("game"))?;
         let gaze = bind(&tracker_context, zmq::XPUB, transport, &socket_folder.path().join("gaze"))?;
         let replies = bind(&game_context, zmq::SUB, transport, &socket_folder.path().join("publish"))?;
-        replies.set_subscribe(b"attention")?;
+        replies.set_subscribe(reply.topic.as_bytes())?;
 
         // The yardsticks always connect. The daemon does so only if an endpoint starts with `>`.
         let connect = if matches!(server, Server::Gazecast { .. }) { ">" } else { "" };

@@ -1,10 +1,13 @@
 //! The benchmarks' figures as text for people.
 
+use std::fmt::Display;
+
 use analysis::report::Table;
 
 use super::kernel::{Efficiency, Kernels};
 use super::latency::{Case, Figures, GAZE_HZ};
 use super::memory::Memory;
+use super::outlooks::Row;
 use super::stages::Stages;
 use super::{Pace, Report, Server};
 
@@ -105,21 +108,47 @@ pub fn latency(all: &[Figures]) -> String {
     let mut text = format!("From frame to attention, µs, with frames at 60 Hz and gaze at 2 kHz\n{table}\n");
     text += "inside: the server's own share of p50. /floor and /peer: ratios of p50. CPU: of one core.\n\
         Play is cut down to about eight junctions a second, which raises CPU, except at real pace.\n";
-    for warning in all.iter().filter_map(warning) {
+    for warning in all.iter().filter_map(|figures| warning(figures, figures.case.server)) {
+        text += &format!("Warning: {warning}\n");
+    }
+    text
+}
+
+pub fn outlooks(rows: &[Row]) -> String {
+    let head = ["case", "n", "p50", "p99", "max", "inside", "/floor", "reply bytes", "CPU %", "MB", "stolen %"];
+    let mut table = Table::new(head);
+    for Row { figures, ratio_to_floor, reply_bytes } in rows {
+        table.row([
+            figures.case.to_string(),
+            figures.answers.to_string(),
+            figure(figures.latency_us.p50, 0),
+            figure(figures.latency_us.p99, 0),
+            figure(figures.latency_us.max, 0),
+            figure(figures.inside_us.p50, 0),
+            figure(*ratio_to_floor, 2),
+            reply_bytes.to_string(),
+            percent(figures.cpu),
+            figure(figures.memory_mb, 0),
+            percent(figures.stolen),
+        ]);
+    }
+    let mut text = format!("From objects to outlook, µs, with simulated frames at 60 Hz and gaze at 1 kHz\n{table}\n");
+    text += "floor: a bare echo of the same objects. inside: the server's own share of p50. CPU: of one core.\n";
+    for warning in rows.iter().filter_map(|row| warning(&row.figures, row.figures.case.server)) {
         text += &format!("Warning: {warning}\n");
     }
     text
 }
 
 /// Why a case's figures should not be trusted.
-fn warning(figures: &Figures) -> Option<String> {
+fn warning(figures: &Figures<impl Display>, server: Server) -> Option<String> {
     const ADVICE: &str = "; repeat the run when the machine is quiet";
     let Figures { case, unanswered, block_p50_us, stolen, .. } = figures;
     if *unanswered > 0 {
         return Some(format!("{case} left {unanswered} frames unanswered"));
     }
     // The floor does next to no work, so only its unsteadiness is surely the machine's.
-    if case.server != Server::Floor {
+    if server != Server::Floor {
         return None;
     }
     let fastest_us = block_p50_us.iter().copied().reduce(f64::min)?;

@@ -1,0 +1,117 @@
+//! End-to-end latency for any task: from sending `objects` to receiving its `outlook`, over real sockets.
+//!
+//! The method is that of [`latency`](super::latency), with the play of [`swarm`](super::swarm), in which every frame is
+//! timed. The yardstick is the floor, which echoes the same `objects`. In each round it follows the daemon, so that its
+//! reply can be padded to the size of that daemon's outlooks.
+
+use std::fmt;
+
+use analysis::median;
+use anyhow::{Context, Result};
+use predictor::Settings;
+use serde::Serialize;
+use vit::EngineKind;
+
+use super::block::{self, Block, Load};
+use super::latency::{Figures, LONGEST_BLOCK_S};
+use super::servers::{Launcher, Reply, Server, Transport};
+use super::swarm::Swarm;
+use super::{Pace, Progress};
+
+const OBJECT_COUNTS: [usize; 2] = [16, 200];
+const GAZE_HZ: f64 = 1000.0;
+
+/// One row of the table.
+#[derive(Clone, Copy, Serialize)]
+pub struct Case {
+    #[serde(flatten)]
+    pub server: Server,
+    pub transport: Transport,
+    pub objects: usize,
+    pub gaze_hz: f64,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let server = if self.server == Server::Floor { "floor" } else { "gazecast" };
+        self.transport.serialize(&mut *f)?;
+        write!(f, " {server}, {} objects", self.objects)
+    }
+}
+
+#[derive(Serialize)]
+pub struct Row {
+    #[serde(flatten)]
+    pub figures: Figures<Case>,
+    /// Its p50 over the floor's, on the same transport and with as many objects.
+    pub ratio_to_floor: Option<f64>,
+    /// The median size of an answer.
+    pub reply_bytes: usize,
+}
+
+/// The daemon and the floor under one load, and their blocks so far.
+struct Pair {
+    daemon: Case,
+    floor: Case,
+    daemon_blocks: Vec<Block>,
+    floor_blocks: Vec<Block>,
+}
+
+impl Pair {
+    fn new(engine: EngineKind, transport: Transport, objects: usize) -> Self {
+        let floor = Case { server: Server::Floor, transport, objects, gaze_hz: GAZE_HZ };
+        let daemon = Case { server: Server::Gazecast { engine, work_ahead: true }, ..floor };
+        Self { daemon, floor, daemon_blocks: Vec::new(), floor_blocks: Vec::new() }
+    }
+
+    fn rows(&self) -> [Row; 2] {
+        let floor = Figures::of(self.floor, &self.floor_blocks);
+        let daemon = Figures::of(self.daemon, &self.daemon_blocks);
+        let floor_us = floor.latency_us.p50;
+        let row = |figures: Figures<Case>, blocks| Row {
+            ratio_to_floor: figures.latency_us.p50.zip(floor_us).map(|(own_us, floor_us)| own_us / floor_us),
+            reply_bytes: reply_bytes(blocks),
+            figures,
+        };
+        [row(floor, &self.floor_blocks), row(daemon, &self.daemon_blocks)]
+    }
+}
+
+fn reply_bytes(blocks: &[Block]) -> usize {
+    let answers = blocks.iter().flat_map(|block| &block.answers);
+    median(answers.map(|answer| answer.bytes as f64)) as usize
+}
+
+/// Gives each case `seconds` in all. The daemon loads `engine`, though no outlook uses it.
+pub fn compare(
+    settings: &Settings,
+    launcher: &Launcher,
+    engine: EngineKind,
+    transports: &[Transport],
+    seconds: f64,
+    progress: &Progress,
+) -> Result<Vec<Row>> {
+    let mut pairs = Vec::new();
+    for &transport in transports {
+        pairs.extend(OBJECT_COUNTS.map(|objects| Pair::new(engine, transport, objects)));
+    }
+    let rounds = (seconds / LONGEST_BLOCK_S).ceil();
+    let load = Load { pace: Pace::Fast, duration_s: seconds / rounds };
+    for round in 1..=rounds as u64 {
+        let time = |case: Case, bytes: usize| {
+            progress.show(format_args!("round {round} of {rounds}, {case}"))?;
+            let swarm = Swarm::new(case.objects, settings);
+            let gaze = swarm.clone().gaze(case.gaze_hz);
+            let server = launcher.start(case.server, case.transport, Reply { topic: "outlook", bytes });
+            let block = server.and_then(|server| block::run(server, swarm, gaze, &load, progress));
+            // Ctrl-C stops the server too, which must not be reported as its failure.
+            progress.check()?;
+            block.with_context(|| format!("cannot time {case}"))
+        };
+        for pair in &mut pairs {
+            pair.daemon_blocks.push(time(pair.daemon, 0)?);
+            pair.floor_blocks.push(time(pair.floor, reply_bytes(&pair.daemon_blocks))?);
+        }
+    }
+    Ok(pairs.iter().flat_map(Pair::rows).collect())
+}
