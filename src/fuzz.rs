@@ -9,7 +9,7 @@ use files::config::default_settings;
 use files::joined::Joined;
 use files::lablog::LabLog;
 use files::pipeline::Pipeline;
-use files::session::{Recorded, command_input};
+use files::session::{Recorded, Step, command_input};
 use predictor::{Input, Snapshot};
 use units::Arrival;
 use vit::{EngineKind, Model};
@@ -43,6 +43,13 @@ fn give(pipeline: &mut Pipeline, now: Arrival, input: &Input) {
         }
         Output::Focus(focus) => is_whole(focus.belief.iter().sum()),
         Output::Outcome(outcome) => assert!(outcome.bits.is_none_or(f64::is_finite)),
+        Output::Outlook(outlook) => {
+            for ahead in &outlook.ahead {
+                assert!(ahead.mixture.iter().flatten().all(|value| value.is_finite()));
+                let weights = ahead.mixture.iter().map(|[weight, ..]| f64::from(*weight));
+                is_whole(weights.sum::<f64>() + ahead.anywhere);
+            }
+        }
         other => panic!("nothing checks a {}", other.topic()),
     };
     pipeline.handle(now, input, sink).ok();
@@ -66,6 +73,19 @@ pub fn lab_log(bytes: &[u8]) {
     let frames: Vec<_> = log.flatten().map(|row| row.frame).collect();
     assert!(frames.iter().all(|frame| frame.t.0.is_finite() && frame.board.pacman.is_within_reach()));
     assert!(frames.iter().flat_map(|frame| frame.board.food()).all(|tile| tile.index().is_some()));
+}
+
+/// Plays a sitting: a table of gaze, the separator, and a table of objects.
+pub fn sitting(bytes: &[u8]) {
+    let mut tables = bytes.splitn(2, |&byte| byte == SEPARATOR);
+    let mut next_table = || Box::new(Cursor::new(tables.next().unwrap_or_default().to_vec()));
+    let Ok(steps) = files::sitting::steps_of_tables(next_table(), next_table()) else { return };
+    with_pipeline(|pipeline| {
+        for step in steps {
+            let Ok(Step::Input(now, input)) = step else { return };
+            give(pipeline, now, &input);
+        }
+    });
 }
 
 pub fn asc(bytes: &[u8]) {
@@ -113,6 +133,19 @@ mod tests {
                 *place.get_mut(&mut bytes) = byte;
             }
             messages(&bytes);
+        }
+
+        #[test]
+        fn a_garbled_sitting_leaves_the_predictor_sound(
+            changes in prop::collection::vec((any::<prop::sample::Index>(), prop::sample::select(&b"019e-.,\n\""[..])), 0..4),
+        ) {
+            let gaze = b"t,x,y\n0,500,400\n0.01,,\n0.0200,501.5,402.5\n0.5,900.25,100.25\n";
+            let objects = b"t,trial,id,kind,x,y,radius\n0,1,a,prey,510.5,400.5,1000\n0.02,1,a,,,,\n0.5,2,7,b,1,2,\n";
+            let mut bytes = [&gaze[..], &objects[..]].join(&SEPARATOR);
+            for (place, byte) in changes {
+                *place.get_mut(&mut bytes) = byte;
+            }
+            sitting(&bytes);
         }
     }
 }

@@ -1,18 +1,21 @@
 //! `gazecast export`: writes a recording as a table, in one or more formats.
 
+mod outlooks;
 mod tables;
 
 use std::fs::File;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use files::columns::Columns;
+use files::columns::{Columns, Parts};
 use files::diagnose::FileDiagnosis;
-use files::joined::Joined;
+use files::joined::{Joined, OutlookJoiner, RecordedOutlook};
 use files::output::{Output, Outputs};
-use files::session::{self, Recorded};
+use files::session::{self, Recorded, Step};
 use files::text::has_extension;
+
+/// So many outlooks are held in memory at a time.
+const OUTLOOKS_IN_A_PART: usize = 256;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,9 +24,9 @@ pub struct Args {
     /// A .csv, .npz or .mat file to write; the last two also hold the maps. May be repeated [default: CSV, printed]
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
-    /// What each row is
-    #[arg(long, default_value = "junctions")]
-    rows: Rows,
+    /// What each row is [default: junctions, or outlooks for a task that is not Pac-Man]
+    #[arg(long)]
+    rows: Option<Rows>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -34,13 +37,60 @@ enum Rows {
     Events,
     /// A `focus` message of the feature-learning task
     Focus,
+    /// An outlook at one horizon
+    Outlooks,
+    /// An object's chance of being looked at, in one outlook and at one horizon
+    Chances,
+    /// The same for a kind of object, with the filter's belief in it
+    Kinds,
+    /// One Gaussian of an outlook's mixture
+    Mixtures,
+    /// An object in one frame
+    Objects,
 }
 
-type WriteTable = fn(&Columns, File) -> Result<()>;
+impl Rows {
+    fn usual_for(path: &Path) -> Result<Self> {
+        let topics = files::recording::topics(path)?;
+        let is_other_task = topics.contains("objects") && !topics.contains("attention");
+        Ok(if is_other_task { Self::Outlooks } else { Self::Junctions })
+    }
+
+    fn table(self, steps: impl Iterator<Item = Result<Step>>) -> Result<Parts> {
+        match self {
+            Self::Junctions => Ok(tables::junctions(&Joined::read(steps)?).into()),
+            Self::Events => Ok(tables::events(&Joined::read(steps)?).into()),
+            Self::Focus => Ok(tables::focus(&Joined::read(steps)?).into()),
+            Self::Outlooks => in_parts(steps, outlooks::outlooks),
+            Self::Chances => in_parts(steps, outlooks::chances),
+            Self::Kinds => in_parts(steps, outlooks::kinds),
+            Self::Mixtures => in_parts(steps, outlooks::mixtures),
+            Self::Objects => in_parts(steps, outlooks::objects),
+        }
+    }
+}
+
+/// A table of a recording's outlooks, made from a few at a time.
+fn in_parts(steps: impl Iterator<Item = Result<Step>>, part: fn(&[RecordedOutlook]) -> Columns) -> Result<Parts> {
+    let mut table = Parts::from(part(&[]));
+    let mut joiner = OutlookJoiner::default();
+    let mut waiting = Vec::new();
+    for step in steps {
+        waiting.extend(joiner.follow(step?));
+        if waiting.len() == OUTLOOKS_IN_A_PART {
+            table.push(part(&waiting))?;
+            waiting.clear();
+        }
+    }
+    table.push(part(&waiting))?;
+    Ok(table)
+}
+
+type WriteTable = fn(&Parts, File) -> Result<()>;
 
 /// By a file's ending.
 const FORMATS: [(&str, WriteTable); 3] =
-    [("csv", Columns::write_csv), ("npz", Columns::write_npz), ("mat", Columns::write_mat)];
+    [("csv", Parts::write_csv), ("npz", Parts::write_npz), ("mat", Parts::write_mat)];
 
 fn claim(outputs: &mut Outputs, path: &Path) -> Result<(Output, WriteTable)> {
     for (ending, write) in FORMATS {
@@ -54,8 +104,8 @@ fn claim(outputs: &mut Outputs, path: &Path) -> Result<(Output, WriteTable)> {
     bail!("cannot tell the format of {}: end its name in .csv, .npz or .mat", path.display())
 }
 
-/// Joins predictions to their outcomes and events, and logs what is wrong with the recording's input.
-fn read(path: &Path) -> Result<Joined> {
+/// Makes the table, and logs what is wrong with the recording's input.
+fn read(path: &Path, rows: Rows) -> Result<Parts> {
     let recorded = Recorded::open(path)?;
     let mut diagnosis = FileDiagnosis::new(recorded.settings())?;
     let steps = recorded.map(|step| {
@@ -63,9 +113,9 @@ fn read(path: &Path) -> Result<Joined> {
         diagnosis.observe(&step);
         Ok(step)
     });
-    let joined = Joined::read(steps)?;
+    let table = rows.table(steps)?;
     diagnosis.report(path);
-    Ok(joined)
+    Ok(table)
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -76,21 +126,20 @@ pub fn run(args: Args) -> Result<()> {
     }
     ensure!(
         session::is_recording(&args.file)?,
-        "{} is not a recording; to export a lab log, `gazecast send` it to `gazecast serve --record`",
+        "{} is not a recording; to export a lab log or a sitting, `gazecast send` it to `gazecast serve --record`",
         args.file.display()
     );
-    let joined = read(&args.file)?;
-    let columns = match args.rows {
-        Rows::Junctions => tables::junctions(&joined),
-        Rows::Events => tables::events(&joined),
-        Rows::Focus => tables::focus(&joined),
+    let rows = match args.rows {
+        Some(rows) => rows,
+        None => Rows::usual_for(&args.file)?,
     };
+    let table = read(&args.file, rows)?;
     if args.output.is_empty() {
-        std::io::stdout().write_all(&columns.csv()?)?;
+        table.write_csv(std::io::stdout().lock())?;
     }
     for (output, write) in claimed {
-        output.write_with(|file| write(&columns, file))?;
-        tracing::info!("wrote {} rows to {}", columns.rows(), output.path().display());
+        output.write_with(|file| write(&table, file))?;
+        tracing::info!("wrote {} rows to {}", table.rows(), output.path().display());
     }
     Ok(())
 }

@@ -8,52 +8,127 @@ use files::asc::{Summary, is_asc};
 use files::config::Config;
 use files::lablog::Row;
 use files::recording::Reader;
-use files::{diagnose, session, text};
+use files::session::{self, Step};
+use files::sitting::{Sitting, is_sitting};
+use files::{diagnose, text};
+use outlook::Kind;
 use pacman::Maze;
+use predictor::{Input, Settings};
 use serde_json::{Value, json};
 
+use super::options::load_config;
 use super::say;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A recording (.mcap), a lab log (.csv, .csv.gz) or an EyeLink file (.asc, .asc.gz)
+    /// A recording (.mcap), a lab log (.csv, .csv.gz), a sitting's folder or an EyeLink file (.asc, .asc.gz)
     file: PathBuf,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    /// The rig's config, by whose screen and mazes the warnings are judged
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
-pub fn run(Args { file, json }: Args) -> Result<()> {
-    let report = if session::is_recording(&file)? {
-        with_warnings(describe_recording(&file)?, &file)
+pub fn run(Args { file, json, config }: Args) -> Result<()> {
+    let config = load_config(config.as_deref())?;
+    let report = if is_sitting(&file) {
+        describe_sitting(&config, &file)?
+    } else if session::is_recording(&file)? {
+        with_warnings(describe_recording(&file)?, &config, &file)
     } else if is_asc(&file)? {
         describe_asc(&file)?
     } else {
-        with_warnings(describe_lab_log(&file)?, &file)
+        with_warnings(describe_lab_log(&file)?, &config, &file)
     };
     if json { say(report) } else { print(&report, 0) }
 }
 
 /// A file that cannot be played, such as a log of an unknown maze, is still described.
-fn with_warnings(mut report: Value, path: &Path) -> Value {
-    let warnings = match diagnose::file(&Config::default(), path) {
+fn warnings(config: &Config, path: &Path) -> Vec<String> {
+    match diagnose::file(config, path) {
         Ok(warnings) => warnings,
         Err(error) => vec![format!("{error:#}")],
-    };
-    report["warnings"] = json!(warnings);
+    }
+}
+
+fn with_warnings(mut report: Value, config: &Config, path: &Path) -> Value {
+    report["warnings"] = json!(warnings(config, path));
     report
+}
+
+fn describe_sitting(config: &Config, path: &Path) -> Result<Value> {
+    let summary = Sitting::find(path)?.summary()?;
+    let mut report = json!({ "kind": "sitting", "seconds": summary.duration_s() });
+    report["gaze"] = json!({
+        "samples": summary.samples.count,
+        "missing": summary.lost_samples,
+        "rate_hz": summary.samples.usual_step_s().map(f64::recip),
+    });
+    report["objects"] = json!({
+        "frames": summary.frames.count,
+        "rate_hz": summary.frames.usual_step_s().map(f64::recip),
+        "trials": summary.trials,
+        "kinds": summary.kinds,
+        "most_at_once": summary.most_objects,
+    });
+    report["warnings"] = json!([summary.warnings(), warnings(config, path)].concat());
+    Ok(report)
+}
+
+/// What a recording shows of its objects and outlooks.
+#[derive(Default)]
+struct Scenes {
+    /// Those of its first state.
+    settings: Option<Settings>,
+    kinds: BTreeSet<Kind>,
+    most_objects: usize,
+}
+
+impl Scenes {
+    fn follow(&mut self, step: Step) {
+        match step {
+            Step::Restore(snapshot) if self.settings.is_none() => self.settings = Some(snapshot.settings),
+            Step::Input(_, Input::Objects(frame)) => {
+                self.most_objects = self.most_objects.max(frame.objects.len());
+                self.kinds.extend(frame.objects.into_iter().map(|object| object.kind));
+            }
+            _ => {}
+        }
+    }
+
+    fn add_to(self, report: &mut Value) {
+        if self.most_objects > 0 {
+            report["objects"] = json!({ "kinds": self.kinds, "most_at_once": self.most_objects });
+        }
+        if let Some(settings) = &self.settings
+            && let Some(model) = &settings.outlook_model
+        {
+            report["outlook"] = json!({
+                "model": model.name,
+                "horizons": settings.outlook.horizons,
+                "size_px": settings.screen.size_px(),
+                "px_per_deg": settings.screen.px_per_deg(),
+            });
+        }
+    }
 }
 
 fn describe_recording(path: &Path) -> Result<Value> {
     let unreadable = || format!("cannot read {}", path.display());
     let mut reader = Reader::new(text::open_file(path)?).with_context(unreadable)?;
     let mut records_by_topic: BTreeMap<_, u64> = BTreeMap::new();
+    let mut scenes = Scenes::default();
     let mut first_taken = None;
     let mut duration_s = 0.0;
     while let Some(record) = reader.next_record().with_context(unreadable)? {
-        if !session::is_decodable(&record) {
+        let Ok(step) = session::decode_step(&record) else {
             reader.damage.get_or_insert_with(|| format!("a {} record cannot be decoded", record.topic));
             continue;
+        };
+        if let Some(step) = step {
+            scenes.follow(step);
         }
         let start = *first_taken.get_or_insert(record.taken);
         duration_s = record.taken.since(start);
@@ -65,6 +140,7 @@ fn describe_recording(path: &Path) -> Result<Value> {
     for key in ["format", "version", "run", "engine", "model", "model_sha256", "maze", "seed"] {
         report[key] = json!(reader.facts.get(key));
     }
+    scenes.add_to(&mut report);
     report["topics"] = json!(records_by_topic);
     Ok(report)
 }

@@ -39,15 +39,15 @@ enum Command {
     Demo(demo::Args),
     /// Run the daemon
     Serve(serve::Args),
-    /// Run the predictor on a recording or a lab log, and print its messages as JSON lines
+    /// Run the predictor on a recording, a lab log or a sitting, and print its messages as JSON lines
     Replay(replay::Args),
-    /// Play a recording, a lab log or an ASC file into a running daemon
+    /// Play a recording, a lab log, a sitting or an ASC file into a running daemon
     Send(send::Args),
     /// Show a running daemon, or a recording, on a local web page
     Watch(watch::Args),
-    /// Say what a recording, a lab log or an ASC file holds
+    /// Say what a recording, a lab log, a sitting or an ASC file holds
     Inspect(inspect::Args),
-    /// Write a recording as one row for each junction
+    /// Write a recording as a table of its junctions, outlooks, objects or events
     Export(export::Args),
     /// Measure speed, latency and memory on this machine
     Bench(bench::Args),

@@ -1,28 +1,35 @@
 //! `gazecast replay`: runs the predictor on a file, and prints its outputs or compares them with the recorded ones.
 
-use std::collections::VecDeque;
-use std::io::{BufWriter, Write};
-use std::path::PathBuf;
+mod verify;
 
-use anyhow::{Context, Result, bail, ensure};
-use files::asc;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
+use files::config::Outlooks;
 use files::diagnose::FileDiagnosis;
-use files::playback::{LogMaze, Playback, playback};
-use files::session::{self, Recorded, Step};
+use files::playback::{LogMaze, Playback, has_objects, playback};
+use files::session::{self, Recorded};
+use files::{asc, sitting};
 use serde::Serialize;
-use wire::encode_body;
 use wire::output::Output;
 
+use self::verify::verify;
 use super::options::Predicting;
-use super::say;
+
+const OUTLOOK: &str = "outlook";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A recording (.mcap) or a lab log (.csv, .csv.gz)
+    /// A recording (.mcap), a lab log (.csv, .csv.gz) or a sitting's folder
     file: PathBuf,
     /// Check that the recording's predictions come out again bit for bit, instead of printing them
     #[arg(long)]
     verify: bool,
+    /// Print only these, set apart by commas [default: all, but no outlook for Pac-Man]
+    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(all_topics()), conflicts_with = "verify")]
+    topics: Vec<String>,
     #[command(flatten)]
     predicting: Predicting,
     #[command(flatten)]
@@ -36,20 +43,40 @@ struct Line<'a> {
     output: &'a Output,
 }
 
+fn all_topics() -> impl Iterator<Item = &'static str> {
+    Output::TOPICS.into_iter().chain([OUTLOOK])
+}
+
+/// Pac-Man's outlooks would bury its junctions, at about a hundred to one.
+fn usual_topics(path: &Path) -> Result<Vec<String>> {
+    let has_objects = has_objects(path)?;
+    Ok(all_topics().filter(|&topic| has_objects || topic != OUTLOOK).map(String::from).collect())
+}
+
 pub fn run(args: Args) -> Result<()> {
     ensure!(
         !args.verify || session::is_recording(&args.file)?,
         "--verify needs a recording, and {} is not one",
         args.file.display()
     );
-    let config = args.predicting.config_with(args.asc)?;
+    let mut config = args.predicting.config_with(args.asc)?;
+    let mut topics = args.topics;
+    if !args.verify {
+        if topics.is_empty() {
+            topics = usual_topics(&args.file)?;
+        }
+        config.outlooks = if topics.iter().any(|topic| topic == OUTLOOK) { Outlooks::Always } else { Outlooks::Never };
+    }
     let playback = playback(&config, &args.file, LogMaze::Default)?;
     tracing::info!("replaying on the {} engine", playback.pipeline.runner.kind());
     if let Some(warning) = playback.pipeline.model_warning() {
         tracing::warn!("{warning}");
     }
+    if sitting::is_gaze_alone(&args.file) {
+        tracing::warn!("{} has no objects.csv or objects.csv.gz, so no frames and no outlooks", args.file.display());
+    }
     let mut diagnosis = FileDiagnosis::new(playback.pipeline.predictor.settings().clone())?;
-    let result = if args.verify { verify(playback, &mut diagnosis) } else { print(playback, &mut diagnosis) };
+    let result = if args.verify { verify(playback, &mut diagnosis) } else { print(playback, &topics, &mut diagnosis) };
     diagnosis.report(&args.file);
     if args.verify
         && result.is_err()
@@ -60,13 +87,14 @@ pub fn run(args: Args) -> Result<()> {
     result
 }
 
-fn print(mut playback: Playback, diagnosis: &mut FileDiagnosis) -> Result<()> {
+fn print(mut playback: Playback, topics: &[String], diagnosis: &mut FileDiagnosis) -> Result<()> {
     let mut stdout = BufWriter::new(std::io::stdout().lock());
     let mut outputs = Vec::new();
     for step in playback.steps.by_ref() {
         let step = step?;
         diagnosis.observe(&step);
         step.apply(&mut playback.pipeline, playback.follow_engine, &mut |output| outputs.push(output))?;
+        outputs.retain(|output| topics.iter().any(|topic| topic == output.topic()));
         for mut output in outputs.drain(..) {
             output.set_run("replay");
             let line = serde_json::to_string(&Line { topic: output.topic(), output: &output })?;
@@ -75,56 +103,4 @@ fn print(mut playback: Playback, diagnosis: &mut FileDiagnosis) -> Result<()> {
     }
     stdout.flush()?;
     playback.check_engine()
-}
-
-/// An output's keys and values, less those that only a live run can know.
-fn comparable(mut output: Output) -> Result<Vec<(rmpv::Value, rmpv::Value)>> {
-    output.set_run("");
-    if let Output::Attention(attention) = &mut output {
-        attention.stale = false;
-        attention.latency_us = 0.0;
-    }
-    let body: rmpv::Value = rmp_serde::from_slice(&encode_body(&output))?;
-    Ok(body.as_map().cloned().unwrap_or_default())
-}
-
-fn differing_keys(recorded: Output, replayed: Output) -> Result<Vec<String>> {
-    let mut keys = Vec::new();
-    for (recorded, replayed) in comparable(recorded)?.iter().zip(&comparable(replayed)?) {
-        // Bytes are compared, since as numbers NaN would differ from itself, and -0 would equal 0.
-        if encode_body(recorded) != encode_body(replayed) {
-            let (key, _value) = recorded;
-            keys.push(key.to_string());
-        }
-    }
-    Ok(keys)
-}
-
-fn verify(playback: Playback, diagnosis: &mut FileDiagnosis) -> Result<()> {
-    let Playback { mut pipeline, steps, follow_engine } = playback;
-    // Outputs of the replay that wait for their recorded counterparts.
-    let mut unmatched: VecDeque<Output> = VecDeque::new();
-    let mut verified = 0;
-    for step in steps {
-        let step = step?;
-        diagnosis.observe(&step);
-        if let Step::Published(recorded) = step {
-            let topic = recorded.topic();
-            let Some(replayed) = unmatched.pop_front().filter(|replayed| replayed.topic() == topic) else {
-                bail!("after {verified} identical messages, replay lacks a recorded {topic}");
-            };
-            let keys = differing_keys(recorded, replayed)?;
-            if !keys.is_empty() {
-                bail!("after {verified} identical messages, replay's {topic} differs in {}", keys.join(", "));
-            }
-            verified += 1;
-        } else {
-            // An input's outputs follow it at once, so only a cut can leave some unmatched.
-            if let Some(extra) = unmatched.front() {
-                bail!("after {verified} identical messages, replay has an extra {}", extra.topic());
-            }
-            step.apply(&mut pipeline, follow_engine, &mut |output| unmatched.push_back(output))?;
-        }
-    }
-    say(format_args!("verified: {verified} messages are identical, bit for bit"))
 }

@@ -10,6 +10,7 @@ use files::asc;
 use files::config::choose_maze;
 use files::diagnose::FileDiagnosis;
 use files::session::{self, Recorded, Steps};
+use files::sitting::{Sitting, is_sitting};
 use predictor::Settings;
 use wire::Command;
 
@@ -22,7 +23,7 @@ use crate::daemon::client::Link;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A recording (.mcap), a lab log (.csv, .csv.gz), or an EyeLink file (.asc, .asc.gz) for gaze alone
+    /// A recording (.mcap), a lab log (.csv, .csv.gz), a sitting's folder, or an EyeLink file (.asc, .asc.gz) for gaze alone
     file: PathBuf,
     /// How many times faster than real time
     #[arg(long, default_value_t = 1.0, value_parser = positive)]
@@ -55,7 +56,8 @@ pub fn run(args: Args) -> Result<()> {
     let asc_settings = args.asc.over(config.asc);
 
     // What can be checked of the file is checked before the daemon is troubled.
-    let is_gaze_alone = asc::is_asc(&args.file)?;
+    let sitting = if is_sitting(&args.file) { Some(Sitting::find(&args.file)?.steps()?) } else { None };
+    let is_gaze_alone = sitting.is_none() && asc::is_asc(&args.file)?;
     let gaze_alone = if is_gaze_alone {
         Some(asc::gaze_steps(&args.file, &asc_settings)?)
     } else {
@@ -80,8 +82,8 @@ pub fn run(args: Args) -> Result<()> {
     }
     let steps: Steps = if let Some(recorded) = recorded {
         Box::new(recorded)
-    } else if let Some(gaze) = gaze_alone {
-        gaze
+    } else if let Some(steps) = sitting.or(gaze_alone) {
+        steps
     } else {
         session::check_log(&args.file, &settings)?;
         asc::log_steps(&args.file, daemon.screen, &asc_settings)?

@@ -1,14 +1,13 @@
-//! A table of named columns, and how it is written as CSV, for NumPy and for MATLAB.
+//! A table of named columns. [`Parts`] writes it.
 
-use std::fs::File;
-use std::io::Write;
+mod parts;
 
-use anyhow::Result;
 use predictor::attention::Map;
+use serde::{Deserialize, Serialize};
 
-use super::mat::Mat;
-use super::npz::Npz;
+pub use self::parts::Parts;
 
+#[derive(Clone, Serialize, Deserialize)]
 enum Values {
     /// NaN where there is none.
     Numbers(Vec<f64>),
@@ -83,6 +82,22 @@ fn inert(text: &str) -> String {
 }
 
 impl Values {
+    /// Whether each row's value fits in a cell.
+    fn is_plain(&self) -> bool {
+        !matches!(self, Self::Maps(..))
+    }
+
+    fn extend(&mut self, more: Self) {
+        match (self, more) {
+            (Self::Numbers(values), Self::Numbers(more)) => values.extend(more),
+            (Self::Counts(values), Self::Counts(more)) => values.extend(more),
+            (Self::Flags(values), Self::Flags(more)) => values.extend(more),
+            (Self::Texts(values), Self::Texts(more)) => values.extend(more),
+            (Self::Maps(_, values), Self::Maps(_, more)) => values.extend(more),
+            _ => unreachable!("every part of a table has the same columns"),
+        }
+    }
+
     fn cell(&self, row: usize) -> String {
         match self {
             Self::Numbers(values) if !values[row].is_nan() => format!("{:?}", values[row]),
@@ -91,58 +106,6 @@ impl Values {
             Self::Texts(values) => inert(&values[row]),
             Self::Numbers(_) | Self::Maps(..) => String::new(),
         }
-    }
-}
-
-impl Columns {
-    pub fn rows(&self) -> usize {
-        self.rows
-    }
-
-    pub fn csv(&self) -> Result<Vec<u8>> {
-        let columns = || self.columns.iter().filter(|(_, values)| !matches!(values, Values::Maps(..)));
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        writer.write_record(columns().map(|(name, _)| name))?;
-        for row in 0..self.rows {
-            writer.write_record(columns().map(|(_, values)| values.cell(row)))?;
-        }
-        Ok(writer.into_inner()?)
-    }
-
-    pub fn write_csv(&self, mut file: File) -> Result<()> {
-        Ok(file.write_all(&self.csv()?)?)
-    }
-
-    pub fn write_npz(&self, file: File) -> Result<()> {
-        let mut npz = Npz::new(file);
-        for (name, values) in &self.columns {
-            match values {
-                Values::Numbers(values) => npz.add(name, &[], values),
-                Values::Counts(values) => npz.add(name, &[], values),
-                Values::Flags(values) => npz.add(name, &[], values),
-                Values::Texts(values) => npz.add_texts(name, values),
-                Values::Maps(shape, values) => npz.add(name, shape, values),
-            }?;
-        }
-        npz.finish()
-    }
-
-    pub fn write_mat(&self, file: File) -> Result<()> {
-        let mut mat = Mat::new(file)?;
-        for (name, values) in &self.columns {
-            match values {
-                Values::Numbers(values) => mat.add_numbers(name, values),
-                // MATLAB's integers round whatever they are mixed with.
-                Values::Counts(values) => {
-                    let numbers: Vec<f64> = values.iter().map(|&count| count as f64).collect();
-                    mat.add_numbers(name, &numbers)
-                }
-                Values::Flags(values) => mat.add_flags(name, values),
-                Values::Texts(values) => mat.add_texts(name, values),
-                Values::Maps(shape, values) => mat.add_maps(name, *shape, values),
-            }?;
-        }
-        mat.finish()
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod conditions;
 mod epochs;
+mod outlooks;
 mod predictions;
 
 use std::collections::HashMap;
@@ -16,6 +17,7 @@ use wire::output::{Attention, Focus, Outcome, Output};
 
 pub use self::conditions::{Conditions, FrameKey};
 pub use self::epochs::Epochs;
+pub use self::outlooks::{OutlookJoiner, RecordedOutlook};
 pub use self::predictions::Predictions;
 use crate::session::Step;
 

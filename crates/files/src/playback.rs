@@ -7,11 +7,11 @@ use anyhow::{Result, bail};
 use predictor::Settings;
 use vit::{EngineKind, Model, Runner};
 
-use crate::asc;
 use crate::config::{Config, default_settings, load_model};
 use crate::pipeline::Pipeline;
 use crate::session::{self, Recorded, Steps};
 use crate::sitting::{Sitting, is_sitting};
+use crate::{asc, recording};
 
 /// A file that is ready to be played into its predictor.
 pub struct Playback {
@@ -46,6 +46,14 @@ pub fn model_for(config: &Config, path: &Path) -> Result<Arc<Model>> {
         return Ok(Arc::new(Recorded::open(path)?.model()?));
     }
     model(config)
+}
+
+/// Whether `path` is of a task that sends `objects`: a sitting, or a recording of one.
+pub fn has_objects(path: &Path) -> Result<bool> {
+    if session::is_recording(path)? {
+        return Ok(recording::topics(path)?.contains("objects"));
+    }
+    Ok(is_sitting(path))
 }
 
 fn pipeline_with(config: &Config, settings: Settings) -> Result<Pipeline> {

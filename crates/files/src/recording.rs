@@ -12,14 +12,20 @@ mod survey;
 mod writer;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
 
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use units::Arrival;
 use vit::EngineKind;
 use wire::Socket;
 
 pub use self::reader::Reader;
+use self::survey::Survey;
 pub use self::writer::Writer;
+use crate::text;
 
 const FORMAT: &str = "1";
 const METADATA: &str = "gazecast";
@@ -37,6 +43,14 @@ pub mod topic {
     pub const ENGINE: &str = "engine";
     pub const REJECTED: &str = "rejected";
     pub const GAP: &str = "gap";
+}
+
+/// The topics that a recording has.
+pub fn topics(path: &Path) -> Result<BTreeSet<String>> {
+    let file = text::open_file(path)?;
+    let size = file.metadata()?.len();
+    let survey = Survey::of(&Arc::new(file), size).with_context(|| text::cannot_read(path))?;
+    Ok(survey.topics.into_values().collect())
 }
 
 pub struct Record {

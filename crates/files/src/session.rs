@@ -6,7 +6,7 @@ mod recorded;
 mod step;
 mod warnings;
 
-pub use self::decode::{command_input, is_decodable};
+pub use self::decode::{command_input, decode_step};
 pub use self::log::{check_log, fitting_maze, log_rows, log_steps};
 pub use self::recorded::{Recorded, is_recording};
 pub use self::step::{Step, Steps};

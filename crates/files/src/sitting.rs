@@ -9,6 +9,7 @@ mod samples;
 mod steps;
 mod summary;
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -24,6 +25,18 @@ use crate::text;
 /// Whether `path` is a sitting with no table of objects, and so with no frames.
 pub fn is_gaze_alone(path: &Path) -> bool {
     is_sitting(path) && Sitting::find(path).is_ok_and(|sitting| sitting.objects.is_none())
+}
+
+/// Whether a file has the columns that both of a sitting's tables have, whatever its name.
+pub fn has_sitting_columns(path: &Path) -> bool {
+    text::open(path).and_then(|source| Samples::new(source, path)).is_ok()
+}
+
+/// The steps of two tables that are not files. Each row is checked only as it is reached.
+pub fn steps_of_tables(gaze: Box<dyn Read>, objects: Box<dyn Read>) -> Result<Steps> {
+    let samples = Samples::new(gaze, folder::GAZE.as_ref())?;
+    let frames = Frames::new(objects, folder::OBJECTS.as_ref())?;
+    Ok(Merged::new(samples, Some(frames))?.into_steps())
 }
 
 pub struct Sitting {
@@ -61,8 +74,7 @@ impl Sitting {
         for warning in summary.warnings() {
             warn_once(format!("{}: {warning}", self.path.display()));
         }
-        let mut merged = Merged::new(self.samples()?, self.frames()?)?;
-        Ok(Box::new(std::iter::from_fn(move || merged.next_step().transpose())))
+        Ok(Merged::new(self.samples()?, self.frames()?)?.into_steps())
     }
 
     fn samples(&self) -> Result<Samples> {

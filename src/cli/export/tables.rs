@@ -1,4 +1,4 @@
-//! The columns of each table that `export` writes, in order. `docs/recording.md` explains them.
+//! The columns of the tables of junctions, events and focus, in order. `docs/recording.md` explains them.
 //!
 //! Each line adds a column: its name, and how to get its value from a row. `None` is a missing value.
 
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use units::{GameTime, Note};
 
 /// Text as it is, and any other value as JSON.
-fn plain(value: &rmpv::Value) -> String {
+pub fn plain(value: &rmpv::Value) -> String {
     match value.as_str() {
         Some(text) => text.to_owned(),
         None => serde_json::to_string(value).unwrap_or_default(),

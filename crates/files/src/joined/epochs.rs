@@ -2,8 +2,8 @@
 
 use gaze::RESTART_S;
 use pacman::Frame;
-use predictor::Input;
-use units::{Arrival, GameTime};
+use predictor::{Input, ObjectsFrame};
+use units::{Arrival, GameTime, Label};
 
 use crate::session::Step;
 
@@ -17,11 +17,32 @@ pub(super) struct Range {
     pub last: GameTime,
 }
 
+/// What places a frame of either sort in its stream.
+struct Stamp {
+    seq: u64,
+    t: GameTime,
+    /// Its trial, game and maze.
+    labels: (Label, Option<Label>, Option<String>),
+    arrival: Arrival,
+}
+
+impl Stamp {
+    fn of_frame(frame: &Frame, arrival: Arrival) -> Self {
+        let labels = (frame.trial.clone(), frame.game.clone(), frame.maze.clone());
+        Self { seq: frame.seq, t: frame.t, labels, arrival }
+    }
+
+    fn of_objects(seq: u64, t: GameTime, trial: &Label, arrival: Arrival) -> Self {
+        Self { seq, t, labels: (trial.clone(), None, None), arrival }
+    }
+}
+
 #[derive(Default)]
 pub struct Epochs {
     ranges: Vec<Range>,
-    /// The newest frame of this play, and when it came.
-    newest: Option<(Frame, Arrival)>,
+    /// The newest frame of this play, and the whole of it if it is of Pac-Man.
+    newest: Option<Stamp>,
+    frame: Option<Frame>,
 }
 
 impl Epochs {
@@ -40,7 +61,7 @@ impl Epochs {
     }
 
     pub(super) fn frame(&self) -> Option<&Frame> {
-        self.newest.as_ref().map(|(frame, _)| frame)
+        self.frame.as_ref()
     }
 
     pub fn follow(&mut self, step: &Step) {
@@ -50,24 +71,42 @@ impl Epochs {
                     let restarts = self.now().is_some_and(|now| now > t);
                     self.advance(t, restarts);
                 }
-                self.newest = snapshot.last_frame();
+                let last_frame = snapshot.last_frame();
+                self.newest = match (&last_frame, snapshot.last_objects()) {
+                    (Some((frame, came)), _) => Some(Stamp::of_frame(frame, *came)),
+                    (None, Some((last, came))) => Some(Stamp::of_objects(last.seq, last.t, &last.trial, came)),
+                    (None, None) => None,
+                };
+                self.frame = last_frame.map(|(frame, _)| frame);
             }
-            Step::Input(_, Input::Finish | Input::Reset) => self.newest = None,
+            Step::Input(_, Input::Finish | Input::Reset) => {
+                self.newest = None;
+                self.frame = None;
+            }
             Step::Input(arrival, Input::Frame(frame)) => {
-                let restarts = self.restarts(frame, *arrival);
-                self.advance(frame.t, restarts);
-                self.newest = Some((frame.clone(), *arrival));
+                self.take(Stamp::of_frame(frame, *arrival));
+                self.frame = Some(frame.clone());
+            }
+            Step::Input(arrival, Input::Objects(ObjectsFrame { seq, t, trial, .. })) => {
+                self.take(Stamp::of_objects(*seq, *t, trial, *arrival));
+                self.frame = None;
             }
             _ => {}
         }
     }
 
+    fn take(&mut self, stamp: Stamp) {
+        let restarts = self.restarts(&stamp);
+        self.advance(stamp.t, restarts);
+        self.newest = Some(stamp);
+    }
+
     /// As for the predictor, a small step back within a trial is a frame out of order, and no restart.
-    fn restarts(&self, frame: &Frame, arrival: Arrival) -> bool {
-        let back_s = self.now().map_or(0.0, |now| now - frame.t);
-        let Some((last, last_arrival)) = &self.newest else { return back_s > 0.0 };
-        let same_trial = frame.trial == last.trial && frame.game == last.game && frame.maze == last.maze;
-        let begins_again = frame.seq <= last.seq && arrival.since(*last_arrival) > RESTART_PAUSE_S;
+    fn restarts(&self, stamp: &Stamp) -> bool {
+        let back_s = self.now().map_or(0.0, |now| now - stamp.t);
+        let Some(last) = &self.newest else { return back_s > 0.0 };
+        let same_trial = stamp.labels == last.labels;
+        let begins_again = stamp.seq <= last.seq && stamp.arrival.since(last.arrival) > RESTART_PAUSE_S;
         back_s > RESTART_S || (back_s > 0.0 && (!same_trial || begins_again))
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::{session, text};
+use crate::{session, sitting, text};
 
 /// The endings of the files that people give to gazecast.
 const INPUT_ENDINGS: [&str; 8] = ["mcap", "csv", "tsv", "asc", "edf", "gz", "onnx", "toml"];
@@ -38,6 +38,9 @@ pub fn data_in(path: &Path, ending: &str) -> Result<Option<String>> {
     }
     if session::log_rows(path).is_ok() {
         return Ok(Some("a lab log".into()));
+    }
+    if sitting::has_sitting_columns(path) {
+        return Ok(Some("a table of a sitting".into()));
     }
     if has_asc_line(path)? {
         return Ok(Some("an EyeLink ASC file".into()));

@@ -43,12 +43,13 @@ pub fn rank(name: &str) -> u8 {
         topic::ENGINE => 1,
         topic::STATE => 2,
         "attention" => INPUT + 1,
-        "outcome" => INPUT + 2,
-        "focus" => INPUT + 3,
-        "scene" | "status" => INPUT + 4,
+        "outlook" => INPUT + 2,
+        "outcome" => INPUT + 3,
+        "focus" => INPUT + 4,
+        "scene" | "status" => INPUT + 5,
         topic::TICK | topic::CONTROL | topic::REJECTED => INPUT,
         _ if wire::Message::TOPICS.contains(&name) => INPUT,
-        _ => INPUT + 5,
+        _ => INPUT + 6,
     }
 }
 

@@ -8,11 +8,6 @@ use wire::{Command, Message};
 use super::step::Step;
 use crate::recording::{EngineChange, Gap, Record, Rejected, state, topic};
 
-/// Whether a record's body is what its topic should hold.
-pub fn is_decodable(record: &Record) -> bool {
-    decode_step(record).is_ok()
-}
-
 /// The input that a control command is, if it changes the predictor.
 pub fn command_input(command: Command) -> Option<Input> {
     match command {

@@ -7,7 +7,7 @@ use units::Arrival;
 
 use super::frames::Frames;
 use super::samples::Samples;
-use crate::session::Step;
+use crate::session::{Step, Steps};
 
 /// A batch of gaze spans less than this, and has no more than this many samples.
 const BATCH_S: f64 = 0.05;
@@ -29,7 +29,11 @@ impl Merged {
         Ok(Self { samples, frames, next_sample, start_t: None, last_arrival: Arrival::default(), is_finished: false })
     }
 
-    pub fn next_step(&mut self) -> Result<Option<Step>> {
+    pub fn into_steps(mut self) -> Steps {
+        Box::new(std::iter::from_fn(move || self.next_step().transpose()))
+    }
+
+    fn next_step(&mut self) -> Result<Option<Step>> {
         let frame_t = self.frames.as_ref().and_then(Frames::next_t);
         let samples = self.samples_through(frame_t.unwrap_or(f64::INFINITY))?;
         if let Some(&RawSample { t, .. }) = samples.last() {
