@@ -1,7 +1,9 @@
 """The usual set-up mistakes are named, in `status` and in the log."""
 
+import gzip
 import itertools
 import json
+import math
 import subprocess
 import time
 
@@ -72,3 +74,47 @@ def test_the_daemon_and_every_offline_command_give_one_diagnosis(serve, tmp_path
 @pytest.mark.parametrize("name", ["omega-2019-train", "omega-2019-validation", "patamon-2018"])
 def test_real_play_raises_no_warning(data, name):
     assert json.loads(run("inspect", "--json", data / f"pacman/{name}.csv.gz"))["warnings"] == []
+
+
+def test_a_rig_of_objects_is_told_of_its_screen_its_units_and_its_ids(serve, tmp_path):
+    (tmp_path / "rig.toml").write_text("[screen]\nsize_px = [1280, 720]\npx_per_deg = 30\n")
+    wrong, sound = Rig(serve()), Rig(serve("--config", tmp_path / "rig.toml"))
+    for seq in range(80):
+        t, x, y = seq / 20, 300 + 5 * seq, 200
+        for rig, name, scale in [(wrong, f"prey{seq}", 1 / 1280), (sound, "prey", 1)]:
+            prey = {"id": name, "kind": "prey", "x": x * scale, "y": y * scale}
+            rig.send("gaze", {"t": t, "x": x, "y": y, "clock": "game"})
+            rig.send("objects", {"seq": seq, "t": t, "trial": 1, "objects": [prey]})
+    for words in ("take the screen to be 1920 × 1080 px", "objects.y look like shares", "objects.id are new"):
+        warned(wrong.daemon, words)
+    warnings = sound.daemon.ask("status")["warnings"]
+    assert not any(key in text for text in warnings for key in ("screen", "objects.x", "objects.id")), warnings
+
+
+def test_a_sitting_gets_the_same_diagnosis(tmp_path):
+    (tmp_path / "rig.toml").write_text("[screen]\nsize_px = [1280, 720]\npx_per_deg = 30\n")
+    path = [(n / 20, 640 + 500 * math.sin(n / 30), 360 + 280 * math.cos(n / 20)) for n in range(600)]
+
+    def warnings(gaze_y):
+        (tmp_path / "gaze.csv").write_text("t,x,y\n" + "".join(f"{t},{x},{gaze_y(y)}\n" for t, x, y in path))
+        rows = "".join(f"{t},1,a,prey,{x},{y}\n" for t, x, y in path)
+        (tmp_path / "objects.csv").write_text("t,trial,id,kind,x,y\n" + rows)
+        return json.loads(run("inspect", "--json", tmp_path, "--config", tmp_path / "rig.toml"))["warnings"]
+
+    assert warnings(lambda y: y) == []
+    [upwards] = warnings(lambda y: 720 - y)
+    assert "gaze.y or objects.y runs upwards" in upwards
+    [off] = warnings(lambda y: y + 720)
+    assert "gaze.y are mostly off the screen of 1280 × 720 px" in off
+
+
+def test_a_real_sitting_raises_no_warning_until_it_is_turned_upside_down(data, tmp_path):
+    sitting, config = data / "tasks/billiards/s02", data / "tasks/billiards/rig.toml"
+    assert json.loads(run("inspect", "--json", sitting, "--config", config))["warnings"] == []
+    with gzip.open(sitting / "gaze.csv.gz", "rt") as file:
+        rows = [line.rstrip().split(",")[:3] for line in file][1:]
+    lines = [f"{t},{x},{y and 768 - float(y)}\n" for t, x, y in rows]
+    (tmp_path / "gaze.csv").write_text("t,x,y\n" + "".join(lines))
+    (tmp_path / "objects.csv.gz").write_bytes((sitting / "objects.csv.gz").read_bytes())
+    [warning] = json.loads(run("inspect", "--json", tmp_path, "--config", config))["warnings"]
+    assert "send 768 − y" in warning

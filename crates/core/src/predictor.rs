@@ -78,7 +78,11 @@ impl Predictor {
                 self.diagnosis.observe_frame(now, frame, taken.is_ok(), self.gaze.history.newest());
                 taken?;
             }
-            Input::Objects(frame) => self.take_objects(now, frame, sink)?,
+            Input::Objects(frame) => {
+                let taken = self.take_objects(now, frame, sink);
+                self.diagnosis.observe_objects(now, frame, self.gaze.history.newest(), &self.settings.display());
+                taken?;
+            }
             Input::Gaze(batch) => self.take_gaze(now, batch),
             Input::Sync(pair) => {
                 self.gaze.clocks.sync(pair.game_t, pair.tracker_t);

@@ -1,7 +1,9 @@
 //! Made-up play in virtual time.
 
 mod causality;
+pub mod chase;
 mod deadlines;
+mod outlooks;
 
 use std::sync::Arc;
 

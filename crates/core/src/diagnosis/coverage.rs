@@ -11,7 +11,7 @@ const JUDGED_S: usize = 8;
 /// At the start of play there is no good gaze to outweigh, so this many are enough.
 const FIRST_JUDGED_S: usize = 3;
 /// Before any frame, the player may not yet be in the chair.
-const JUDGED_WITHOUT_MAZE_S: usize = 2 * JUDGED_S;
+const JUDGED_WITHOUT_FRAMES_S: usize = 2 * JUDGED_S;
 /// It is a fault when less than this share of gaze is valid, or of valid gaze is on the maze.
 const LEAST_SHARE: f64 = 0.05;
 
@@ -28,29 +28,29 @@ struct Counts {
 pub struct Coverage {
     /// Newest first. The first is still being filled.
     seconds: VecDeque<Counts>,
-    has_maze: bool,
+    is_of_play: bool,
     last_valid: Option<Pixel>,
 }
 
 impl Coverage {
-    /// Takes gaze during play, `played_s` into it.
-    pub fn observe(&mut self, played_s: f64, gaze: &Batch, screen: Screen) {
-        if !self.has_maze {
-            *self = Self { has_maze: true, ..Self::default() };
+    /// Takes gaze during play, `played_s` into it. `maze_screen` is where the maze is, if the task has one.
+    pub fn observe(&mut self, played_s: f64, gaze: &Batch, maze_screen: Option<Screen>) {
+        if !self.is_of_play {
+            *self = Self { is_of_play: true, ..Self::default() };
         }
-        let is_on_maze = |pixel| Tile::containing(screen.point(pixel)).index().is_some();
+        let is_on_maze = |at| maze_screen.is_none_or(|screen| Tile::containing(screen.point(at)).index().is_some());
         self.count(played_s, gaze, is_on_maze);
     }
 
     /// Takes gaze from a task that sends no frames, where any place is as good as another.
-    pub fn observe_without_maze(&mut self, now_s: f64, gaze: &Batch) {
+    pub fn observe_without_frames(&mut self, now_s: f64, gaze: &Batch) {
         self.count(now_s, gaze, |_| true);
     }
 
     fn count(&mut self, time_s: f64, gaze: &Batch, is_on_maze: impl Fn(Pixel) -> bool) {
         let second = time_s as i64;
         if self.seconds.front().is_none_or(|counts| counts.second != second) {
-            self.seconds.truncate(JUDGED_WITHOUT_MAZE_S);
+            self.seconds.truncate(JUDGED_WITHOUT_FRAMES_S);
             self.seconds.push_front(Counts { second, ..Counts::default() });
         }
         let counts = &mut self.seconds[0];
@@ -63,7 +63,7 @@ impl Coverage {
     }
 
     pub fn fault(&self, screen: Screen) -> Option<String> {
-        let needed_s = if self.has_maze { FIRST_JUDGED_S } else { JUDGED_WITHOUT_MAZE_S };
+        let needed_s = if self.is_of_play { FIRST_JUDGED_S } else { JUDGED_WITHOUT_FRAMES_S };
         if self.seconds.len() <= needed_s {
             return None;
         }

@@ -6,9 +6,11 @@
 
 mod coverage;
 mod geometry;
+mod objects;
 mod pace;
 mod play;
 mod senders;
+mod shown;
 mod silence;
 mod stamps;
 #[cfg(test)]
@@ -19,18 +21,21 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gaze::{Batch, GazeView, Scene, Screen};
+use outlook::Display;
 use pacman::{Frame, Maze};
 use units::{Arrival, GameTime, Point, TrackerTime};
 
 use self::coverage::Coverage;
 use self::geometry::Geometry;
+use self::objects::ObjectChecks;
 use self::play::PlayTime;
 use self::senders::{Mark, Senders};
+use self::shown::{Shown, Topic};
 use self::silence::Silence;
 pub use self::silence::Sockets;
 use self::stamps::Stamps;
 use self::tiles::Tiles;
-use crate::Settings;
+use crate::{ObjectsFrame, Settings};
 
 /// Outside play, an input may be silent for this long: the rig is starting, or is between trials.
 const PAUSE_S: f64 = 15.0;
@@ -46,18 +51,26 @@ pub enum Fault {
     SecondGameSender,
     /// Two programs send gaze.
     SecondGazeSender,
-    /// `frame.t` stands still, or is not in seconds.
+    /// `frame.t` or `objects.t` stands still, or is not in seconds.
     FrameStamps,
     /// `gaze.t` stands still, or is not in seconds.
     GazeStamps,
     /// Gaze cannot be put at the right place on the game's clock.
     Clocks,
-    /// Gaze is all lost, or all off the maze.
+    /// Gaze is all lost, or is not on the maze or the screen.
     GazeCoverage,
-    /// Where the player looks does not fit the config's `[screen]`.
+    /// Where the player looks does not fit the config's `[screen]`, or fits the objects only upside down.
     Geometry,
     /// A frame's tiles do not fit its maze.
     Tiles,
+    /// `objects` come, and the config does not give the screen's size or scale.
+    ScreenUnset,
+    /// The objects' places are not pixels on the screen.
+    ObjectPlaces,
+    /// The objects' ids change on every frame.
+    ObjectIds,
+    /// There are more kinds of object than are learned.
+    ObjectKinds,
     /// The drift is longer than the experimenter allows to be corrected.
     DriftLimit,
     /// The last anchor of the drift could not be used.
@@ -82,12 +95,41 @@ pub(crate) struct Diagnosis {
     coverage: Coverage,
     geometry: Geometry,
     tiles: Tiles,
+    /// That of the newest frame.
+    topic: Topic,
+    objects: ObjectChecks,
 }
 
 impl Diagnosis {
     /// Takes a frame, refused or not. `newest_gaze` is the newest sample's time on the game's clock.
     pub fn observe_frame(&mut self, now: Arrival, frame: &Frame, was_taken: bool, newest_gaze: Option<GameTime>) {
+        self.observe_shown(now, &frame.into(), newest_gaze);
         self.tiles.observe_frame(now, frame, was_taken);
+    }
+
+    /// The same for a frame of any task.
+    pub fn observe_objects(
+        &mut self,
+        now: Arrival,
+        frame: &ObjectsFrame,
+        newest_gaze: Option<GameTime>,
+        display: &Display,
+    ) {
+        let shown = Shown::from(frame);
+        self.observe_shown(now, &shown, newest_gaze);
+        if shown.is_playing {
+            self.objects.observe_frame(self.play.played_s, frame, display);
+        }
+    }
+
+    fn observe_shown(&mut self, now: Arrival, frame: &Shown, newest_gaze: Option<GameTime>) {
+        if frame.topic != self.topic {
+            // The rig has gone on to another task, and the last one's places say nothing of this one's.
+            self.topic = frame.topic;
+            self.coverage = Coverage::default();
+            self.geometry = Geometry::default();
+            self.objects = ObjectChecks::default();
+        }
         self.play.observe(now, frame);
         self.game_senders.observe(Mark::of_frame(frame, now));
         self.stamps.observe_frame(now, frame, newest_gaze, self.play.played_s);
@@ -99,9 +141,10 @@ impl Diagnosis {
         self.gaze_senders.observe(Mark::of_gaze(newest.t, now));
         self.stamps.observe_gaze(now, gaze);
         if !self.play.has_had_a_frame() {
-            self.coverage.observe_without_maze(now.seconds(), gaze);
+            self.coverage.observe_without_frames(now.seconds(), gaze);
         } else if self.play.is_under_way(now) {
-            self.coverage.observe(self.play.played_s, gaze, screen);
+            self.coverage.observe(self.play.played_s, gaze, (self.topic == Topic::Frame).then_some(screen));
+            self.objects.observe_gaze(gaze);
         }
     }
 
@@ -159,9 +202,21 @@ impl Diagnosis {
             report(Fault::Clocks, clock_fault);
         }
 
-        report(Fault::GazeCoverage, self.coverage.fault(settings.screen));
-        report(Fault::Geometry, self.geometry.fault(settings.screen));
-        report(Fault::Tiles, self.tiles.fault(last_frame, mazes, &settings.maze));
+        let coverage = self.coverage.fault(settings.screen);
+        match self.topic {
+            Topic::Frame => {
+                report(Fault::GazeCoverage, coverage);
+                report(Fault::Geometry, self.geometry.fault(settings.screen));
+                report(Fault::Tiles, self.tiles.fault(last_frame, mazes, &settings.maze));
+            }
+            Topic::Objects => {
+                let display = settings.display();
+                report(Fault::GazeCoverage, coverage.or_else(|| self.objects.gaze_fault(&display)));
+                for (fault, text) in self.objects.faults(self.play.played_s, settings.screen, &display) {
+                    report(fault, text);
+                }
+            }
+        }
         report(Fault::DriftLimit, drift_beyond_limit(gaze, settings));
         report(Fault::Anchor, gaze.correction.anchor_failure().map(unused_anchor));
         warnings

@@ -1,7 +1,8 @@
 //! How much has been played. Checks count in seconds of play, so that a pause is no fault.
 
-use pacman::{Frame, Phase};
 use units::{Arrival, GameTime};
+
+use super::shown::Shown;
 
 /// A longer step from one frame to the next counts as only this much play.
 const LONGEST_STEP_S: f64 = 0.5;
@@ -23,8 +24,8 @@ pub struct PlayTime {
 }
 
 impl PlayTime {
-    pub fn observe(&mut self, now: Arrival, frame: &Frame) {
-        let is_playing = frame.phase == Phase::Playing;
+    pub fn observe(&mut self, now: Arrival, frame: &Shown) {
+        let is_playing = frame.is_playing;
         if let Some(last) = self.last_frame
             && last.is_playing
             && is_playing

@@ -5,8 +5,9 @@
 
 use std::collections::VecDeque;
 
-use pacman::Frame;
 use units::{Arrival, Label, Point};
+
+use super::shown::{Shown, Topic};
 
 /// A message carries on from another if it is stamped, and comes, within this long after it.
 const CARRIES_ON_S: f64 = 1.0;
@@ -29,9 +30,11 @@ pub struct Mark {
 }
 
 impl Mark {
-    pub fn of_frame(frame: &Frame, arrival: Arrival) -> Self {
+    pub fn of_frame(frame: &Shown, arrival: Arrival) -> Self {
         let trial = Some(frame.trial.clone());
-        Self { arrival, stamp_s: frame.t.0, seq: frame.seq, trial, pacman: frame.board.pacman.centre() }
+        // Objects may rightly leap, come and go.
+        let pacman = if frame.topic == Topic::Frame { frame.pose } else { Point::default() };
+        Self { arrival, stamp_s: frame.t.0, seq: frame.seq, trial, pacman }
     }
 
     /// Gaze has only its stamp to go by.

@@ -1,16 +1,18 @@
 //! Faults of time: a wrong unit, a stamp that stands still, and gaze that is not on the frames' clock.
 
 use gaze::{Batch, Clocks, MOST_REPEATS};
-use pacman::{Frame, Phase, Tile};
-use units::{Arrival, GameTime, TrackerTime};
+use units::{Arrival, GameTime, Point, TrackerTime};
 
 use super::PAUSE_S;
 use super::pace::{Pace, unit_at};
+use super::shown::{Shown, Topic};
 
 /// Frames that step by less than this are in seconds, even when a file is played a thousand times too fast.
 const LONGEST_FRAME_STEP_S: f64 = 2.0;
 /// `frame.t` stands still when Pac-Man has moved this many times under one stamp.
 const MOVES_UNDER_ONE_STAMP: u32 = 3;
+/// Objects move on every frame, and a coarse clock may give a few frames of a fast display one stamp.
+const OBJECT_MOVES_UNDER_ONE_STAMP: u32 = 8;
 /// `gaze.t` stands still when messages have kept coming for this long with one stamp.
 const STILL_S: f64 = 1.0;
 /// Over that time, no more than this many repeats may be chance.
@@ -39,7 +41,7 @@ struct Gap {
 #[derive(Clone, Copy)]
 struct LastFrame {
     t: GameTime,
-    pacman: Tile,
+    pose: Point,
     came: Arrival,
 }
 
@@ -68,10 +70,13 @@ struct LastPair {
 
 #[derive(Default)]
 pub struct Stamps {
+    topic: Topic,
     frame_pace: Pace,
     last_frame: Option<LastFrame>,
     frame_step_s: f64,
     moves_under_stamp: u32,
+    /// Since when play has gone on with no change of stamp.
+    still_since: Option<Arrival>,
 
     gaze_pace: Pace,
     newest_gaze_stamp: Option<Stamp>,
@@ -86,18 +91,23 @@ pub struct Stamps {
 }
 
 impl Stamps {
-    pub fn observe_frame(&mut self, now: Arrival, frame: &Frame, newest_gaze: Option<GameTime>, played_s: f64) {
+    pub fn observe_frame(&mut self, now: Arrival, frame: &Shown, newest_gaze: Option<GameTime>, played_s: f64) {
         let has_new_gaze = std::mem::take(&mut self.has_gaze_since_frame);
-        let this = LastFrame { t: frame.t, pacman: frame.board.pacman, came: now };
+        self.topic = frame.topic;
+        let this = LastFrame { t: frame.t, pose: frame.pose, came: now };
         let Some(last) = self.last_frame.replace(this) else { return };
+        let is_still_in_play = frame.t == last.t && frame.is_playing;
+        self.still_since = is_still_in_play.then(|| self.still_since.unwrap_or(now));
         if frame.t == last.t {
-            self.moves_under_stamp += u32::from(frame.board.pacman != last.pacman);
+            // Objects may be animated through a pause.
+            let counts = frame.is_playing || frame.topic == Topic::Frame;
+            self.moves_under_stamp += u32::from(counts && frame.pose != last.pose);
         } else {
             self.moves_under_stamp = 0;
             self.frame_step_s = frame.t - last.t;
         }
         // A game may stop its clock while nothing moves.
-        if frame.phase != Phase::Playing || frame.t == last.t {
+        if !frame.is_playing || frame.t == last.t {
             self.frame_pace.interrupt();
             return;
         }
@@ -143,15 +153,29 @@ impl Stamps {
     }
 
     pub fn frame_fault(&self) -> Option<String> {
-        if self.moves_under_stamp >= MOVES_UNDER_ONE_STAMP {
-            return Some("frame.t stands still while Pac-Man moves: read the clock for each frame, as a double".into());
+        let key = self.topic.stamp_key();
+        if let Some(meanwhile) = self.what_outlasts_a_stamp() {
+            return Some(format!("{key} stands still while {meanwhile}: read the clock for each frame, as a double"));
         }
         if self.frame_step_s > LONGEST_FRAME_STEP_S
-            && let Some(wrong_unit) = self.frame_pace.wrong_unit("frame.t")
+            && let Some(wrong_unit) = self.frame_pace.wrong_unit(key)
         {
             return Some(wrong_unit);
         }
-        self.frame_pace.out_of_step("frame.t", &self.gaze_pace)
+        self.frame_pace.out_of_step(key, &self.gaze_pace)
+    }
+
+    fn what_outlasts_a_stamp(&self) -> Option<&'static str> {
+        let newest = self.last_frame?;
+        // A display of still things shows nothing, unless its clock has never run at all.
+        let has_never_run = self.frame_step_s == 0.0;
+        let still_s = self.still_since.map_or(0.0, |since| newest.came.since(since));
+        match self.topic {
+            Topic::Frame if self.moves_under_stamp >= MOVES_UNDER_ONE_STAMP => Some("Pac-Man moves"),
+            Topic::Objects if self.moves_under_stamp >= OBJECT_MOVES_UNDER_ONE_STAMP => Some("the objects move"),
+            Topic::Objects if has_never_run && still_s > PAUSE_S => Some("play goes on"),
+            _ => None,
+        }
     }
 
     pub fn gaze_fault(&self) -> Option<String> {
@@ -192,9 +216,11 @@ impl Stamps {
             return self.what_is_wrong_with(pair);
         }
         if self.gaze_is_in_game_time {
-            return "its clock is \"game\", so gaze.t must be read from frame.t's clock and both sent at once; \
-                    if it is the tracker's, say clock \"tracker\""
-                .into();
+            return format!(
+                "its clock is \"game\", so gaze.t must be read from {}'s clock and both sent at once; \
+                 if it is the tracker's, say clock \"tracker\"",
+                self.topic.stamp_key()
+            );
         }
         "the two arrive too unevenly to be matched: send sync pairs".into()
     }
@@ -203,7 +229,7 @@ impl Stamps {
     fn what_is_wrong_with(&self, pair: &LastPair) -> String {
         let frame_stamp = self.last_frame.map(|last| Stamp { value: last.t.0, came: last.came });
         let sides = [
-            ("sync.game_t", pair.game_t.0, "frame.t", frame_stamp),
+            ("sync.game_t", pair.game_t.0, self.topic.stamp_key(), frame_stamp),
             ("sync.tracker_t", pair.tracker_t.0, "gaze.t", self.newest_gaze_stamp),
         ];
         for (pair_key, sent, stream_key, stamp) in sides {

@@ -16,17 +16,25 @@ fn predictor() -> Predictor {
     Predictor::new(Settings::new(Parameters::START), None).unwrap()
 }
 
-fn rig() -> Rig {
+pub fn rig() -> Rig {
     Rig::new(Arc::default(), Screen::default(), 3, 250.0, 2)
 }
 
+fn each_second(seconds: f64, tamper: impl FnMut(f64, Input) -> Vec<Input>) -> Vec<Vec<Warning>> {
+    warnings_of(Settings::new(Parameters::START), rig().take_while(|(t, _)| *t < seconds), tamper)
+}
+
 /// The warnings that stood at each second, when `tamper` turns each message into those that are sent.
-fn each_second(seconds: f64, mut tamper: impl FnMut(f64, Input) -> Vec<Input>) -> Vec<Vec<Warning>> {
-    let mut predictor = predictor();
+pub fn warnings_of(
+    settings: Settings,
+    messages: impl IntoIterator<Item = (f64, Input)>,
+    mut tamper: impl FnMut(f64, Input) -> Vec<Input>,
+) -> Vec<Vec<Warning>> {
+    let mut predictor = Predictor::new(settings, None).unwrap();
     let mut stood = Vec::new();
     let mut game_heard_s = None;
     let mut gaze_heard_s = None;
-    for (t, message) in rig().take_while(|(t, _)| *t < seconds) {
+    for (t, message) in messages {
         let now = Arrival::from_seconds(t);
         for message in tamper(t, message) {
             match message {
@@ -47,7 +55,7 @@ fn each_second(seconds: f64, mut tamper: impl FnMut(f64, Input) -> Vec<Input>) -
     stood
 }
 
-fn with_samples(change: impl Fn(f64, &mut RawSample)) -> impl FnMut(f64, Input) -> Vec<Input> {
+pub fn with_samples(change: impl Fn(f64, &mut RawSample)) -> impl FnMut(f64, Input) -> Vec<Input> {
     move |t, mut message| {
         if let Input::Gaze(gaze) = &mut message {
             for sample in &mut gaze.samples {
@@ -58,11 +66,11 @@ fn with_samples(change: impl Fn(f64, &mut RawSample)) -> impl FnMut(f64, Input) 
     }
 }
 
-fn without(is_dropped: impl Fn(f64, &Input) -> bool) -> impl FnMut(f64, Input) -> Vec<Input> {
+pub fn without(is_dropped: impl Fn(f64, &Input) -> bool) -> impl FnMut(f64, Input) -> Vec<Input> {
     move |t, message| if is_dropped(t, &message) { vec![] } else { vec![message] }
 }
 
-fn with_pixels(change: impl Fn(Pixel) -> Pixel) -> impl FnMut(f64, Input) -> Vec<Input> {
+pub fn with_pixels(change: impl Fn(Pixel) -> Pixel) -> impl FnMut(f64, Input) -> Vec<Input> {
     with_samples(move |_, sample| sample.at = sample.at.map(&change))
 }
 
@@ -89,7 +97,7 @@ fn with_pairs(pair: impl Fn(f64) -> Option<[f64; 2]>) -> impl FnMut(f64, Input) 
 
 /// Asserts that `fault` stood in every second after the first `settling_s`, and returns its last wording.
 #[track_caller]
-fn assert_stands(stood: &[Vec<Warning>], settling_s: usize, fault: Fault, words: &str) -> String {
+pub fn assert_stands(stood: &[Vec<Warning>], settling_s: usize, fault: Fault, words: &str) -> String {
     let mut text = String::new();
     for (second, warnings) in stood.iter().enumerate().skip(settling_s) {
         let found = warnings.iter().find(|warning| warning.fault == fault && warning.text.contains(words));
@@ -100,7 +108,7 @@ fn assert_stands(stood: &[Vec<Warning>], settling_s: usize, fault: Fault, words:
 }
 
 #[track_caller]
-fn assert_quiet(stood: &[Vec<Warning>]) {
+pub fn assert_quiet(stood: &[Vec<Warning>]) {
     let texts: BTreeSet<&str> = stood.iter().flatten().map(|warning| warning.text.as_str()).collect();
     assert!(texts.is_empty(), "{texts:?}");
 }

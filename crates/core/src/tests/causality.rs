@@ -6,7 +6,7 @@ use units::Pixel;
 use super::*;
 
 /// Simulated play with each sample in a message of its own, in game time and in the order of its stamps.
-fn in_order(seed: u64) -> Vec<(f64, Input)> {
+pub fn in_order(seed: u64) -> Vec<(f64, Input)> {
     let rig = Rig::new(Arc::default(), Screen::default(), seed, 250.0, 1);
     let mut messages: Vec<(f64, Input)> = rig.take_while(|(t, _)| *t < 40.0).collect();
     for (t, message) in &mut messages {
@@ -21,8 +21,8 @@ fn in_order(seed: u64) -> Vec<(f64, Input)> {
 }
 
 /// Holds each frame back by the next of `delays_s`. Frames keep their own order.
-fn with_late_frames(mut messages: Vec<(f64, Input)>, delays_s: &[f64]) -> Vec<(f64, Input)> {
-    let frames = messages.iter_mut().filter(|(_, message)| matches!(message, Input::Frame(_)));
+pub fn with_late_frames(mut messages: Vec<(f64, Input)>, delays_s: &[f64]) -> Vec<(f64, Input)> {
+    let frames = messages.iter_mut().filter(|(_, message)| !matches!(message, Input::Gaze(_)));
     let mut last_arrival = 0.0;
     for ((arrival, _), delay_s) in frames.zip(delays_s.iter().cycle()) {
         last_arrival = f64::max(last_arrival, *arrival + delay_s);
