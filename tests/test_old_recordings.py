@@ -17,7 +17,8 @@ import simulated_log
 from harness import GAZECAST, ROOT, run
 from play import offline, records
 
-KEPT = sorted((ROOT / "tests/recordings").glob("*.mcap.gz"))
+KEPT = sorted((ROOT / "tests/recordings").glob("simulated-*.mcap.gz"))
+WITH_OBJECTS = sorted((ROOT / "tests/recordings").glob("objects-*.mcap.gz"))
 FITTED = sorted((ROOT / "tests/recordings").glob("*.toml"))
 FIXED = {
     "attention": ["seq", "frame_seq", "frame_t", "trial", "tag", "junction", "heading"],
@@ -38,6 +39,7 @@ def recorded(path, topic):
 
 def test_the_first_of_each_is_kept():
     assert {"simulated-0.1.0.mcap.gz", "simulated-0.1.0.toml"} <= {path.name for path in KEPT + FITTED}
+    assert WITH_OBJECTS
 
 
 @pytest.mark.parametrize("fitted", FITTED, ids=lambda path: path.name)
@@ -71,3 +73,20 @@ def test_it_is_inspected_and_exported_whole(path, tmp_path):
     table, attentions = np.load(tmp_path / "old.npz"), recorded(path, "attention")
     assert table["forecast"].reshape(len(attentions), -1).tolist() == [found["forecast"] for found in attentions]
     assert table["event_count"].sum() > 0 and np.isfinite(table["frame_tracker_t"]).all()
+
+
+@pytest.mark.parametrize("path", WITH_OBJECTS, ids=lambda path: path.name, indirect=True)
+def test_one_with_objects_replays_from_its_saved_state_and_is_exported_whole(path, tmp_path):
+    command = [GAZECAST, "replay", path, "--model", ROOT / "models/vit.onnx"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0 and "damaged" not in done.stderr, done.stderr
+    old, new = recorded(path, "outlook"), list(map(json.loads, done.stdout.splitlines()))
+    for key in ("seq", "frame_seq", "frame_t", "trial", "tag"):
+        assert [outlook[key] for outlook in new] == [outlook[key] for outlook in old]
+    assert old[0]["seq"] > 1
+
+    report = json.loads(run("inspect", path, "--json"))
+    assert report["topics"] == collections.Counter(topic for topic, _ in records(path)) and report["damage"] is None
+    run("export", path, "--rows", "mixtures", "-o", tmp_path / "old.npz")
+    weights = [gaussian[0] for outlook in old for ahead in outlook["ahead"] for gaussian in ahead["mixture"]]
+    assert np.load(tmp_path / "old.npz")["weight"].tolist() == weights

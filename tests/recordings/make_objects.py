@@ -1,0 +1,70 @@
+"""Records a simulated chase, with `objects` and `outlook`, as `objects-VERSION.mcap.gz` beside this file."""
+
+import gzip
+import math
+import tempfile
+from pathlib import Path
+
+from mcap.reader import make_reader
+from mcap.writer import Writer
+
+from harness import Daemon, run
+from play import Rig, gaze, stop
+
+CONFIG = "[screen]\nsize_px = [1000, 800]\npx_per_deg = 30\n[recording]\nfolder = '.'\n"
+RATE_HZ = 20
+#: Play before the recording fills its saved state.
+FRAMES_BEFORE, FRAMES_KEPT = 60, 12
+
+
+def prey(t):
+    return 500 + 200 * math.sin(t), 400 + 150 * math.cos(t)
+
+
+def record(daemon):
+    rig = Rig(daemon)
+    for seq in range(FRAMES_BEFORE + FRAMES_KEPT):
+        if seq == FRAMES_BEFORE:
+            daemon.ask("record", action="start", name="kept")
+        t = seq / RATE_HZ
+        x, y = prey(t)
+        objects = [
+            {"id": "a", "kind": "prey", "x": x, "y": y, "radius": 12},
+            {"id": 2, "kind": "predator", "x": y, "y": x, "hidden": seq % 2},
+        ]
+        rig.send("gaze", gaze(t - 1 / RATE_HZ, t, prey))
+        rig.send("objects", {"seq": seq, "t": t, "trial": 1, "tag": [seq], "objects": objects})
+    stop(daemon)
+
+
+def without_junction_model(path):
+    """The same recording less its attachment, which would be two thirds of it and which no outlook uses."""
+    lighter = path.with_name("lighter.mcap")
+    with path.open("rb") as source, lighter.open("wb") as sink:
+        reader, writer = make_reader(source), Writer(sink, use_chunking=False)
+        writer.start()
+        for found in reader.iter_metadata():
+            writer.add_metadata(found.name, found.metadata)
+        channels = {}
+        for _, channel, message in reader.iter_messages(log_time_order=False):
+            if channel.topic not in channels:
+                channels[channel.topic] = writer.register_channel(channel.topic, channel.message_encoding, 0)
+            times = {"log_time": message.log_time, "publish_time": message.publish_time}
+            writer.add_message(channels[channel.topic], data=message.data, sequence=message.sequence, **times)
+        writer.finish()
+    return lighter.read_bytes()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "rig.toml").write_text(CONFIG)
+        # Run from the folder, so that the file names no path.
+        daemon = Daemon(folder / "daemon.log", "--config", "rig.toml", cwd=folder)
+        try:
+            record(daemon)
+        finally:
+            daemon.close()
+        kept = Path(__file__).with_name(f"objects-{run('--version').split()[1]}.mcap.gz")
+        with kept.open("xb") as file:
+            file.write(gzip.compress(without_junction_model(folder / "kept.mcap"), mtime=0))
