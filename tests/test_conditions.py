@@ -51,7 +51,7 @@ def record(path, messages, before=(), finish_before=False):
     return with_stale(live, path, lambda attention: False)
 
 
-def with_stale(source, path, is_stale):
+def with_stale(source, path, is_stale, topic="attention"):
     """Copies a recording, with `stale` as given and not as this machine's load made it."""
     with source.open("rb") as original, path.open("wb") as copy:
         reader = make_reader(original)
@@ -64,9 +64,9 @@ def with_stale(source, path, is_stale):
             if channel.topic not in channels:
                 channels[channel.topic] = writer.register_channel(channel.topic, "msgpack", 0)
             body = message.data
-            if channel.topic == "attention":
-                attention = msgpack.unpackb(body)
-                body = msgpack.packb(attention | {"stale": is_stale(attention)})
+            if channel.topic == topic:
+                published = msgpack.unpackb(body)
+                body = msgpack.packb(published | {"stale": is_stale(published)})
             writer.add_message(channels[channel.topic], message.log_time, body, message.publish_time, message.sequence)
         writer.finish()
     return path
