@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::Result;
-use files::config::Config;
+use files::config::{Config, Outlooks};
 use files::diagnose::FileDiagnosis;
 use files::joined::{Conditions, Epochs};
 use files::playback::{self, LogMaze};
 use files::session::{self, Recorded, Step};
-use files::{asc, outlook_model, sitting};
+use files::{asc, sitting};
 use outlook::scoring::Clues;
 use pacman::Inference;
 use predictor::output::Output;
@@ -51,10 +51,10 @@ pub fn is_of_objects(path: &Path) -> Result<bool> {
 
 pub fn play(path: &Path, plan: &Plan) -> Result<Played> {
     asc::check_pair(path, &plan.config.asc)?;
-    let (mut settings, steps) = playback::steps(plan.config, path, LogMaze::FirstThatFits)?;
+    let config = plan.config.with_outlooks(Outlooks::Always);
+    let (settings, steps) = playback::steps(&config, path, LogMaze::FirstThatFits)?;
     let mut diagnosis = FileDiagnosis::new(settings.clone())?;
-    // A recording from before there were outlooks has no model for them.
-    let model = settings.outlook_model.get_or_insert_with(outlook_model::shipped).name.clone();
+    let model = settings.outlook_model.as_ref().expect("outlooks are always made").name.clone();
     let mut scorer = Scorer::new(plan, &settings, model, Conditions::read(path)?);
     let mut predictors = Predictors::new(path, plan, &settings)?;
     let mut epochs = Epochs::default();
