@@ -4,9 +4,11 @@ classdef Client < handle
     %     'control'  the daemon's control socket; by default $GAZECAST_CONTROL, or else tcp://127.0.0.1:5558
     %     'origin'   what the rig calls the maze's top left tile; by default [1 3], as on the lab's 28 by 36 grid
     %     'timeout'  the seconds to wait for the daemon, here and in each command; by default 10
+    %     'outlooks' true to receive the outlook of each frame; by default false
+    %     'outlookMaxAgeS'  an older outlook is withheld; by default 0.1
     %
-    %   Sending and `latest` never block, and never fail because of the daemon.
-    %   See also gazecast.EyelinkBridge, gazecast.loadExport.
+    %   Sending, `latest` and `outlook` never block, and never fail because of the daemon.
+    %   See also gazecast.Outlook, gazecast.EyelinkBridge, gazecast.loadExport.
 
     properties (SetAccess = private)
         origin
@@ -24,6 +26,8 @@ classdef Client < handle
         health = []
         complaints = []
         answers = []
+        % [] unless the rig has asked for them.
+        outlooks = []
         asked = 0
         arriving = 0
         % The number of the request that `command` waits on, and its reply once that has come.
@@ -52,8 +56,8 @@ classdef Client < handle
 
     methods
         function self = Client(varargin)
-            given = gazecast.internal.options( ...
-                struct('control', getenv('GAZECAST_CONTROL'), 'origin', [1, 3], 'timeout', 10), varargin);
+            given = gazecast.internal.options(struct('control', getenv('GAZECAST_CONTROL'), 'origin', [1, 3], ...
+                'timeout', 10, 'outlooks', false, 'outlookMaxAgeS', 0.1), varargin);
             if ~usejava('jvm')
                 error('gazecast:java', ['gazecast.Client needs Java for its sockets: start MATLAB without ', ...
                     '-nojvm or, for Octave, install a Java runtime (Debian: default-jre-headless)']);
@@ -66,7 +70,7 @@ classdef Client < handle
             self.lookedAt = tic;
             self.control = gazecast.internal.Socket('DEALER', char(given.control), {});
             try
-                self.shakeHands();
+                self.shakeHands(given);
             catch problem
                 self.close();
                 rethrow(problem);
@@ -78,6 +82,9 @@ classdef Client < handle
                 if ~isempty(socket{1})
                     socket{1}.close();
                 end
+            end
+            if ~isempty(self.outlooks)
+                self.outlooks.socket.close();
             end
         end
 
@@ -93,8 +100,20 @@ classdef Client < handle
             %   'fruit'       [x y], or [] for none
             %   'fruitKind'   a name or the lab's code: 3 cherry, 4 strawberry, 5 orange, 6 apple, 7 melon
             %   'game', 'phase', 'juice', 'maze', 'tag'  as in the protocol
+            %   'pacmanPx', 'ghostsPx'  for outlooks, where the actors are drawn: a row [x y] of pixels for each
+            %   'ghostsHidden'  for each ghost, whether it is in the game but not drawn
             seq = self.frameSeq + 1;
             self.send(1, 'frame ', gazecast.internal.frameBody(seq, t, trial, pacman, varargin, self.origin));
+            self.frameSeq = seq;
+            self.frame = struct('t', t, 'trial', {trial}, 'sentAt', tic);
+        end
+
+        function seq = sendObjects(self, t, trial, objects, varargin)
+            %SENDOBJECTS  Sends all that reached the screen at t seconds, in any task, and returns the frame's number.
+            %   objects is a struct array or a cell of structs, with the fields id, kind, x and y, and perhaps radius
+            %   and hidden. Pixels count from the top left. Its options are 'phase' and 'tag'.
+            seq = self.frameSeq + 1;
+            self.send(1, 'objects ', gazecast.internal.objectsBody(seq, t, trial, objects, varargin));
             self.frameSeq = seq;
             self.frame = struct('t', t, 'trial', {trial}, 'sentAt', tic);
         end
@@ -124,6 +143,9 @@ classdef Client < handle
             %   Its options are 'attention' (the prediction acted on), 'data', and 'exclude': [t0 t1], a span
             %   whose gaze teaches nothing.
             given = gazecast.internal.options(struct('attention', [], 'data', [], 'exclude', []), varargin);
+            if isa(given.attention, 'gazecast.Outlook')
+                error('gazecast:option', 'attention takes the prediction for a junction; for an outlook, give data');
+            end
             body = struct('t', t, 'label', label, 'data', {given.data}, 'exclude', given.exclude);
             % A restarted daemon numbers its predictions afresh, and would credit the event to another.
             self.tend();
@@ -177,6 +199,36 @@ classdef Client < handle
             prediction = [];
             if self.newestFrame() == seq
                 prediction = self.handOver();
+            end
+        end
+
+        function found = outlook(self, timeout)
+            %OUTLOOK  The newest gazecast.Outlook, if one has come since the last was handed over and it is still
+            %   current, or else [].
+            inbox = self.outlookInbox();
+            self.tend();
+            started = tic;
+            found = inbox.takeUnread(self.health, self.frame);
+            while isempty(found) && nargin > 1 && self.linger(started, timeout)
+                found = inbox.takeUnread(self.health, self.frame);
+            end
+        end
+
+        function found = outlookFor(self, seq, timeout)
+            %OUTLOOKFOR  The outlook for the frame that sendObjects or sendFrame numbered so, if it is the newest and
+            %   current, or else []. It waits up to timeout (default 0.005 s).
+            if nargin < 3
+                timeout = 0.005;
+            end
+            inbox = self.outlookInbox();
+            isReached = @(answered) answered == seq || (answered > seq && answered <= self.frameSeq);
+            self.tend();
+            started = tic;
+            while ~isReached(inbox.frameSeq(self.health)) && self.linger(started, timeout)
+            end
+            found = [];
+            if inbox.frameSeq(self.health) == seq
+                found = inbox.take(self.health, self.frame);
             end
         end
 
@@ -275,8 +327,11 @@ classdef Client < handle
         end
 
         function reset(self)
-            %RESET  Makes the daemon forget the junction history, the filter and the drift.
+            %RESET  Makes the daemon forget the player, the filters and the drift.
             self.commandInOrder('reset');
+            if ~isempty(self.outlooks)
+                self.outlooks.forget(self.frameSeq);
+            end
             self.answers.forget();
             self.isUnread = false;
             self.drift.offset_tiles = [];
@@ -330,7 +385,7 @@ classdef Client < handle
     end
 
     methods (Access = private)
-        function shakeHands(self)
+        function shakeHands(self, given)
             described = self.command('describe');
             if described.v ~= 1
                 error('gazecast:version', 'the daemon speaks protocol %d, and this client 1', described.v);
@@ -355,6 +410,9 @@ classdef Client < handle
                     socket{1}.receive();
                 end
             end
+            if given.outlooks
+                self.openOutlooks(locate('publish'), given.outlookMaxAgeS, described.config);
+            end
             status = self.status();
             self.expected = [status.inputs.game.received, status.inputs.gaze.received];
             startedAt = tic;
@@ -362,6 +420,25 @@ classdef Client < handle
             self.answers = gazecast.internal.Answers(described.config.task.features);
             self.sessions = self.countSessions();
             self.health = gazecast.internal.Health(status.run);
+        end
+
+        function openOutlooks(self, endpoint, maxAgeS, config)
+            % The very first frame has an outlook, so it waits until the subscription is sure to be in place.
+            self.outlooks = gazecast.internal.OutlookInbox(endpoint, maxAgeS, config);
+            started = tic;
+            while ~self.outlooks.isSubscribed
+                if ~self.linger(started, self.timeout)
+                    error('gazecast:unavailable', 'nothing comes from the daemon''s publish socket at %s', endpoint);
+                end
+                self.outlooks.tend();
+            end
+        end
+
+        function inbox = outlookInbox(self)
+            inbox = self.outlooks;
+            if isempty(inbox)
+                error('gazecast:option', 'this client gets no outlooks: make it with ''outlooks'', true');
+            end
         end
 
         function drift = commandDrift(self, varargin)
@@ -398,7 +475,10 @@ classdef Client < handle
             if toc(self.lookedAt) > 0.05
                 self.tend();
             end
-            isSent = socket.send([uint8(topic), gazecast.internal.pack(body)]);
+            if isstruct(body)
+                body = gazecast.internal.pack(body);
+            end
+            isSent = socket.send([uint8(topic), body]);
             self.expected(index) = self.expected(index) + isSent;
             self.dropped = self.dropped + ~isSent;
         end
@@ -423,7 +503,8 @@ classdef Client < handle
 
         function isSo = isJoining(self)
             isSo = ~self.health.isAlive && (self.control.isJoining() || self.game.isJoining() ...
-                || self.subscriber.isJoining() || (~isempty(self.gaze) && self.gaze.isJoining()));
+                || self.subscriber.isJoining() || (~isempty(self.gaze) && self.gaze.isJoining()) ...
+                || (~isempty(self.outlooks) && self.outlooks.socket.isJoining()));
         end
 
         function counts = countSessions(self)
@@ -445,6 +526,11 @@ classdef Client < handle
             if ~isempty(self.gaze)
                 self.gaze.receive();
                 isConnected = isConnected && self.gaze.isReady;
+            end
+            if ~isempty(self.outlooks)
+                self.outlooks.tend();
+                % The daemon is not back until outlooks are, but dropping a backlog of them is no sign that it has gone.
+                isConnected = isConnected && (self.health.isAlive || self.outlooks.socket.isReady);
             end
             self.tendConnections();
             if ~isempty(frames)
@@ -506,6 +592,9 @@ classdef Client < handle
                     statuses{end + 1} = answer; %#ok<AGROW>
                 elseif isfield(answer, 'config')
                     self.answers.features = answer.config.task.features;
+                    if ~isempty(self.outlooks)
+                        self.outlooks.configure(answer.config);
+                    end
                 end
             end
         end

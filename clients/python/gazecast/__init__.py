@@ -4,10 +4,13 @@ from .client import Client
 from .control import CommandRefused, DaemonUnavailable, GazecastError
 from .eyelink import EyeLinkBridge
 from .messages import DIRECTIONS, Attention, Belief, Drift, Focus, Fruit, Ghost, Outcome, Status
+from .outlook import Ahead, Now, Outlook
 from .recording import Recording, load_recording
+from .scenes import Object
 
 __all__ = [
     "DIRECTIONS",
+    "Ahead",
     "Attention",
     "Belief",
     "Client",
@@ -19,7 +22,10 @@ __all__ = [
     "Fruit",
     "GazecastError",
     "Ghost",
+    "Now",
+    "Object",
     "Outcome",
+    "Outlook",
     "Recording",
     "Status",
     "load_recording",

@@ -1,7 +1,8 @@
 """A rig's connection to the daemon.
 
 The client has no thread of its own. Nearly every call first takes whatever has come on the sockets, in `_tend`, and
-passes it on: `Health` follows the daemon's life, `Complaints` repeats its warnings, and `Answers` waits on trials.
+passes it on: `Health` follows the daemon's life, `Complaints` repeats its warnings, `Answers` waits on trials, and
+`OutlookInbox` keeps the newest outlook.
 """
 
 import os
@@ -35,6 +36,9 @@ from .messages import (
     Status,
     Tile,
 )
+from .outlook import Outlook
+from .outlook_inbox import OutlookInbox
+from .scenes import Moment, Object, Pixel, add_to_ghosts, known_pixel, object_list
 from .sockets import Link, Outlet, close, connect, drain, locate, subscribe
 
 DEFAULT_CONTROL = "tcp://127.0.0.1:5558"
@@ -46,14 +50,6 @@ SETTLE_S = 2.0
 #: A wait polls in turns no longer than this, so that a prediction's arrival is timed closely and it may be endless.
 LONGEST_POLL_S = 0.05
 FLUSH_POLL_S = 0.0005
-
-
-class _Moment(NamedTuple):
-    """Where the game was, at one reading of `time.monotonic()`."""
-
-    game_t: float
-    trial: Label
-    monotonic_s: float
 
 
 class _Prediction(NamedTuple):
@@ -68,9 +64,11 @@ class Client:
     `control` is the daemon's control socket: by default `$GAZECAST_CONTROL`, or else port 5558 of this
     machine. The daemon says where its other sockets are. `endpoints` overrides that for "game", "gaze"
     or "publish", and None leaves one unused. `origin` is what the rig calls the maze's top left tile.
-    `timeout` is the seconds to wait for the daemon, here and in each command.
+    `timeout` is the seconds to wait for the daemon, here and in each command. With `outlooks`, the client
+    also receives the outlook of each frame, and withholds any that is older than `outlook_max_age_s`.
 
-    Sending and `latest` never block, and never raise because of the daemon. Use a client from one thread.
+    Sending, `latest` and `outlook` never block, and never raise because of the daemon.
+    Use a client from one thread.
     """
 
     def __init__(
@@ -80,6 +78,8 @@ class Client:
         origin: tuple[int, int] = (0, 0),
         timeout: float = 10.0,
         endpoints: Mapping[Literal["game", "gaze", "publish"], str | None] | None = None,
+        outlooks: bool = False,
+        outlook_max_age_s: float = 0.1,
     ) -> None:
         self.origin = origin
         self.timeout = timeout
@@ -87,9 +87,10 @@ class Client:
         self.dropped = 0
         self._frame_seq = 0
         self._gaze_seq = 0
-        self._newest_frame: _Moment | None = None
+        self._newest_frame: Moment | None = None
         self._newest_prediction: _Prediction | None = None
         self._is_unread = False
+        self._outlooks: OutlookInbox | None = None
         self._outcomes: deque[Outcome] = deque(maxlen=MOST_OUTCOMES)
         self._mazes: dict[str, list[str]] = {}
         #: Whether the daemon may be a new one, which has to be asked for its config and given the mazes.
@@ -106,12 +107,12 @@ class Client:
         self._close = weakref.finalize(self, close, self._context, self._links)
         control = control or os.environ.get("GAZECAST_CONTROL") or DEFAULT_CONTROL
         try:
-            self._shake_hands(control, endpoints or {})
+            self._shake_hands(control, endpoints or {}, outlooks, outlook_max_age_s)
         except BaseException:
             self.close()
             raise
 
-    def _shake_hands(self, control: str, given: Mapping[Any, str | None]) -> None:
+    def _shake_hands(self, control: str, given: Mapping[Any, str | None], outlooks: bool, max_age_s: float) -> None:
         deadline = time.monotonic() + self.timeout
         dealer = self._context.socket(zmq.DEALER)
         self._control_link = self._watch(dealer)
@@ -124,7 +125,7 @@ class Client:
         for name in ("game", "gaze", "publish"):
             if name not in endpoints:
                 endpoints[name] = locate(name, described["config"]["sockets"][name], control)
-        self._subscribers = self._open_subscribers(endpoints["publish"], deadline)
+        self._subscribers = self._open_subscribers(endpoints["publish"], outlooks, deadline)
         self._outlets = self._open_outlets(endpoints, deadline)
 
         status = cast(Status, self._control.ask("status", deadline))
@@ -135,6 +136,8 @@ class Client:
         self._health = Health(status["run"])
         self._complaints = Complaints(status)
         self._answers = Answers(described["config"]["task"]["features"])
+        if "outlook" in self._subscribers:
+            self._outlooks = OutlookInbox(self._health, max_age_s, described["config"])
         self._looked_s = time.monotonic()
         self._control.on_reply = self._replies.append
         self._poller = self._poller_of_every_socket()
@@ -144,18 +147,24 @@ class Client:
         self._links.append(link)
         return link
 
-    def _open_subscribers(self, endpoint: str | None, deadline: float) -> dict[str, zmq.Socket[bytes]]:
+    def _open_subscribers(self, endpoint: str | None, outlooks: bool, deadline: float) -> dict[str, zmq.Socket[bytes]]:
         """Conflation keeps one message a socket, so each topic has its own."""
         if not endpoint:
             return {}
         subscribers = {}
-        for topic in ("attention", "focus", "outcome", "status"):
+        topics = ["attention", "focus", "outcome", "status"]
+        if outlooks:
+            topics.insert(0, "outlook")
+        for topic in topics:
             subscriber = self._context.socket(zmq.SUB)
-            subscriber.conflate = topic in ("attention", "status")
+            subscriber.conflate = topic in ("outlook", "attention", "status")
             if topic == "focus":
                 # A full queue would lose the newest.
                 subscriber.rcvhwm = 0
             subscribers[topic] = subscribe(subscriber, str(endpoint), topic, deadline)
+        # The very first frame has an outlook. `status` was subscribed to last, so one shows that all are in place.
+        if outlooks and not subscribers["status"].poll(milliseconds_until(deadline)):
+            raise DaemonUnavailable(f"nothing comes from the daemon's publish socket at {endpoint}")
         return subscribers
 
     def _open_outlets(self, endpoints: Mapping[str, str | None], deadline: float) -> dict[str, Outlet]:
@@ -203,14 +212,20 @@ class Client:
         juice: float | None = None,
         maze: str | None = None,
         tag: Any = None,
+        pacman_px: Pixel | None = None,
+        ghosts_px: Iterable[Pixel | None] | None = None,
+        ghosts_hidden: Iterable[bool] | None = None,
     ) -> int:
-        """Sends the state that reached the screen at `t` seconds, and returns the frame's number."""
+        """Sends the state that reached the screen at `t` seconds, and returns the frame's number.
+
+        The last three are for outlooks: where the actors are drawn, and which ghosts are in the game but not drawn.
+        """
+        listed_ghosts = [self._object(ghost, "mode") for ghost in ghosts]
+        add_to_ghosts(listed_ghosts, "px", None if ghosts_px is None else map(known_pixel, ghosts_px))
+        add_to_ghosts(listed_ghosts, "hidden", ghosts_hidden)
         body = {
-            "seq": self._frame_seq + 1,
-            "t": t,
-            "trial": trial,
             "pacman": self._tile(pacman),
-            "ghosts": [self._object(ghost, "mode") for ghost in ghosts],
+            "ghosts": listed_ghosts,
             "pellets": self._tiles(pellets),
             "energizers": self._tiles(energizers),
             "fruit": self._object(fruit, "kind"),
@@ -220,9 +235,30 @@ class Client:
             "maze": maze,
             "tag": tag,
         }
-        self._send("game", "frame", body)
+        if known_pixel(pacman_px) is not None:
+            body["pacman_px"] = pacman_px
+        return self._send_numbered("frame", t, trial, body)
+
+    def send_objects(
+        self,
+        t: float,
+        trial: Label,
+        objects: Iterable[Object | Mapping[str, Any]],
+        *,
+        phase: Phase = "playing",
+        tag: Any = None,
+    ) -> int:
+        """Sends all that reached the screen at `t` seconds, in any task, and returns the frame's number.
+
+        Each object has `id`, `kind`, `x` and `y`, and may have `radius` and `hidden`. Pixels count from the top left.
+        """
+        return self._send_numbered("objects", t, trial, {"objects": object_list(objects), "phase": phase, "tag": tag})
+
+    def _send_numbered(self, topic: str, t: float, trial: Label, body: Mapping[str, Any]) -> int:
+        """Both sorts of frame share one count, so that a number names one frame."""
+        self._send("game", topic, {"seq": self._frame_seq + 1, "t": t, "trial": trial, **body})
         self._frame_seq += 1
-        self._newest_frame = _Moment(t, trial, time.monotonic())
+        self._newest_frame = Moment(t, trial, time.monotonic())
         return self._frame_seq
 
     def send_gaze(
@@ -262,6 +298,8 @@ class Client:
         exclude: tuple[float, float] | None = None,
     ) -> None:
         """Records what the rig did, and on which prediction. Gaze in the span `exclude` teaches nothing."""
+        if isinstance(attention, Outlook):
+            raise TypeError('attention takes the prediction for a junction; for an outlook, give data={"frame": ...}')
         # A restarted daemon numbers its predictions afresh, and would credit the event to another.
         self._tend()
         seq = attention.seq if attention and self._health.is_present(attention.run) else None
@@ -325,6 +363,34 @@ class Client:
 
         self._wait(is_reached, timeout)
         return self._hand_over() if predicted_frame() == frame else None
+
+    def outlook(self, timeout: float = 0.0) -> Outlook | None:
+        """The newest outlook, if one has come since the last was handed over and it is still current."""
+        inbox = self._outlook_inbox()
+        found = None
+
+        def is_found() -> bool:
+            nonlocal found
+            found = found or inbox.take_unread(self._newest_frame)
+            return found is not None
+
+        self._wait(is_found, timeout)
+        return found
+
+    def outlook_for(self, frame: int, timeout: float = 0.005) -> Outlook | None:
+        """The outlook for the frame that `send_objects` or `send_frame` numbered so, if it is the newest and current."""
+        inbox = self._outlook_inbox()
+
+        def is_reached() -> bool:
+            return inbox.frame_seq() == frame or frame < inbox.frame_seq() <= self._frame_seq
+
+        self._wait(is_reached, timeout)
+        return inbox.take(self._newest_frame) if inbox.frame_seq() == frame else None
+
+    def _outlook_inbox(self) -> OutlookInbox:
+        if self._outlooks is None:
+            raise GazecastError("this client gets no outlooks: make it with outlooks=True and a publish socket")
+        return self._outlooks
 
     def outcomes(self, *, earlier_runs: bool = True) -> list[Outcome]:
         """Those that have come since the last call, oldest first.
@@ -408,8 +474,10 @@ class Client:
         self._mazes[name] = rows
 
     def reset(self) -> None:
-        """Makes the daemon forget the junction history, the filter and the drift, as for a new subject."""
+        """Makes the daemon forget the player, the filters and the drift, as for a new subject."""
         self._command_in_order("reset")
+        if self._outlooks:
+            self._outlooks.forget(self._frame_seq)
         self._answers.forget()
         self._is_unread = False
         self._drift.pop("offset_tiles", None)
@@ -519,6 +587,8 @@ class Client:
                 self._answers.expire(status["seq"])
         for described in descriptions:
             self._answers.features = described["config"]["task"]["features"]
+            if self._outlooks:
+                self._outlooks.configure(described["config"])
 
         self._restore()
         must_ask = self._health.judge(is_connected)
@@ -537,13 +607,17 @@ class Client:
         return replies
 
     def _take_published(self, ready: Mapping[Any, int]) -> list[dict[str, Any]]:
-        """Keeps predictions, outcomes and answers. Returns the statuses, newest first."""
+        """Keeps predictions, outlooks, outcomes and answers. Returns the statuses, newest first."""
         statuses: list[dict[str, Any]] = []
         for topic, socket in self._subscribers.items():
             if socket not in ready:
                 continue
             for message in drain(socket):
-                body = messages.unpack(message[len(f"{topic} ") :])
+                packed = message[len(f"{topic} ") :]
+                if topic == "outlook":
+                    self._outlook_inbox().put(packed, earliest_s=self._looked_s)
+                    continue
+                body = messages.unpack(packed)
                 self._health.hear(body["run"])
                 if topic == "status":
                     statuses.insert(0, body)
@@ -597,10 +671,8 @@ class Client:
         """Whether it is too late to act on. The game's clock is taken to have run on since the newest frame."""
         body = prediction.body
         # With no frames of its own, a client knows only the earliest that the prediction can have come.
-        known = self._newest_frame or _Moment(body["frame_t"], body["trial"], prediction.earliest_s)
-        elapsed_s = time.monotonic() - known.monotonic_s
-        game_t_now = known.game_t + elapsed_s
-        is_in_window = body["frame_t"] <= known.game_t and game_t_now <= body["expires_t"]
+        known = self._newest_frame or Moment(body["frame_t"], body["trial"], prediction.earliest_s)
+        is_in_window = body["frame_t"] <= known.game_t and known.game_t_now() <= body["expires_t"]
         is_same_trial = known.trial == body["trial"]
         is_same_run = self._health.is_present(body["run"])
         return bool(body["stale"]) or not (is_in_window and is_same_trial and is_same_run)

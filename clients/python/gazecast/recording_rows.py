@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ PAIRS = {"pacman", "junction", "peak_px", "drift"}
 NO_VALUE: tuple[object, ...] = (None, MISSING, [])
 
 
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     """Inputs are recorded as they came, and MATLAB writes a list of one as its element."""
     return value if isinstance(value, list) else [value]
 
@@ -36,11 +36,11 @@ class GazeSamples:
         self._counts = array("q")
 
     def add(self, place: Place, arrival_s: float, body: dict[str, Any]) -> None:
-        count = len(_listed(body["t"]))
+        count = len(listed(body["t"]))
         # All columns are made before any is kept, so that a damaged message cannot put them out of step.
         added = {}
         for name in self._numbers:
-            values = [arrival_s] * count if name == "arrival" else _listed(body.get(name))
+            values = [arrival_s] * count if name == "arrival" else listed(body.get(name))
             if len(values) != count:
                 values = [None] * count
             added[name] = array("d", [math.nan if value in NO_VALUE else value for value in values])
@@ -54,18 +54,25 @@ class GazeSamples:
     def columns(self) -> dict[str, Any]:
         columns: dict[str, Any] = {name: np.asarray(column) for name, column in self._numbers.items()}
         columns["in_game_time"] = np.asarray(self._in_game_time, bool)
-        messages_in_order = np.lexsort((self._sequences, self._log_times_ns))
-        # The daemon's own files are in order, and are spared a copy of every column.
-        if np.all(np.diff(messages_in_order) > 0):
-            return columns
-        message_ranks = np.argsort(messages_in_order)
-        sample_ranks = np.repeat(message_ranks, self._counts)
-        samples_in_order = np.argsort(sample_ranks, kind="stable")
-        return {name: column[samples_in_order] for name, column in columns.items()}
+        return rows_in_order(columns, self._log_times_ns, self._sequences, self._counts)
+
+
+def rows_in_order(
+    columns: dict[str, Any], log_times_ns: Sequence[int], sequences: Sequence[int], counts: Any
+) -> dict[str, Any]:
+    """Sorts rows by the place of their message. Each message gave `counts` rows."""
+    messages_in_order = np.lexsort((sequences, log_times_ns))
+    # The daemon's own files are in order, and are spared a copy of every column.
+    if np.all(np.diff(messages_in_order) > 0):
+        return columns
+    message_ranks = np.argsort(messages_in_order)
+    row_ranks = np.repeat(message_ranks, counts)
+    order = np.argsort(row_ranks, kind="stable")
+    return {name: column[order] for name, column in columns.items()}
 
 
 class RowMaker:
-    """Makes a row of any message but gaze."""
+    """Makes a row of any message that gives one row."""
 
     def __init__(self) -> None:
         #: For pellets and for energizers, the last list of tiles and its array.
@@ -83,9 +90,10 @@ class RowMaker:
 
     def _flatten_frame(self, row: Row) -> None:
         # A frame may list fewer than two ghosts.
-        ghosts = [*_listed(row.pop("ghosts", None)), None, None]
+        ghosts = [*listed(row.pop("ghosts", None)), None, None]
         row |= _object_columns("ghost1", ghosts[0], "mode")
         row |= _object_columns("ghost2", ghosts[1], "mode")
+        row |= _pixel_columns("pacman", row.pop("pacman_px", None))
         row |= _object_columns("fruit", row.pop("fruit", None), "kind")
         for key in ("pellets", "energizers"):
             row[key] = self._tile_array(key, row.get(key))
@@ -108,7 +116,15 @@ def _object_columns(name: str, thing: dict[str, Any] | None, quality: str) -> Ro
     if not thing:
         return {f"{name}_x": math.nan, f"{name}_y": math.nan, f"{name}_{quality}": None}
     x, y = thing["tile"]
-    return {f"{name}_x": x, f"{name}_y": y, f"{name}_{quality}": thing[quality]}
+    columns = {f"{name}_x": x, f"{name}_y": y, f"{name}_{quality}": thing[quality]}
+    if thing.get("hidden") not in NO_VALUE:
+        columns[f"{name}_hidden"] = bool(thing["hidden"])
+    return columns | _pixel_columns(name, thing.get("px"))
+
+
+def _pixel_columns(name: str, pixel: list[float] | None) -> Row:
+    """A rig that gives only tiles gets no such columns."""
+    return _prefixed(f"{name}_px", zip(("x", "y"), pixel, strict=True)) if pixel else {}
 
 
 def _flatten_attention(row: Row) -> None:

@@ -58,8 +58,12 @@ classdef Socket < handle
             end
         end
 
-        function frames = receive(self)
+        function frames = receive(self, mostBytes)
             %RECEIVE  Moves the connection on, and returns every frame that has come.
+            %   If over mostBytes have, it drops them all with the connection, which the next calls make anew.
+            if nargin < 2
+                mostBytes = Inf;
+            end
             isOpen = true;
             try
                 if ~self.isReady && ~self.connect()
@@ -69,7 +73,7 @@ classdef Socket < handle
                 if ~isempty(self.outbox)
                     self.write();
                 end
-                isOpen = self.read();
+                isOpen = self.read(mostBytes);
             catch
                 isOpen = false;
             end
@@ -145,12 +149,16 @@ classdef Socket < handle
             self.outbox = self.outbox(double(self.channel.write(wrapped)) + 1:end);
         end
 
-        function isOpen = read(self)
+        function isOpen = read(self, mostBytes)
             count = double(self.channel.read(self.buffer));
             while count > 0
                 bytes = self.buffer.array();
                 self.inbox = [self.inbox, typecast(reshape(bytes(1:count), 1, []), 'uint8')];
                 self.buffer.clear();
+                if numel(self.inbox) > mostBytes
+                    self.inbox = [];
+                    break
+                end
                 count = double(self.channel.read(self.buffer));
             end
             isOpen = count == 0;

@@ -1,7 +1,8 @@
 function body = frameBody(seq, t, trial, pacman, pairs, origin)
 %FRAMEBODY  The `frame` message for the arguments of Client.sendFrame.
 given = gazecast.internal.options(struct('ghosts', [], 'modes', [], 'pellets', [], 'energizers', [], ...
-    'fruit', [], 'fruitKind', [], 'game', [], 'phase', [], 'juice', [], 'maze', [], 'tag', []), pairs);
+    'fruit', [], 'fruitKind', [], 'game', [], 'phase', [], 'juice', [], 'maze', [], 'tag', [], ...
+    'pacmanPx', [], 'ghostsPx', [], 'ghostsHidden', []), pairs);
 body = struct('seq', seq, 't', t, 'trial', {trial}, 'pacman', tiles(pacman, origin, 'pacman'), ...
     'pellets', tiles(given.pellets, origin, 'pellets'), 'energizers', tiles(given.energizers, origin, 'energizers'));
 
@@ -15,10 +16,24 @@ end
 if numel(modes) < size(ghosts, 1)
     error('gazecast:frame', 'modes needs one entry for each row of ghosts');
 end
+ghostsPx = tiles(given.ghostsPx, [0, 0], 'ghostsPx');
+counts = [size(ghostsPx, 1), numel(given.ghostsHidden)];
+if any(counts > 0 & counts ~= size(ghosts, 1))
+    error('gazecast:frame', 'ghostsPx and ghostsHidden need one entry for each row of ghosts');
+end
 body.ghosts = cell(1, size(ghosts, 1));
 for k = find(~isnan(ghosts(:, 1))).'
     mode = named(modes(k), {'normal', 'normal', 'beaten', 'scared', 'flashing'}, 1, 'modes');
     body.ghosts{k} = struct('tile', ghosts(k, :), 'mode', mode);
+    if ~isempty(ghostsPx) && ~any(isnan(ghostsPx(k, :)))
+        body.ghosts{k}.px = ghostsPx(k, :);
+    end
+    if ~isempty(given.ghostsHidden)
+        body.ghosts{k}.hidden = logical(given.ghostsHidden(k));
+    end
+end
+if ~isempty(given.pacmanPx) && ~any(isnan(given.pacmanPx))
+    body.pacman_px = given.pacmanPx;
 end
 
 if ~isempty(given.fruit) && ~isnan(given.fruit(1))

@@ -1,7 +1,10 @@
-function value = unpack(bytes)
-%UNPACK  The value of a uint8 row of MessagePack.
+function [value, at] = unpack(bytes, at)
+%UNPACK  The value of a uint8 row of MessagePack or, given `at`, the one that starts there and where the next starts.
 %   A map is a struct, a list of numbers is a row, any other list is a cell row, nil is [] and bin is uint8.
-value = next(bytes, 1);
+if nargin < 2
+    at = 1;
+end
+[value, at] = next(bytes, at);
 end
 
 function [value, at] = next(bytes, at)
