@@ -9,21 +9,18 @@ stimulated, so the figure shows an effect that was planted.
 """
 
 import argparse
-import os
 import random
-import shutil
-import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from own_daemon import daemon, find_program
 from simulated_task import Game, Player
 
 import gazecast
@@ -122,31 +119,6 @@ def plot_effect(panel: Axes, table: Mapping[str, Any]) -> None:
     panel.set(ylabel="share of gaze on a ghost in the next 0.8 s", title="Mean and 95% interval")
 
 
-def find_program() -> str:
-    named = os.environ.get("GAZECAST", "gazecast")
-    built = str(Path(__file__).parents[1] / "target/release/gazecast")
-    program = shutil.which(named) or shutil.which(built)
-    if program is None:
-        sys.exit("cannot find the gazecast program: run `cargo build --release`, or put it on PATH")
-    return program
-
-
-@contextmanager
-def daemon(program: str, recording: Path) -> Iterator[gazecast.Client]:
-    """A daemon of the example's own, on free ports, so that it disturbs none that is running."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        _, free_port = probe.getsockname()
-    control = f"tcp://127.0.0.1:{free_port}"
-    others = [f"--{name}=tcp://127.0.0.1:*" for name in ("game", "gaze", "publish")]
-    command = [program, "serve", f"--control={control}", *others, f"--record={recording}"]
-    with subprocess.Popen(command) as process:
-        try:
-            with gazecast.Client(control, timeout=30) as cast:
-                yield cast
-        finally:
-            process.terminate()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--minutes", type=float, default=30, help="of simulated play (default: %(default)s)")
@@ -162,7 +134,7 @@ def main() -> None:
         sys.exit(f"{recording} exists already; give another --out")
     folder.mkdir(parents=True, exist_ok=True)
     print(f"Playing {args.minutes:g} minutes of simulated Pac-Man")
-    with daemon(program, recording) as cast:
+    with daemon(program, f"--record={recording}") as control, gazecast.Client(control, timeout=30) as cast:
         play(cast, args.minutes, args.threshold, args.seed)
     subprocess.run([program, "export", recording, "-o", arrays, "-o", folder / "junctions.csv"], check=True)
     plot(np.load(arrays), args.threshold, folder / "result.png")

@@ -8,7 +8,7 @@ classdef Client < handle
     %     'outlookMaxAgeS'  an older outlook is withheld; by default 0.1
     %
     %   Sending, `latest` and `outlook` never block, and never fail because of the daemon.
-    %   See also gazecast.Outlook, gazecast.EyelinkBridge, gazecast.loadExport.
+    %   See also gazecast.Outlook, gazecast.Trigger, gazecast.EyelinkBridge, gazecast.loadExport.
 
     properties (SetAccess = private)
         origin
@@ -411,7 +411,7 @@ classdef Client < handle
                 end
             end
             if given.outlooks
-                self.openOutlooks(locate('publish'), given.outlookMaxAgeS, described.config);
+                self.openOutlooks(locate('publish'), given.outlookMaxAgeS, described);
             end
             status = self.status();
             self.expected = [status.inputs.game.received, status.inputs.gaze.received];
@@ -422,9 +422,12 @@ classdef Client < handle
             self.health = gazecast.internal.Health(status.run);
         end
 
-        function openOutlooks(self, endpoint, maxAgeS, config)
+        function openOutlooks(self, endpoint, maxAgeS, described)
+            if ~isfield(described, 'outlook')
+                error('gazecast:version', 'this daemon is from a release that makes no outlooks; update it');
+            end
             % The very first frame has an outlook, so it waits until the subscription is sure to be in place.
-            self.outlooks = gazecast.internal.OutlookInbox(endpoint, maxAgeS, config);
+            self.outlooks = gazecast.internal.OutlookInbox(endpoint, maxAgeS, described);
             started = tic;
             while ~self.outlooks.isSubscribed
                 if ~self.linger(started, self.timeout)
@@ -593,7 +596,7 @@ classdef Client < handle
                 elseif isfield(answer, 'config')
                     self.answers.features = answer.config.task.features;
                     if ~isempty(self.outlooks)
-                        self.outlooks.configure(answer.config);
+                        self.outlooks.configure(answer);
                     end
                 end
             end

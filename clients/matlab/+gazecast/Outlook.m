@@ -77,7 +77,7 @@ classdef Outlook
             end
             isNamed = false(size(listed.chances));
             for k = 1:numel(names)
-                isNamed = isNamed | strcmp(listed.names, asText(names{k}));
+                isNamed = isNamed | strcmp(listed.names, gazecast.internal.asText(names{k}));
             end
             % Gaze is on one object at most, so the chances add.
             p = min(1, sum(listed.chances(isNamed)));
@@ -121,15 +121,4 @@ classdef Outlook
             shift = self.drift_px * strcmpi(given.pixels, 'display');
         end
     end
-end
-
-function text = asText(name)
-% An id or a kind as the daemon writes it in a key.
-if ~isnumeric(name)
-    text = char(name);
-elseif isscalar(name) && name == fix(name)
-    text = sprintf('%d', name);
-else
-    error('gazecast:option', 'an id is text or a whole number, not %s', mat2str(name));
-end
 end

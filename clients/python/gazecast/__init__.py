@@ -7,6 +7,7 @@ from .messages import DIRECTIONS, Attention, Belief, Drift, Focus, Fruit, Ghost,
 from .outlook import Ahead, Now, Outlook
 from .recording import Recording, load_recording
 from .scenes import Object
+from .trigger import Trigger
 
 __all__ = [
     "DIRECTIONS",
@@ -28,5 +29,6 @@ __all__ = [
     "Outlook",
     "Recording",
     "Status",
+    "Trigger",
     "load_recording",
 ]

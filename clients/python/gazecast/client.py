@@ -120,6 +120,8 @@ class Client:
         described = self._control.ask("describe", deadline)
         if described["v"] != messages.VERSION:
             raise GazecastError(f"the daemon speaks protocol {described['v']}, and this client {messages.VERSION}")
+        if outlooks and "outlook" not in described:
+            raise GazecastError("this daemon is from a release that makes no outlooks; update it")
 
         endpoints = dict(given)
         for name in ("game", "gaze", "publish"):
@@ -137,7 +139,7 @@ class Client:
         self._complaints = Complaints(status)
         self._answers = Answers(described["config"]["task"]["features"])
         if "outlook" in self._subscribers:
-            self._outlooks = OutlookInbox(self._health, max_age_s, described["config"])
+            self._outlooks = OutlookInbox(self._health, max_age_s, described)
         self._looked_s = time.monotonic()
         self._control.on_reply = self._replies.append
         self._poller = self._poller_of_every_socket()
@@ -378,7 +380,7 @@ class Client:
         return found
 
     def outlook_for(self, frame: int, timeout: float = 0.005) -> Outlook | None:
-        """The outlook for the frame that `send_objects` or `send_frame` numbered so, if it is the newest and current."""
+        """The outlook for the frame that `send_objects` or `send_frame` numbered so, if it is still current."""
         inbox = self._outlook_inbox()
 
         def is_reached() -> bool:
@@ -588,7 +590,7 @@ class Client:
         for described in descriptions:
             self._answers.features = described["config"]["task"]["features"]
             if self._outlooks:
-                self._outlooks.configure(described["config"])
+                self._outlooks.configure(described)
 
         self._restore()
         must_ask = self._health.judge(is_connected)

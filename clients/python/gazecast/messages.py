@@ -147,6 +147,7 @@ class Status(TypedDict):
     refused_peers: int
     warnings: list[str]
     drift: Drift
+    outlooks: dict[str, Any]
 
 
 Message = TypeVar("Message", Attention, Belief, Outcome, Focus)

@@ -13,17 +13,15 @@ from .messages import unpack
 from .outlook import Outlook, build_outlook
 from .scenes import Moment
 
-#: The daemon's own default, where its config gives no `size_px`.
-DEFAULT_SCREEN_PX = (1920.0, 1080.0)
 #: A late outlook now and then is usual. This many in a row mean that the rig's trigger cannot fire.
 LATE_IN_A_ROW = 10
 
 
 class OutlookInbox:
-    def __init__(self, health: Health, max_age_s: float, config: Mapping[str, Any]) -> None:
+    def __init__(self, health: Health, max_age_s: float, described: Mapping[str, Any]) -> None:
         self._health = health
         self._max_age_s = max_age_s
-        self.configure(config)
+        self.configure(described)
         self._packed: bytes | None = None
         self._body: dict[str, Any] | None = None
         #: The last `time.monotonic()` at which it had not come.
@@ -34,8 +32,9 @@ class OutlookInbox:
         self._late_in_a_row = 0
         self._warning_due_s = 0.0
 
-    def configure(self, config: Mapping[str, Any]) -> None:
-        self._screen_px = tuple(config["screen"].get("size_px") or DEFAULT_SCREEN_PX)
+    def configure(self, described: Mapping[str, Any]) -> None:
+        """Takes a reply to `describe`. A daemon that makes no outlooks does not give the screen's size."""
+        self._screen_px = tuple(described["geometry"].get("size_px", ()))
 
     def put(self, packed: bytes, earliest_s: float) -> None:
         self._packed = packed

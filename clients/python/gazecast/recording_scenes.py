@@ -30,7 +30,7 @@ class ObjectSamples:
 
     def add(self, place: Place, body: dict[str, Any]) -> Row:
         """Returns the frame's own row, which has a count in place of its objects."""
-        things = listed(body.get("objects") or [])
+        things = [thing for thing in listed(body.get("objects")) if thing and _is_placed(thing)]
         frame = {
             "seq": _whole(body["seq"]),
             "t": body["t"],
@@ -43,7 +43,7 @@ class ObjectSamples:
         numbers = {
             "x": array("d", [thing["x"] for thing in things]),
             "y": array("d", [thing["y"] for thing in things]),
-            "radius": array("d", [thing.get("radius") or 0 for thing in things]),
+            "radius": array("d", [thing["radius"] if _is_given(thing, "radius") else 0 for thing in things]),
             "hidden": array("d", [thing.get("hidden") or 0 for thing in things]),
         }
         codes = {
@@ -74,6 +74,15 @@ class ObjectSamples:
         log_times_ns = [place.log_time_ns for place in self._places]
         sequences = [place.sequence for place in self._places]
         return rows_in_order(columns, log_times_ns, sequences, counts)
+
+
+def _is_given(thing: dict[str, Any], key: str) -> bool:
+    return thing.get(key) not in (None, []) and not math.isnan(thing[key])
+
+
+def _is_placed(thing: dict[str, Any]) -> bool:
+    """The daemon takes an object with no place to be absent."""
+    return _is_given(thing, "x") and _is_given(thing, "y")
 
 
 def _whole(label: Any) -> Any:

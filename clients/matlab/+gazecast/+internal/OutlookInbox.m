@@ -4,8 +4,6 @@ classdef OutlookInbox < handle
     %   only when the rig asks for it.
 
     properties (Constant)
-        % The daemon's own default, where its config gives no size_px.
-        DEFAULT_SCREEN_PX = [1920, 1080]
         % A late outlook now and then is usual. This many in a row mean that the rig's trigger cannot fire.
         LATE_IN_A_ROW = 10
         % After this long without a look, a backlog of over this many bytes is dropped unread.
@@ -35,17 +33,17 @@ classdef OutlookInbox < handle
     end
 
     methods
-        function self = OutlookInbox(endpoint, maxAgeS, config)
+        function self = OutlookInbox(endpoint, maxAgeS, described)
             self.socket = gazecast.internal.Socket('SUB', endpoint, {'outlook', 'status'});
             self.maxAgeS = maxAgeS;
-            self.configure(config);
+            self.configure(described);
             self.lookedAt = tic;
         end
 
-        function configure(self, config)
-            self.screenPx = self.DEFAULT_SCREEN_PX;
-            if isfield(config.screen, 'size_px')
-                self.screenPx = config.screen.size_px;
+        function configure(self, described)
+            %CONFIGURE  Takes a reply to `describe`. A daemon that makes no outlooks does not give the screen's size.
+            if isfield(described.geometry, 'size_px')
+                self.screenPx = described.geometry.size_px;
             end
         end
 
