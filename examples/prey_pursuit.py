@@ -90,7 +90,7 @@ def play(cast: gazecast.Client, seconds: float, threshold: float, seed: int) -> 
         task.step()
         animals = [gazecast.Object(kind, kind, x, y) for kind, (x, y) in zip(KINDS, task.places_px, strict=True)]
         frame = cast.send_objects(t, 1 + count // TRIAL_FRAMES, animals)
-        # The simulation runs faster than real time, so it waits for the daemon as long as it takes. A real rig does not.
+        # The simulation runs faster than real time, so it waits long for the daemon. A real rig does not.
         if trigger.fires(cast.outlook_for(frame, timeout=10)):
             condition = str(random.choice(["stimulate", "sham"]))
             # Both conditions are kept from teaching the daemon, so that they differ only in the stimulation.

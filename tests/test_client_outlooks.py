@@ -187,7 +187,8 @@ def test_matlab_s_outlook_answers_in_one_call(serve, tmp_path):
     script = f"""
     body = gazecast.internal.unpackOutlook(fread(fopen('outlook.bin'), [1 Inf], '*uint8'));
     o = gazecast.Outlook(body, 0, {SCREEN_PX});
-    tell(cellfun(@(id) o.chance(0.25, 'id', id), {{{", ".join(map(repr, CHANCES))}, int8(7), [7 8], {{7, 'x7', '7'}}}}));
+    ids = {{{", ".join(map(repr, CHANCES))}, int8(7), [7 8], {{7, 'x7', '7'}}}};
+    tell(cellfun(@(id) o.chance(0.25, 'id', id), ids));
     tell([o.chance(0.35 - 0.1, 'kind', 'prey'), o.chance(0.5, 'kind', 'prey'), o.peakPx(0.5), o.tag.objects]);
     circles = reshape({np.ravel(CIRCLES).tolist()}, 3, []);
     inCircle = @(k, varargin) o.chanceInCircle(0.25, circles(1:2, k), circles(3, k), varargin{{:}});
