@@ -92,8 +92,8 @@ def test_python_s_outlook_answers_in_one_call():
 
 
 #: Each step is a trial, the prey's chance, the kind that gaze is on, and whether a trigger at 0.5 fires.
-RISES = [(1, 0.75, "", 0), (1, 0.25, "", 0), (1, 0.5, "", 1), (1, 0.75, "", 0), (1, 0.25, "", 0), (1, 0.75, "prey", 0)]
-RISES += [(1, 0.75, "", 0), (1, 0.25, "", 0), (2, 0.75, "", 0), (2, 0.25, "prey", 0), (2, 0.75, "wolf", 1)]
+RISES = [(1, 0.75, "", 1), (1, 0.25, "", 0), (1, 0.5, "", 1), (1, 0.75, "", 0), (1, 0.25, "", 0), (1, 0.75, "prey", 0)]
+RISES += [(1, 0.75, "", 0), (2, 0.75, "", 1), (2, 0.25, "prey", 0), (2, 0.75, "wolf", 1)]
 
 
 def test_a_trigger_fires_once_for_each_rise():
@@ -267,7 +267,9 @@ def test_matlab_withholds_old_outlooks_and_drops_a_backlog_but_keeps_its_predict
     pause(0.5);
     tell({isempty(idle.outlook()), idle.latest(60).frame_seq, idle.alive()});
     seen = [];
-    while isempty(seen), seen = idle.outlookFor(idle.sendObjects(1, 2, []), 0.1); end
+    for count = 1:300
+        if isempty(seen), seen = idle.outlookFor(idle.sendObjects(1, 2, []), 0.1); end
+    end
     tell(seen.trial);
     """
     answers, warnings = told(script, serve(), tmp_path)

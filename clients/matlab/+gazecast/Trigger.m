@@ -11,8 +11,8 @@ classdef Trigger < handle
     end
 
     properties (Access = private)
-        % The run and the trial of the last outlook, if its chance was under the threshold.
-        armedIn = {}
+        % The run and the trial of the last outlook, if its chance had reached the threshold.
+        reachedIn = {}
     end
 
     methods
@@ -34,10 +34,11 @@ classdef Trigger < handle
             end
             trial = {outlook.run, outlook.trial};
             if outlook.chance(self.s, 'kind', self.kind) < self.threshold
-                self.armedIn = trial;
+                self.reachedIn = {};
             else
-                isSo = isequal(self.armedIn, trial) && ~strcmp(outlook.now.kind, self.kind);
-                self.armedIn = {};
+                % A trial starts from a chance of 0.
+                isSo = ~isequal(self.reachedIn, trial) && ~strcmp(outlook.now.kind, self.kind);
+                self.reachedIn = trial;
             end
         end
     end

@@ -16,15 +16,16 @@ class Trigger:
         self.s = s
         self.kind = as_text(kind)
         self.threshold = threshold
-        #: The run and the trial of the last outlook, if its chance was under the threshold.
-        self._armed_in: tuple[str, Label] | None = None
+        #: The run and the trial of the last outlook, if its chance had reached the threshold.
+        self._reached_in: tuple[str, Label] | None = None
 
     def fires(self, outlook: Outlook | None) -> bool:
         """None, for no current outlook, changes nothing."""
         if outlook is None:
             return False
         trial = (outlook.run, outlook.trial)
-        was_under = self._armed_in == trial
+        # A trial starts from a chance of 0.
+        was_under = self._reached_in != trial
         is_under = outlook.chance(self.s, kind=self.kind) < self.threshold
-        self._armed_in = trial if is_under else None
+        self._reached_in = None if is_under else trial
         return was_under and not is_under and outlook.now.kind != self.kind
