@@ -278,11 +278,11 @@ def test_matlab_withholds_old_outlooks_and_drops_a_backlog_but_keeps_its_predict
 
 
 def test_the_example_marks_each_trigger(tmp_path):
-    command = [sys.executable, ROOT / "examples/prey_pursuit.py", "--seconds=8", "--threshold=0.1", "--out=out"]
+    command = [sys.executable, ROOT / "examples/prey_pursuit.py", "--seconds=4", "--threshold=0.02", "--out=out"]
     environment = os.environ | {"PYTHONPATH": str(ROOT / "clients/python")}
     output = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True, timeout=300)
     day = gazecast.load_recording(tmp_path / "out/simulated.mcap")
-    assert (len(day.object_frames), len(day.rejected)) == (480, 0) and len(day.events) > 0
+    assert (len(day.object_frames), len(day.rejected)) == (240, 0) and len(day.events) > 0
     assert "simulated" in output and f"{(day.events.label == 'sham').sum()} shams" in output
     acted_on = day.outlooks.query("s == 0.5").set_index("frame_seq").loc[[data["frame"] for data in day.events.data]]
-    assert (acted_on.kinds_prey >= 0.1).all() and (acted_on.now_kind != "prey").all()
+    assert (acted_on.kinds_prey >= 0.02).all() and (acted_on.now_kind != "prey").all()

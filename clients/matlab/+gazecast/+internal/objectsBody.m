@@ -2,8 +2,13 @@ function bytes = objectsBody(seq, t, trial, objects, pairs)
 %OBJECTSBODY  The packed `objects` message for the arguments of Client.sendObjects.
 %   A loop over the objects would take too much of a frame. So each key is packed for all of them at once, as a block
 %   with a column of bytes for each object, in which -1 pads the shorter columns.
-given = gazecast.internal.options(struct('phase', [], 'tag', []), pairs);
-head = gazecast.internal.pack(struct('seq', seq, 't', t, 'trial', {trial}, 'phase', given.phase, 'tag', {given.tag}));
+body = struct('seq', seq, 't', t, 'trial', {trial});
+if ~isempty(pairs)
+    given = gazecast.internal.options(struct('phase', [], 'tag', []), pairs);
+    body.phase = given.phase;
+    body.tag = given.tag;
+end
+head = gazecast.internal.pack(body);
 % The first byte counts the map's keys.
 head(1) = head(1) + 1;
 
@@ -54,9 +59,13 @@ radiusBlock(:, isnan(radius)) = -1;
 radiusBlock(1, isnan(radius)) = 192;
 
 each = ones(1, numel(objects));
-key = @(name) [160 + numel(name), double(name)].' * each;
-blocks = [134 * each; key('id'); labels({objects.id}, 'id'); key('kind'); labels({objects.kind}, 'kind'); ...
-    key('x'); floats(x); key('y'); floats(y); key('radius'); radiusBlock; key('hidden'); 194 + (abs(hidden) > 0)];
+% A map of six keys starts with 134, and a short text with 160 plus its length.
+blocks = [[134, 162, double('id')].' * each; labels({objects.id}, 'id')
+    [164, double('kind')].' * each; labels({objects.kind}, 'kind')
+    [161, double('x')].' * each; floats(x)
+    [161, double('y')].' * each; floats(y)
+    [166, double('radius')].' * each; radiusBlock
+    [166, double('hidden')].' * each; 194 + (abs(hidden) > 0)];
 % An object at NaN is absent.
 blocks = blocks(:, ~isnan(x + y));
 end
@@ -92,7 +101,9 @@ end
 function block = labels(values, name)
 % Each is text or a number.
 isOther = cellfun('isclass', values, 'string') | cellfun('isclass', values, 'categorical');
-values(isOther) = cellfun(@char, values(isOther), 'UniformOutput', false);
+if any(isOther)
+    values(isOther) = cellfun(@char, values(isOther), 'UniformOutput', false);
+end
 isText = cellfun('isclass', values, 'char');
 block = -ones(9, numel(values));
 if ~all(isText)

@@ -18,10 +18,22 @@ for k = 1:count
             [value.(key), at] = chances(bytes, at);
         case 'mixture'
             [value.mixture, at] = mixture(bytes, at);
+        case 'now'
+            [value.now, at] = record(bytes, at);
         case 'ahead'
             [value.ahead, at] = records(bytes, at);
         otherwise
-            [value.(key), at] = gazecast.internal.unpack(bytes, at);
+            % The commonest values are read here, since each call takes longer than the reading.
+            mark = bytes(at);
+            if mark == 203
+                value.(key) = typecast(bytes(at + 8:-1:at + 1), 'double');
+                at = at + 9;
+            elseif mark == 146 && bytes(at + 1) == 203 && bytes(at + 10) == 203
+                value.(key) = typecast(bytes(at + [9:-1:2, 18:-1:11]), 'double');
+                at = at + 19;
+            else
+                [value.(key), at] = gazecast.internal.unpack(bytes, at);
+            end
     end
 end
 end
@@ -46,10 +58,14 @@ end
 function [listed, at] = chances(bytes, at)
 [count, at] = header(bytes, at);
 names = cell(1, count);
+names(:) = {''};
 starts = zeros(1, count);
 for k = 1:count
     last = at + double(bytes(at)) - 160;
-    if last < at + 32 && all(bytes(at + 1:last) < 128)
+    if last == at
+        % An empty name keeps the shape of '', or strcmp would not find it.
+        starts(k) = at + 1;
+    elseif last < at + 32 && all(bytes(at + 1:last) < 128)
         names{k} = char(bytes(at + 1:last));
         starts(k) = last + 1;
     else
@@ -57,8 +73,6 @@ for k = 1:count
     end
     at = starts(k) + 5;
 end
-% An empty name must have the shape of '', or strcmp would not find it.
-names(cellfun('isempty', names)) = {''};
 listed = struct('names', {names}, 'chances', singles(reshape(bytes(starts + (0:4).'), 5, count)));
 end
 
