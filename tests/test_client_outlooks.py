@@ -166,10 +166,13 @@ def test_python_keeps_a_prediction_through_many_outlooks_and_outlasts_a_restart(
     ghosts = {"ghosts": [((12, 6), "normal"), ((6, 9), "scared")], "ghosts_hidden": np.array([False, True])}
     for count in range(100):
         pixels = {"pacman_px": np.array([745.5, 302]), "ghosts_px": np.array([[920, 303], [np.nan, np.nan]])}
-        frame = rig.send_frame(count / 1e4, 1, (4 + (count > 0), 6), **ghosts, **pixels)
+        rig.send_frame(count / 1e4, 1, (4 + (count > 0), 6), **ghosts, **pixels)
     rig.flush()
-    assert idle.outlook_for(frame, PATIENCE_S).frame_seq == 100
-    assert idle.latest(PATIENCE_S).frame_seq == 2
+    prediction = idle.latest(PATIENCE_S)
+    # The daemon may call the end of that burst stale.
+    frame = until(lambda: idle.outlook_for(rig.send_frame(time.monotonic(), 1, (5, 6)), 1)).frame_seq
+    assert frame > 100
+    assert prediction.frame_seq == 2
     frames = stop_and_load(daemon, tmp_path / "day.mcap").frames
     assert frames.loc[0, ["pacman_px_x", "ghost1_px_y", "ghost2_hidden"]].tolist() == [745.5, 303, True]
     assert "ghost2_px_x" not in frames

@@ -674,7 +674,8 @@ class Client:
         body = prediction.body
         # With no frames of its own, a client knows only the earliest that the prediction can have come.
         known = self._newest_frame or Moment(body["frame_t"], body["trial"], prediction.earliest_s)
-        is_in_window = body["frame_t"] <= known.game_t and known.game_t_now() <= body["expires_t"]
+        game_t_now = known.game_t_at(time.monotonic())
+        is_in_window = body["frame_t"] <= known.game_t and game_t_now <= body["expires_t"]
         is_same_trial = known.trial == body["trial"]
         is_same_run = self._health.is_present(body["run"])
         return bool(body["stale"]) or not (is_in_window and is_same_trial and is_same_run)

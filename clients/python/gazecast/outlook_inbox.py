@@ -67,7 +67,7 @@ class OutlookInbox:
         if is_forgotten or body["trial"] != known.trial or body["frame_t"] > known.game_t:
             return None
 
-        age_s = known.game_t_now() - body["frame_t"]
+        age_s = known.game_t_at(time.monotonic()) - body["frame_t"]
         if body["stale"] or age_s > self._max_age_s:
             if is_first_look:
                 self._count_late(age_s, body["stale"])

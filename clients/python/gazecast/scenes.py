@@ -1,7 +1,6 @@
 """What a rig says is on its screen, and when it said so."""
 
 import math
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -33,9 +32,9 @@ class Moment(NamedTuple):
     trial: Label
     monotonic_s: float
 
-    def game_t_now(self) -> float:
+    def game_t_at(self, monotonic_s: float) -> float:
         """The game's clock is taken to have run on since."""
-        elapsed_s = time.monotonic() - self.monotonic_s
+        elapsed_s = monotonic_s - self.monotonic_s
         return float(self.game_t) + elapsed_s
 
 
