@@ -48,6 +48,7 @@ def test_fitted_parameters_are_served_and_scored_whole(serve, fitted, tmp_path):
     _, rivals = tables.pop("format"), tables.pop("rivals")
     tables.pop("model_sha256", None)
     served = serve("--parameters", fitted).ask("describe")["config"]["parameters"]
+    assert tables.pop("model_sha256", None) == served.get("model_sha256")
     assert tables and {name: {key: served[name][key] for key in table} for name, table in tables.items()} == tables
     scores = json.loads(run("eval", simulated_log.write(tmp_path / "log.csv"), "--parameters", fitted, "--json"))
     assert rivals.keys() <= scores["rivals"].keys()

@@ -74,7 +74,8 @@ def test_the_mcap_package_reads_all_that_went_in_and_out(day):
 def test_replay_gives_the_live_run_bit_for_bit(day):
     path, rig = day
     assert list(map(offline, replay(path))) == published(rig)
-    assert f"verified: {len(published(rig))} messages" in run("replay", "--verify", path)
+    verified = run("replay", "--verify", path)
+    assert f"verified: {len(published(rig))} messages" in verified and "so are 70 outlooks" in verified
 
 
 def test_another_config_changes_only_what_it_gives(day, tmp_path):
@@ -85,6 +86,8 @@ def test_another_config_changes_only_what_it_gives(day, tmp_path):
     assert [attention["choice"] for attention in moved] == [attention["choice"] for attention in live]
     assert np.subtract(live[-1]["drift"], moved[-1]["drift"]) == pytest.approx([1, -1], abs=0.35)
     assert "replay's attention differs in" in refusal("replay", "--verify", path, "--config", config)
+    config.write_text("[outlook]\nhorizons = [0.2]\n")
+    assert "replay's outlook differs in" in refusal("replay", "--verify", path, "--config", config)
 
 
 def test_another_model_gives_other_answers_at_the_same_junctions(day, tmp_path):
@@ -183,7 +186,7 @@ def test_what_a_later_release_recorded_names_the_release_or_the_format(day, tmp_
 
 def test_a_full_disk_leaves_predictions_flowing(serve, tmp_path):
     # A limit on the size of files fails a write as a full disk does, and needs no privilege.
-    room = (ROOT / "models/vit.onnx").stat().st_size + 100_000
+    room = sum((ROOT / "models" / name).stat().st_size for name in ("vit.onnx", "outlook.model")) + 100_000
     daemon = serve("--record", tmp_path / "full.mcap")
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (room, room))
     rig = Rig(daemon).play(state for trial in range(20) for state in approach(trial, t=trial))

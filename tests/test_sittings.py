@@ -118,6 +118,7 @@ BAD_ROWS = [
     ("gaze", "t,x,y\n0,1,1\n,1,1\n", 'line 3, column t: "" is missing'),
     ("gaze", "t,x,y\n0,12px,1\n", 'line 2, column x: "12px" is not a number'),
     ("gaze", "t,x,y\n0,1,1\n0.1,1", "line 3: the row has 2 cells"),
+    ("gaze", "t\tx\ty\n0.5\t1,061\t80\n", "line 2, column x.*no mark for thousands"),
     ("objects", "t,trial,id,x,y\n", "line 1: no column is named kind"),
     ("objects", HEADER + "0,1,a,k,1,1,,\n.1,1,a,k,1,1,,\n0,1,b,k,1,1,,\n", "line 4.*sort the rows by t"),
     ("objects", HEADER + ".1,1,a,k,1,1,,\n0,2,a,k,1,1,,\n", "line 3.*t must run on from trial to trial"),
@@ -149,6 +150,7 @@ def test_times_that_cannot_be_seconds_on_one_clock_are_refused(tmp_path):
 
 def test_times_that_are_only_odd_are_warned_of(tmp_path):
     assert "on one clock?" in warnings(write(tmp_path / "near", gaze=with_times(GAZE, lambda t: t + 3)))
+    assert "objects has no rows" in warnings(write(tmp_path / "empty", objects=HEADER))
     assert "was t rounded" in warnings(write(tmp_path / "rounded", gaze=with_times(GAZE, lambda t: round(t, 1))))
 
 

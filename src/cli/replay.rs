@@ -47,7 +47,7 @@ fn all_topics() -> impl Iterator<Item = &'static str> {
     Output::TOPICS.into_iter().chain([OUTLOOK])
 }
 
-/// Pac-Man's outlooks would bury its junctions, at about a hundred to one.
+/// Pac-Man's outlooks would bury its junctions, so they are printed only on request.
 fn usual_topics(path: &Path) -> Result<Vec<String>> {
     let has_objects = has_objects(path)?;
     Ok(all_topics().filter(|&topic| has_objects || topic != OUTLOOK).map(String::from).collect())
@@ -60,11 +60,8 @@ pub fn run(args: Args) -> Result<()> {
         args.file.display()
     );
     let mut config = args.predicting.config_with(args.asc)?;
-    let mut topics = args.topics;
+    let topics = if args.topics.is_empty() { usual_topics(&args.file)? } else { args.topics };
     if !args.verify {
-        if topics.is_empty() {
-            topics = usual_topics(&args.file)?;
-        }
         config.outlooks = if topics.iter().any(|topic| topic == OUTLOOK) { Outlooks::Always } else { Outlooks::Never };
     }
     let playback = playback(&config, &args.file, LogMaze::Default)?;
@@ -76,7 +73,8 @@ pub fn run(args: Args) -> Result<()> {
         tracing::warn!("{} has no objects.csv or objects.csv.gz, so no frames and no outlooks", args.file.display());
     }
     let mut diagnosis = FileDiagnosis::new(playback.pipeline.predictor.settings().clone())?;
-    let result = if args.verify { verify(playback, &mut diagnosis) } else { print(playback, &topics, &mut diagnosis) };
+    let result =
+        if args.verify { verify(playback, &topics, &mut diagnosis) } else { print(playback, &topics, &mut diagnosis) };
     diagnosis.report(&args.file);
     if args.verify
         && result.is_err()

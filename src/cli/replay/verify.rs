@@ -39,32 +39,77 @@ fn differing_keys(recorded: Output, replayed: Output) -> Result<Vec<String>> {
     Ok(keys)
 }
 
-pub fn verify(playback: Playback, diagnosis: &mut FileDiagnosis) -> Result<()> {
+/// The comparison of some of a recording's topics.
+#[derive(Default)]
+struct Comparison {
+    /// Outputs of the replay that wait for their recorded counterparts.
+    unmatched: Vec<Output>,
+    identical: u64,
+    first_difference: Option<String>,
+}
+
+impl Comparison {
+    fn take_recorded(&mut self, recorded: Output) -> Result<()> {
+        let topic = recorded.topic();
+        // A recording keeps the order of one input's outputs only within each topic.
+        let Some(place) = self.unmatched.iter().position(|replayed| replayed.topic() == topic) else {
+            self.note(format!("replay lacks a recorded {topic}"));
+            return Ok(());
+        };
+        let keys = differing_keys(recorded, self.unmatched.remove(place))?;
+        if keys.is_empty() {
+            self.identical += 1;
+        } else {
+            self.note(format!("replay's {topic} differs in {}", keys.join(", ")));
+        }
+        Ok(())
+    }
+
+    /// An input's outputs follow it at once, so only a cut can leave some unmatched.
+    fn start_input(&mut self) {
+        if let Some(extra) = std::mem::take(&mut self.unmatched).first() {
+            self.note(format!("replay has an extra {}", extra.topic()));
+        }
+    }
+
+    fn note(&mut self, difference: String) {
+        self.first_difference.get_or_insert(format!("after {} identical messages, {difference}", self.identical));
+    }
+
+    fn check(&self) -> Result<()> {
+        match &self.first_difference {
+            Some(difference) => bail!("{difference}"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Every topic is checked. The `usual` ones, which `replay` would print, are counted apart and reported first.
+pub fn verify(playback: Playback, usual: &[String], diagnosis: &mut FileDiagnosis) -> Result<()> {
     let Playback { mut pipeline, steps, follow_engine } = playback;
-    // Outputs of the replay that wait for their recorded counterparts.
-    let mut unmatched: Vec<Output> = Vec::new();
-    let mut verified = 0;
+    let is_usual = |output: &Output| usual.iter().any(|topic| topic == output.topic());
+    let mut printed = Comparison::default();
+    let mut unprinted = Comparison::default();
     for step in steps {
         let step = step?;
         diagnosis.observe(&step);
         if let Step::Published(recorded) = step {
-            let topic = recorded.topic();
-            // A recording keeps the order of one input's outputs only within each topic.
-            let Some(place) = unmatched.iter().position(|replayed| replayed.topic() == topic) else {
-                bail!("after {verified} identical messages, replay lacks a recorded {topic}");
-            };
-            let keys = differing_keys(recorded, unmatched.remove(place))?;
-            if !keys.is_empty() {
-                bail!("after {verified} identical messages, replay's {topic} differs in {}", keys.join(", "));
-            }
-            verified += 1;
+            let comparison = if is_usual(&recorded) { &mut printed } else { &mut unprinted };
+            comparison.take_recorded(recorded)?;
         } else {
-            // An input's outputs follow it at once, so only a cut can leave some unmatched.
-            if let Some(extra) = unmatched.first() {
-                bail!("after {verified} identical messages, replay has an extra {}", extra.topic());
-            }
-            step.apply(&mut pipeline, follow_engine, &mut |output| unmatched.push(output))?;
+            printed.start_input();
+            unprinted.start_input();
+            step.apply(&mut pipeline, follow_engine, &mut |replayed| {
+                let comparison = if is_usual(&replayed) { &mut printed } else { &mut unprinted };
+                comparison.unmatched.push(replayed);
+            })?;
         }
+        printed.check()?;
     }
-    say(format_args!("verified: {verified} messages are identical, bit for bit"))
+    unprinted.check()?;
+    let verified = format!("verified: {} messages are identical, bit for bit", printed.identical);
+    match unprinted.identical {
+        0 => say(verified),
+        outlooks => say(format_args!("{verified}, and so are {outlooks} outlooks")),
+    }
 }

@@ -11,13 +11,14 @@ const DOT: &str = ".";
 
 #[derive(Clone, Copy)]
 pub struct PlaceColumns {
+    t: Column,
     x: Column,
     y: Column,
 }
 
 impl PlaceColumns {
     pub fn find(table: &Table) -> Result<Self> {
-        Ok(Self { x: table.column(&["x"])?, y: table.column(&["y"])? })
+        Ok(Self { t: table.column(&["t"])?, x: table.column(&["x"])?, y: table.column(&["y"])? })
     }
 }
 
@@ -38,7 +39,20 @@ pub fn place(table: &Table, columns: PlaceColumns) -> Result<Option<Pixel>> {
     let Some(y) = number(table, columns.y)? else {
         return Err(table.fault(columns.y, "is missing, but x is given; give both, or leave x empty too"));
     };
+    check_decimal_marks(table, [columns.t, columns.x, columns.y])?;
     Ok(Some(Pixel(x, y)))
+}
+
+/// Beside `0.5`, the cell `1,061` has a mark for thousands, and must not be read as 1.061.
+fn check_decimal_marks(table: &Table, columns: [Column; 3]) -> Result<()> {
+    let first_with = |mark| columns.into_iter().find(|&column| table.bytes(column).contains(&mark));
+    if let Some(column) = first_with(b',')
+        && first_with(b'.').is_some()
+    {
+        let problem = "has a comma, and another number in its row a point; save them with no mark for thousands";
+        return Err(table.fault(column, problem));
+    }
+    Ok(())
 }
 
 /// An id, a kind or a trial.

@@ -70,6 +70,7 @@ pub struct Summary {
     pub kinds: BTreeSet<String>,
     /// In any one frame.
     pub most_objects: usize,
+    has_objects_table: bool,
     /// Those before the gaze begins or after it ends.
     frames_without_gaze: u64,
 }
@@ -82,6 +83,7 @@ impl Summary {
             summary.lost_samples += u64::from(sample.at.is_none());
         }
         let Some(mut frames) = frames else { return Ok(summary) };
+        summary.has_objects_table = true;
         let mut trials = HashSet::new();
         while let Some(t) = frames.advance()? {
             summary.frames.add(t);
@@ -135,6 +137,9 @@ impl Summary {
                 "{} of {} frames come before the gaze begins or after it ends; are both tables on one clock?",
                 self.frames_without_gaze, self.frames.count
             ));
+        }
+        if self.has_objects_table && self.frames.count == 0 {
+            warnings.push("the table of objects has no rows, so there are no frames".into());
         }
         if repeated > 0 {
             warnings.push(format!(
