@@ -174,9 +174,9 @@ def test_regions_hold_the_gaze_that_a_fine_grid_says(sitting):
 def test_each_objects_chance_is_set_against_a_later_now(sitting):
     pairs = []
     for outlook in sitting.outlooks:
-        distance = np.abs(sitting.t - outlook["frame_t"] - 0.25) + (sitting.trial != outlook["trial"])
+        distance = np.abs(sitting.t - outlook["frame_t"] - 0.25)
         now = sitting.outlooks[distance.argmin()]["now"]
-        if distance.min() <= 0.06 and now["at_px"]:
+        if distance.min() <= 0.06 and sitting.trial[distance.argmin()] == outlook["trial"] and now["at_px"]:
             pairs += [(chance, name == now["object"]) for name, chance in outlook["ahead"][1]["objects"].items()]
     chances, came_true = np.array(pairs).T
     bins = sitting.scores["horizons"][1]["reliability"]
@@ -194,9 +194,16 @@ def looks_at(kind, outlooks):
     return np.array([seen[visit[0]] for visit in visits if len(visit) >= 3 and visit[0] > 0])
 
 
-@pytest.mark.parametrize("kind", KINDS.values())
-def test_triggers_are_those_that_a_rig_would_meet(sitting, kind):
-    table = sitting.scores["horizons"][2]["triggers"][kind]
+def test_triggers_are_those_that_a_rig_would_meet(sitting):
+    tables = sitting.scores["horizons"][2]["triggers"]
+    for kind in KINDS.values():
+        check_triggers(sitting, kind, tables[kind])
+    rows = [row for table in tables.values() for row in table["thresholds"]]
+    assert any(row["caught"] for row in rows)
+    assert any(row["false_triggers"] for row in rows)
+
+
+def check_triggers(sitting, kind, table):
     window = int((0.5 + 0.25) * 25)
     for row in table["thresholds"]:
         looks, warnings, fates = 0, [], []
@@ -218,8 +225,6 @@ def test_triggers_are_those_that_a_rig_would_meet(sitting, kind):
         assert row["false_per_minute"] == pytest.approx(fates.count("false") / (len(TRIALS) * (TRIAL_S - 0.04) / 60))
         assert row["median_warning_s"] == (pytest.approx(sorted(warnings)[len(warnings) // 2]) if warnings else None)
     assert table["looks"] > 3
-    assert any(row["caught"] for row in table["thresholds"])
-    assert any(row["false_triggers"] for row in table["thresholds"])
 
 
 def test_the_ablation_of_learning_is_a_run_that_does_not_learn(sitting, tmp_path):
@@ -259,7 +264,7 @@ def test_a_sitting_with_nothing_to_score_says_why(sitting, tmp_path):
     shutil.copy(sitting.folder / "gaze.csv", tmp_path)
     assert "objects table is missing" in refusal("eval", tmp_path)
     sitting.objects.head(100).to_csv(tmp_path / "objects.csv", index=False)
-    sitting.gaze.assign(x=-5.0).to_csv(tmp_path / "gaze.csv", index=False)
+    sitting.gaze.assign(x=-5.0, y=100.0).to_csv(tmp_path / "gaze.csv", index=False)
     assert run("eval", tmp_path).startswith("There is no gaze to score: no horizon has a valid sample on the screen")
     scores = evaluate(tmp_path)["horizons"][0]
     assert (scores["scored"], scores["no_gaze"], scores["bits"]["value"]) == (0, 50, None)

@@ -7,8 +7,8 @@ use files::config::{Config, Outlooks};
 use files::diagnose::FileDiagnosis;
 use files::joined::{Conditions, Epochs};
 use files::playback::{self, LogMaze};
-use files::session::{self, Recorded, Step};
-use files::{asc, sitting};
+use files::session::{self, Step};
+use files::{asc, recording};
 use outlook::scoring::Clues;
 use pacman::Inference;
 use predictor::output::Output;
@@ -32,21 +32,8 @@ pub struct Plan<'a> {
 
 /// Whether a file is a sitting, or a recording with `objects` and no Pac-Man frame.
 pub fn is_of_objects(path: &Path) -> Result<bool> {
-    if sitting::is_sitting(path) {
-        return Ok(true);
-    }
-    if !session::is_recording(path)? {
-        return Ok(false);
-    }
-    let mut has_objects = false;
-    for step in Recorded::open(path)? {
-        match step? {
-            Step::Input(_, Input::Frame(_)) => return Ok(false),
-            Step::Input(_, Input::Objects(_)) => has_objects = true,
-            _ => {}
-        }
-    }
-    Ok(has_objects)
+    let has_pacman = session::is_recording(path)? && recording::topics(path)?.contains("frame");
+    Ok(!has_pacman && playback::has_objects(path)?)
 }
 
 pub fn play(path: &Path, plan: &Plan) -> Result<Played> {

@@ -220,8 +220,10 @@ impl<'a> Scorer<'a> {
         let distance_s = |later: &&Waiting| (later.whole.frame_t - then).abs();
         let next = self.waiting.partition_point(|later| later.whole.frame_t.0 < then.0);
         let neighbours = self.waiting.range(next.saturating_sub(1)..self.waiting.len().min(next + 1));
-        let near = neighbours.filter(|later| later.trial == waiting.trial && distance_s(later) <= NEAREST_FRAME_S);
-        let Some(nearest) = near.min_by(|a, b| distance_s(a).total_cmp(&distance_s(b))) else { return };
+        let Some(nearest) = neighbours.min_by(|a, b| distance_s(a).total_cmp(&distance_s(b))) else { return };
+        if nearest.trial != waiting.trial || distance_s(&nearest) > NEAREST_FRAME_S {
+            return;
+        }
 
         let Now { at_px: Some(_), object } = &nearest.whole.forecast.now else { return };
         for (id, chance) in &ahead.objects {

@@ -70,7 +70,7 @@ impl Normal {
         if z_squared > REACH_SDS * REACH_SDS {
             return 0.0;
         }
-        self.weight * libm::expf(-0.5 * z_squared) / (TAU * self.sd.x * self.sd.y)
+        self.weight * (-0.5 * z_squared).exp() / (TAU * self.sd.x * self.sd.y)
     }
 }
 
@@ -162,8 +162,8 @@ impl Spread {
         for _ in 0..MOST_MISSES {
             let Some(normal) = self.draw_normal(rng) else { break };
             // Box and Muller's method.
-            let radius = (-2.0 * libm::logf(1.0 - rng.random::<f32>())).sqrt();
-            let (sine, cosine) = libm::sincosf(TAU * rng.random::<f32>());
+            let radius = (-2.0 * (1.0 - rng.random::<f32>()).ln()).sqrt();
+            let (sine, cosine) = (TAU * rng.random::<f32>()).sin_cos();
             let at = normal.mean + Degrees::new(normal.sd.x * cosine, normal.sd.y * sine) * radius;
             if at.x.abs() < self.size.x / 2.0 && at.y.abs() < self.size.y / 2.0 {
                 return at;
@@ -215,8 +215,10 @@ impl Axis {
 
     /// The chance that a Gaussian gives a cell.
     fn chance(self, cell: usize, mean: f32, sd: f32) -> f64 {
-        let [start, end] = self.edges(cell);
-        below(end, mean, sd) - below(start, mean, sd)
+        let [start_z, end_z] = self.edges(cell).map(|edge| (edge - f64::from(mean)) / f64::from(sd));
+        let is_out_of_reach = start_z > REACH_SDS.into() || -end_z > REACH_SDS.into();
+        // Φ(z) = ½ + ½ · erf(z / √2)
+        if is_out_of_reach { 0.0 } else { 0.5 * (libm::erf(end_z / SQRT_2) - libm::erf(start_z / SQRT_2)) }
     }
 
     /// The same for all the cells that are near its mean.
@@ -226,19 +228,15 @@ impl Axis {
         let cell_at = |deg: f64| (deg.max(0.0) as usize).min(self.cells());
         let near = cell_at(from_start_deg - reach_deg)..cell_at(from_start_deg + reach_deg + 1.0);
 
+        // Single precision is quicker, and is enough to put cells in order.
+        let below = |edge: f64| 0.5 * (1.0 + libm::erff((edge as f32 - mean) / (sd * SQRT_2 as f32)));
         let mut chances = Vec::with_capacity(near.len());
-        let mut below_start = below(self.edges(near.start)[0], mean, sd);
+        let mut below_start = below(self.edges(near.start)[0]);
         for cell in near.clone() {
-            let below_end = below(self.edges(cell)[1], mean, sd);
-            chances.push((below_end - below_start) as f32);
+            let below_end = below(self.edges(cell)[1]);
+            chances.push(below_end - below_start);
             below_start = below_end;
         }
         (near, chances)
     }
-}
-
-/// Φ((edge − mean) / sd)
-fn below(edge: f64, mean: f32, sd: f32) -> f64 {
-    let z = (edge - f64::from(mean)) / f64::from(sd);
-    0.5 * (1.0 + libm::erf(z / SQRT_2))
 }
