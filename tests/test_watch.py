@@ -1,9 +1,12 @@
 """`gazecast watch` and `gazecast demo`, with their page in a real browser."""
 
+import contextlib
+import itertools
 import json
 import re
 import signal
 import subprocess
+import threading
 
 import pytest
 
@@ -17,6 +20,22 @@ const [canvas, [x, y]] = [document.getElementById("maze"), arguments];
 const tile = Math.min(canvas.width / 28, canvas.height / 32);
 const place = [canvas.width / 2 + (x - 13.5) * tile, canvas.height / 2 + (y - 15.5) * tile];
 return [...canvas.getContext("2d").getImageData(...place, 1, 1).data.slice(0, 3)];
+"""
+#: The colour at a pixel of a screen of 800 by 400.
+SCREEN_COLOUR = """
+const [canvas, [x, y]] = [document.getElementById("screen"), arguments];
+const scale = Math.min(canvas.width / 800, canvas.height / 400);
+const place = [canvas.width / 2 + (x - 400) * scale, canvas.height / 2 + (y - 200) * scale];
+return [...canvas.getContext("2d").getImageData(...place, 1, 1).data.slice(0, 3)];
+"""
+#: Draws an outlook on a screen of 768 by 384, and gives the opacity at some places.
+OPACITIES = """
+const [ahead, drift_px, places] = arguments;
+return import("/mixture.js").then(({ drawRegions }) => {
+  const pen = new OffscreenCanvas(768, 384).getContext("2d");
+  drawRegions(pen, ahead, { size_px: [768, 384], drift_px });
+  return places.map((place) => pen.getImageData(...place, 1, 1).data[3]);
+});
 """
 
 
@@ -227,3 +246,93 @@ def test_the_demo_and_its_recording_are_labelled_as_simulated(page, browser, tmp
 
 def test_the_demo_ends_by_itself():
     assert "On simulated play" in run("demo", "--seconds=0.2", timeout=60)
+
+
+@contextlib.contextmanager
+def showing(daemon, topic, frame, gaze_px, start_s=0):
+    """Keeps sending one frame, with gaze held on one place."""
+    game, gaze, done = daemon.publisher("game"), daemon.publisher("gaze"), threading.Event()
+
+    def keep_sending():
+        for seq in itertools.count():
+            t = start_s + seq / 50
+            send(gaze, "gaze", {"t": t, "x": gaze_px[0] + seq % 2, "y": gaze_px[1], "clock": "game"})
+            send(game, topic, {"seq": seq, "t": t, "trial": start_s, **frame})
+            if done.wait(0.02):
+                return
+
+    thread = threading.Thread(target=keep_sending)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def test_the_page_follows_any_task_and_never_shows_an_old_outlook(serve, page, browser, tmp_path):
+    config = tmp_path / "config.toml"
+    config.write_text("[screen]\nsize_px = [800, 400]\npx_per_deg = 20\n[outlook]\nhorizons = [0.2, 0.7]\n")
+    daemon = serve("--config", config)
+    browser.open(page(*following(daemon)).url)
+    large_id = 2**60 + 1
+    objects = [
+        {"id": large_id, "kind": MARKUP, "x": 200, "y": 200, "radius": 15},
+        {"id": "constructor", "kind": "food", "x": 700, "y": 100, "radius": 15},
+        {"id": "lurking", "kind": "food", "x": 700, "y": 300, "radius": 15, "hidden": True},
+    ]
+    with showing(daemon, "objects", {"objects": objects, "tag": b"\xff"}, (200, 200)):
+        until(lambda: f"looked at now {large_id} ({MARKUP})" in browser.text("#now"))
+        until(lambda: browser.text("#horizons") == "outlook at 0.2 s 0.7 s")
+        until(lambda: re.fullmatch(rf"{large_id} [1-9]\d*% constructor \d+% lurking 0%", browser.text("#chances")))
+        until(lambda: browser.run(SCREEN_COLOUR, 700, 100) == [122, 162, 255])
+        browser.click("#horizons [data-s='0.7']")
+        until(lambda: browser.text("#horizon") == "in 0.7 s")
+        assert [browser.text(part) for part in ("#maps", "#right", "#targets", "#simulated")] == [""] * 4
+    until(lambda: browser.text("#chances") == browser.text("#attended") == "no current outlook")
+    floor = [7, 9, 16]
+    assert browser.run(SCREEN_COLOUR, 700, 300) == browser.run(SCREEN_COLOUR, 200, 230) == floor
+    assert browser.run(SCREEN_COLOUR, 715, 300) != floor
+    assert browser.run("return [document.images.length, document.title]") == [0, "gazecast"]
+
+    with showing(daemon, "frame", {"pacman": [3, 6]}, (697, 302), start_s=1000):
+        until(lambda: "Rollout" in browser.text("#maps"))
+        assert not browser.text("#chances")
+        browser.click("#horizons [data-s='0.2']")
+        until(lambda: "looked at now pacman" in browser.text("#now"))
+    assert browser.errors() == []
+
+
+def test_the_regions_that_are_drawn_hold_their_shares_of_the_outlook(page, browser, recording):
+    browser.open(page("watch", recording).url)
+    ahead = {"mixture": [[1, 430, 180, 80, 40]], "anywhere": 0}
+    # A Gaussian's regions of 50, 80 and 95% end at 1.18, 1.79 and 2.45 standard deviations.
+    distances_sd = [1.08, 1.28, 1.69, 1.89, 2.35, 2.55]
+    across = [[400 + 80 * distance, 200] for distance in distances_sd]
+    up = [[400, 200 - 40 * distance] for distance in distances_sd]
+    assert browser.run(OPACITIES, ahead, [30, -20], across + up) == [204, 136, 136, 85, 85, 0] * 2
+
+
+def test_the_prey_demo_is_simulated_and_its_recording_shows_each_frame_with_its_own_outlook(page, browser, tmp_path):
+    printed = run("demo", "--task=prey", "--seconds=2", "--record", tmp_path / "prey.mcap", timeout=60)
+    assert re.search(r"SIMULATED(.|\n)*On simulated play: 120 outlooks.* of [1-9]\d* looks", printed)
+    viewer = page("watch", tmp_path / "prey.mcap")
+    views = [viewer.view("t=0")]
+    while (next_s := views[-1]["source"]["next"]) is not None:
+        views.append(viewer.view(f"t={next_s}"))
+    views = [view for view in views if view["objects"]]
+    assert len(views) > 3
+    assert [view["outlook"]["frame_seq"] for view in views] == [view["objects"]["seq"] for view in views]
+
+    view = views[len(views) // 2]
+    assert (view["size_px"], view["px_per_deg"]) == ([1920, 1080], [40, 40])
+    browser.open(f"{viewer.url}?t={view['source']['t']}")
+    until(lambda: browser.text("#horizon") == "in 0.25 s")
+    assert "SIMULATED" in browser.text("#simulated")
+    for selector, published in (
+        ("#chances", view["outlook"]["ahead"][1]["objects"]),
+        ("#attended", view["outlook"]["belief"]),
+    ):
+        shown = {name: int(share) / 100 for name, share in re.findall(r"(\S+) (\d+)%", browser.text(selector))}
+        assert shown == pytest.approx(dict.fromkeys(shown, 0) | published, abs=0.0051)
+    assert browser.errors() == []

@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<()> {
 fn open_recording(file: &Path) -> Result<Recording> {
     ensure!(
         session::is_recording(file)?,
-        "{} is not a recording; to watch a log, play it into a daemon with `gazecast send`",
+        "{} is not a recording; to watch a log or a sitting, play it into a daemon with `gazecast send`",
         file.display()
     );
     Recording::open(file)

@@ -1,7 +1,7 @@
 //! Follows a running daemon.
 
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use files::config::Sockets;
@@ -19,6 +19,8 @@ const PAUSE: Duration = Duration::from_millis(500);
 pub struct Live {
     endpoints: Sockets,
     is_simulated: bool,
+    /// The view's clock counts from here.
+    start: Instant,
     state: Mutex<State>,
 }
 
@@ -49,12 +51,12 @@ impl State {
         Some(StageKey { run: self.view.run.clone(), maze: self.view.maze.clone(), trial })
     }
 
-    fn take(&mut self, topic: &str, body: &[u8]) {
+    fn take(&mut self, topic: &str, body: &[u8], now_s: f64) {
         if !self.is_connected {
             self.is_connected = true;
             self.subscription_problem = None;
         }
-        if let Err(error) = self.view.take(topic, body) {
+        if let Err(error) = self.view.take(topic, body, now_s) {
             self.subscription_problem = Some(format!("{error:#}"));
         }
     }
@@ -82,11 +84,15 @@ impl Live {
             subscription_problem: None,
             control_problem: None,
         };
-        Ok(Self { endpoints, is_simulated, state: Mutex::new(state) })
+        Ok(Self { endpoints, is_simulated, start: Instant::now(), state: Mutex::new(state) })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().expect("a panic ends the process")
+    }
+
+    fn now_s(&self) -> f64 {
+        self.start.elapsed().as_secs_f64()
     }
 
     /// Keeps the view and its stage up to date, for ever.
@@ -96,10 +102,10 @@ impl Live {
     }
 
     async fn follow_messages(&self) -> Result<()> {
-        let mut subscriber = Subscriber::new(&self.endpoints.publish, &["scene"])?;
+        let mut subscriber = Subscriber::new(&self.endpoints.publish, &["scene", "outlook"])?;
         loop {
             match subscriber.recv_any().await {
-                Ok((topic, body)) => self.state().take(&topic, &body),
+                Ok((topic, body)) => self.state().take(&topic, &body, self.now_s()),
                 Err(error @ SubscribeError::Malformed(_)) => {
                     self.state().subscription_problem = Some(error.to_string())
                 }
@@ -142,7 +148,7 @@ impl Live {
     /// What the page shows now. `held` names the prediction that it has already.
     pub fn describe(&self, held: Option<&str>) -> Value {
         let state = self.state();
-        let mut page = state.view.describe(&state.stage, held);
+        let mut page = state.view.describe(&state.stage, held, self.now_s());
         if self.is_simulated {
             page["simulated"] = true.into();
         }
@@ -158,5 +164,6 @@ fn ask_stage(endpoint: &str, run: &str) -> Result<Stage> {
     ensure!(reply["run"] == run, "--control {endpoint} belongs to another daemon than --publish");
     let mazes = serde_json::from_value(reply["mazes"].take())?;
     let screen = serde_json::from_value(reply["config"]["screen"].take())?;
-    Ok(Stage { mazes, screen })
+    let horizons_s: Option<_> = serde_json::from_value(reply["outlook"]["horizons"].take())?;
+    Ok(Stage { mazes, screen, horizons_s: horizons_s.unwrap_or_default() })
 }

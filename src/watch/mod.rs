@@ -4,6 +4,7 @@
 //! ready to draw. Nothing is queued for a browser, so a slow one costs only its own frame rate.
 
 mod live;
+mod outlook;
 mod recording;
 mod score;
 mod server;

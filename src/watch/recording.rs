@@ -15,7 +15,7 @@ use super::view::{RECENT_VERDICTS, Stage, TRAIL_S, View};
 use super::{Score, Verdict};
 
 /// A view has the latest message of each of these, and enough scenes for a gaze trail.
-const SHOWN: [&str; 4] = ["scene", "attention", "focus", "status"];
+const SHOWN: [&str; 5] = ["scene", "attention", "focus", "status", "outlook"];
 
 /// Scenes are no farther apart than this while frames come.
 const SCENE_WAIT_S: f64 = 0.1;
@@ -32,19 +32,25 @@ fn until<T>(timeline: &Timeline<T>, time_s: f64) -> &[(f64, T)] {
 /// Where a message's body is.
 #[derive(Clone, Copy)]
 struct Place {
-    /// How many records come before it.
-    number: u64,
+    /// How many shown messages come before it.
+    number: usize,
     /// Whether `offset` is in [`Recording::unpacked`], and not in the recording.
     is_unpacked: bool,
     offset: u64,
-    length: usize,
+    length: u32,
+}
+
+/// Where the page's two arrows lead from a moment.
+struct Steps {
+    name: &'static str,
+    previous_s: Option<f64>,
+    next_s: Option<f64>,
 }
 
 pub struct Recording {
     file: File,
     /// A temporary file of the shown messages that the recording holds compressed.
     unpacked: Option<File>,
-    records: u64,
     name: String,
     duration_s: f64,
     /// For each topic of [`SHOWN`].
@@ -63,7 +69,6 @@ impl Recording {
         let mut recording = Self {
             file,
             unpacked: None,
-            records: 0,
             name: path.file_name().unwrap_or_default().to_string_lossy().into(),
             duration_s: 0.0,
             messages: Default::default(),
@@ -75,19 +80,27 @@ impl Recording {
         let mut start = None;
         let mut score = Score::default();
         let mut first_skipped = None;
+        // Only the last outlook before each scene is ever shown, so the others take no room in the index.
+        let mut newest_outlook = None;
         while let Some(record) = reader.next_record().with_context(unreadable)? {
             let start = *start.get_or_insert(record.taken);
             // Timelines must stay in order, even if a record's time steps back.
             recording.duration_s = record.taken.since(start).max(recording.duration_s);
-            recording.records += 1;
+            if record.topic == "outlook" {
+                newest_outlook = Some((record, reader.body_offset));
+                continue;
+            }
             if let Err(error) = recording.index(&record, &mut score) {
                 let problem = format!("damaged records were skipped, the first a {}: {error}", record.topic);
                 first_skipped.get_or_insert(problem);
-            } else if let Some(shown) = SHOWN.iter().position(|shown| *shown == record.topic) {
-                let place =
-                    recording.place(&record.body, reader.body_offset).context("cannot write a temporary file")?;
-                recording.messages[shown].push((recording.duration_s, place));
+                continue;
             }
+            if record.topic == "scene"
+                && let Some((outlook, offset)) = newest_outlook.take()
+            {
+                recording.add(&outlook, offset)?;
+            }
+            recording.add(&record, reader.body_offset)?;
         }
 
         if reader.is_cut {
@@ -100,10 +113,18 @@ impl Recording {
         Ok(recording)
     }
 
+    /// Puts a message that is shown at the end of its timeline.
+    fn add(&mut self, record: &Record, offset: Option<u64>) -> Result<()> {
+        let Some(shown) = SHOWN.iter().position(|shown| *shown == record.topic) else { return Ok(()) };
+        let place = self.place(&record.body, offset).context("cannot write a temporary file")?;
+        self.messages[shown].push((self.duration_s, place));
+        Ok(())
+    }
+
     /// A body with no `offset` in the recording was compressed, and is copied to the temporary file.
     fn place(&mut self, body: &[u8], offset: Option<u64>) -> Result<Place> {
-        let number = self.records;
-        let length = body.len();
+        let number = self.messages.iter().map(Vec::len).sum();
+        let length = body.len().try_into()?;
         if let Some(offset) = offset {
             return Ok(Place { number, is_unpacked: false, offset, length });
         }
@@ -155,13 +176,15 @@ impl Recording {
         let first_shown = verdicts.len().saturating_sub(RECENT_VERDICTS);
         view.recent = verdicts[first_shown..].iter().map(|&(_, verdict)| verdict).collect();
 
-        let mut page = view.describe(self.stage(time_s), held);
+        let mut page = view.describe(self.stage(time_s), held, time_s);
+        let Steps { name, previous_s, next_s } = self.steps(time_s);
         page["source"] = json!({
             "name": self.name,
             "seconds": self.duration_s,
             "t": time_s,
-            "previous": self.previous_prediction_s(time_s),
-            "next": self.next_prediction_s(time_s),
+            "step": name,
+            "previous": previous_s,
+            "next": next_s,
         });
         page["problems"] = problems.into();
         page
@@ -174,13 +197,13 @@ impl Recording {
             let past = until(timeline, time_s);
             let Some(&(last_s, _)) = past.last() else { continue };
             let first = if topic == "scene" { until(timeline, last_s - TRAIL_S).len() } else { past.len() - 1 };
-            for &(_, place) in &past[first..] {
-                wanted.push((topic, place));
+            for &(entry_s, place) in &past[first..] {
+                wanted.push((topic, entry_s, place));
             }
         }
-        wanted.sort_by_key(|(_, place)| place.number);
-        for (topic, place) in wanted {
-            view.take(topic, &self.read(place)?)?;
+        wanted.sort_by_key(|(_, _, place)| place.number);
+        for (topic, entry_s, place) in wanted {
+            view.take(topic, &self.read(place)?, entry_s)?;
         }
         Ok(())
     }
@@ -190,9 +213,21 @@ impl Recording {
             Some(unpacked) if place.is_unpacked => unpacked,
             _ => &self.file,
         };
-        let mut body = vec![0; place.length];
+        let mut body = vec![0; place.length as usize];
         file.read_exact_at(&mut body, place.offset).context("the recording can no longer be read")?;
         Ok(body)
+    }
+
+    /// From junction to junction or, in a task that has none, from scene to scene.
+    fn steps(&self, time_s: f64) -> Steps {
+        let [scenes, predictions, ..] = &self.messages;
+        if !predictions.is_empty() {
+            let previous_s = self.previous_prediction_s(time_s);
+            return Steps { name: "Junction", previous_s, next_s: self.next_prediction_s(time_s) };
+        }
+        let seen = until(scenes, time_s).len();
+        let time_of = |index: usize| scenes.get(index).map(|&(scene_s, _)| scene_s);
+        Steps { name: "Step", previous_s: seen.checked_sub(2).and_then(time_of), next_s: time_of(seen) }
     }
 
     /// The frame behind a prediction is first seen in the scene that follows it.

@@ -10,9 +10,11 @@ use pacman::simulator::TRIAL_SUFFIX;
 use predictor::Settings;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use wire::FrameBody;
+use units::{GameTime, Label};
 use wire::output::{Attention, Output};
+use wire::{FrameBody, ObjectsBody};
 
+use super::outlook::{Outlooks, as_text};
 use super::{Score, Verdict};
 
 /// The gaze trail covers this many seconds, with at least this long between its points.
@@ -21,16 +23,19 @@ const TRAIL_STEP_S: f64 = 0.0075;
 /// How many verdicts are shown.
 pub const RECENT_VERDICTS: usize = 48;
 
-/// What messages take for granted: the mazes, and where they lie on the screen.
+/// What messages take for granted: the mazes, the screen that they lie on, and the outlook's horizons.
 #[derive(Clone)]
 pub struct Stage {
     pub mazes: BTreeMap<String, Arc<Maze>>,
     pub screen: Screen,
+    /// None, from a daemon that makes no outlooks.
+    pub horizons_s: Vec<f64>,
 }
 
 impl From<Settings> for Stage {
-    fn from(Settings { mazes, screen, .. }: Settings) -> Self {
-        Self { mazes, screen }
+    fn from(Settings { mazes, screen, outlook, outlook_model, .. }: Settings) -> Self {
+        let horizons_s = if outlook_model.is_some() { outlook.horizons } else { Vec::new() };
+        Self { mazes, screen, horizons_s }
     }
 }
 
@@ -38,6 +43,7 @@ impl From<Settings> for Stage {
 struct Scene {
     run: String,
     frame: Option<FrameBody>,
+    objects: Option<ObjectsBody>,
     maze: String,
     gaze: SceneGaze,
 }
@@ -55,17 +61,23 @@ struct Belief {
     features: Vec<String>,
     belief: Vec<f64>,
     particle: usize,
+    /// Whether it is the feature-learning task's, and not the junctions'.
+    is_of_features: bool,
 }
 
 #[derive(Default, Serialize)]
 pub struct View {
     pub run: String,
+    /// The newest frame is one of these two.
     pub frame: Option<FrameBody>,
+    objects: Option<ObjectsBody>,
     pub maze: Option<String>,
     /// Game time and screen pixels.
     trail: VecDeque<[f64; 3]>,
     #[serde(skip)]
     attention: Option<Box<Attention>>,
+    #[serde(skip)]
+    outlooks: Outlooks,
     belief: Option<Belief>,
     status: Option<Value>,
     pub recent: VecDeque<Verdict>,
@@ -74,13 +86,20 @@ pub struct View {
 }
 
 impl View {
-    pub fn take(&mut self, topic: &str, body: &[u8]) -> Result<()> {
-        self.decode(topic, body).with_context(|| format!("a {topic} message is malformed"))
+    /// `now_s` is on the clock that [`Self::describe`] is given.
+    pub fn take(&mut self, topic: &str, body: &[u8], now_s: f64) -> Result<()> {
+        let malformed = |topic| format!("a message of the topic {topic} is malformed");
+        self.decode(topic, body, now_s).with_context(|| malformed(topic))?;
+        if topic == "scene" {
+            self.outlooks.show_held().with_context(|| malformed("outlook"))?;
+        }
+        Ok(())
     }
 
-    fn decode(&mut self, topic: &str, body: &[u8]) -> Result<(), rmp_serde::decode::Error> {
+    fn decode(&mut self, topic: &str, body: &[u8], now_s: f64) -> Result<(), rmp_serde::decode::Error> {
         match topic {
             "scene" => self.take_scene(rmp_serde::from_slice(body)?),
+            "outlook" => self.outlooks.hold(body, now_s),
             "status" => self.take_status(rmp_serde::from_slice(body)?),
             _ => {
                 if let Some(output) = Output::decode(topic, body)? {
@@ -94,7 +113,9 @@ impl View {
     /// Nothing carries over a restart of the daemon.
     fn enter_run(&mut self, run: &str) {
         if self.run != run {
-            *self = Self { run: run.into(), ..Self::default() };
+            // The outlook that is held may be the new run's first, and an older one matches none of its frames.
+            let outlooks = std::mem::take(&mut self.outlooks);
+            *self = Self { run: run.into(), outlooks, ..Self::default() };
         }
     }
 
@@ -103,11 +124,18 @@ impl View {
         self.status = Some(status);
     }
 
-    fn take_scene(&mut self, Scene { run, frame, maze, gaze }: Scene) {
+    fn take_scene(&mut self, Scene { run, frame, objects, maze, gaze }: Scene) {
         self.enter_run(&run);
-        if let Some(frame) = frame {
-            // A tag is any MessagePack value, which JSON may not be able to hold.
+        // A tag is any MessagePack value, which JSON may not be able to hold.
+        if let Some(mut objects) = objects {
+            for object in &mut objects.objects {
+                as_text(&mut object.id);
+            }
+            self.objects = Some(ObjectsBody { tag: None, ..objects });
+            self.frame = None;
+        } else if let Some(frame) = frame {
             self.frame = Some(FrameBody { tag: None, ..frame });
+            self.objects = None;
         }
         self.maze = Some(maze);
         for ((t, x_px), y_px) in gaze.t.into_iter().zip(gaze.x).zip(gaze.y) {
@@ -136,20 +164,27 @@ impl View {
         match output {
             Output::Attention(mut attention) => {
                 attention.tag = None;
-                let focus = attention.focus.clone();
-                self.belief = Some(Belief { features: focus.features, belief: focus.belief, particle: focus.particle });
+                let wire::output::Belief { features, belief, particle, .. } = attention.focus.clone();
+                self.belief = Some(Belief { features, belief, particle, is_of_features: false });
                 self.attention = Some(attention);
             }
             Output::Focus(focus) => {
                 let features = focus.features.iter().map(|feature| format!("feature {feature}")).collect();
-                self.belief = Some(Belief { features, belief: focus.belief, particle: focus.particle });
+                self.belief =
+                    Some(Belief { features, belief: focus.belief, particle: focus.particle, is_of_features: true });
             }
             _ => {}
         }
     }
 
+    /// The `seq`, `t` and `trial` of the newest frame of either sort.
+    fn stamp(&self) -> Option<(u64, GameTime, &Label)> {
+        let of_objects = self.objects.as_ref().map(|frame| (frame.seq, frame.t, &frame.trial));
+        of_objects.or(self.frame.as_ref().map(|frame| (frame.seq, frame.t, &frame.trial)))
+    }
+
     /// The prediction is most of the bytes, so it is left out if the page says that it has the one named `held`.
-    pub fn describe(&self, stage: &Stage, held: Option<&str>) -> Value {
+    pub fn describe(&self, stage: &Stage, held: Option<&str>, now_s: f64) -> Value {
         let mut page = json!(self);
         let name = self.attention.as_ref().map(|attention| format!("{}/{}", attention.run, attention.seq));
         if name.is_none() || name.as_deref() != held {
@@ -159,7 +194,15 @@ impl View {
         let maze = self.maze.as_ref().and_then(|name| stage.mazes.get(name));
         page["rows"] = json!(maze);
         page["screen"] = json!(stage.screen);
-        let is_simulated = self.frame.as_ref().is_some_and(|frame| frame.trial.to_string().ends_with(TRIAL_SUFFIX));
+        page["size_px"] = json!(stage.screen.size_px());
+        page["px_per_deg"] = json!(stage.screen.px_per_deg());
+        page["horizons"] = json!(stage.horizons_s);
+        // A prediction can come before the first scene.
+        let has_maze = self.objects.is_none() && (self.frame.is_some() || self.attention.is_some());
+        page["has_maze"] = has_maze.into();
+        page["outlook"] = json!(self.stamp().and_then(|(seq, t, _)| self.outlooks.current(&self.run, seq, t, now_s)));
+        page["drift_px"] = json!(self.outlooks.drift_px(&self.run));
+        let is_simulated = self.stamp().is_some_and(|(_, _, trial)| trial.to_string().ends_with(TRIAL_SUFFIX));
         page["simulated"] = is_simulated.into();
         page
     }
@@ -179,11 +222,11 @@ mod tests {
     #[test]
     fn the_trail_stays_short_and_starts_again_with_the_clock_or_the_daemon() {
         let mut view = View::default();
-        view.take("scene", &scene("a", (0..20_000).map(|index| f64::from(index) / 2000.0))).unwrap();
+        view.take("scene", &scene("a", (0..20_000).map(|index| f64::from(index) / 2000.0)), 0.0).unwrap();
         assert!((150..=201).contains(&view.trail.len()), "{}", view.trail.len());
-        view.take("scene", &scene("a", [1.0, 1.1].into_iter())).unwrap();
+        view.take("scene", &scene("a", [1.0, 1.1].into_iter()), 0.0).unwrap();
         assert_eq!(view.trail.len(), 2);
-        view.take("scene", &scene("b", [1.2].into_iter())).unwrap();
+        view.take("scene", &scene("b", [1.2].into_iter()), 0.0).unwrap();
         assert_eq!(view.trail.len(), 1);
     }
 }

@@ -56,7 +56,7 @@ pub fn has_objects(path: &Path) -> Result<bool> {
     Ok(is_sitting(path))
 }
 
-fn pipeline_with(config: &Config, settings: Settings) -> Result<Pipeline> {
+pub fn pipeline_with(config: &Config, settings: Settings) -> Result<Pipeline> {
     Pipeline::new(settings, model(config)?, config.engine.unwrap_or(EngineKind::Auto))
 }
 

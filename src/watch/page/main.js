@@ -1,7 +1,10 @@
 // Asks the server for the present view whenever the page is ready to draw another.
 
 import { drawMap, drawPlay } from "./maze.js";
-import { $, setText, showPanels, showProblems } from "./panels.js";
+import { nearest, showHorizons, showOutlook } from "./outlook.js";
+import { showPanels, showProblems } from "./panels.js";
+import { drawScreen } from "./screen.js";
+import { $, setText } from "./text.js";
 import { Transport } from "./transport.js";
 
 const FRAME_MS = 33;
@@ -12,17 +15,30 @@ const buttons = document.querySelectorAll("#maps button");
 let view = {};
 /** The reply behind `view`, so that nothing is drawn while nothing changes. */
 let shown;
-let overlay;
+/** What lies over a maze: one of the junction's maps, or the outlook. Any other task always shows its outlook. */
+let overlay = "forecast";
+let horizon_s = 0.25;
 
 function draw() {
-  drawPlay($("maze"), view, overlay);
+  if (!view.source) return;
+  const showsOutlook = !view.has_maze || overlay === "outlook";
+  const ahead = showsOutlook ? nearest(view.outlook?.ahead ?? [], horizon_s) : undefined;
+  document.body.classList.toggle("maze", view.has_maze);
+  document.body.classList.toggle("outlook", showsOutlook);
+  document.body.classList.toggle("features", Boolean(view.belief?.is_of_features));
+  setText("overlay", overlay);
+  for (const button of buttons) button.setAttribute("aria-pressed", button.dataset.map === overlay);
+  if (!view.silence) showPanels(view, showsOutlook);
+  showHorizons(view, showsOutlook ? horizon_s : undefined, (s) => choose("outlook", s));
+  showOutlook(view, ahead);
+  if (!view.has_maze) return drawScreen($("screen"), view, ahead);
+  drawPlay($("maze"), view, overlay, ahead);
   for (const button of buttons) drawMap(button.firstElementChild, view, button.dataset.map);
 }
 
-function choose(map) {
-  overlay = map;
-  setText("overlay", map);
-  for (const button of buttons) button.setAttribute("aria-pressed", button.dataset.map === map);
+function choose(map, s = horizon_s) {
+  if (view.has_maze) overlay = map;
+  horizon_s = s;
   draw();
 }
 
@@ -35,20 +51,22 @@ async function refresh() {
   // The server leaves out a prediction that the page already holds.
   [view, shown] = [{ attention: view.attention, ...JSON.parse(text) }, text];
   transport.show(view.source);
-  showPanels(view);
   draw();
 }
 
 for (const button of buttons) button.addEventListener("click", () => choose(button.dataset.map));
-new ResizeObserver(draw).observe($("maze"));
-choose("forecast");
+const resized = new ResizeObserver(draw);
+for (const id of ["maze", "screen"]) resized.observe($(id));
 
 for (;;) {
   let due = performance.now() + FRAME_MS;
   try {
     await refresh();
   } catch (error) {
-    showProblems("viewer stopped", "bad", [`the viewer does not answer (${error.message}); is gazecast still running?`]);
+    view.outlook = null;
+    view.silence = `the viewer does not answer (${error.message}); is gazecast still running?`;
+    showProblems("viewer stopped", "bad", [view.silence]);
+    draw();
     [shown, due] = [undefined, due + RETRY_MS];
   }
   await new Promise((resume) => setTimeout(resume, due - performance.now()));

@@ -1,30 +1,24 @@
 // Draws on canvases, in tiles, with the centre of tile (0, 0) at the origin.
 
+import { drawPeak, drawRegions } from "./mixture.js";
+import { FLOOR, disc, fit, gaze, newest, pixels, stroke } from "./pen.js";
+
 export const DIRECTIONS = ["up", "down", "left", "right"];
 
 const [WIDTH, HEIGHT] = [28, 32];
 const ANGLES = [-Math.PI / 2, Math.PI / 2, Math.PI, 0];
-const [WALL, EDGE, FLOOR, FOOD, YELLOW] = ["#151c30", "#34467a", "#070910", "#f3d9b8", "#ffd23f"];
+const [WALL, EDGE, FOOD, YELLOW] = ["#151c30", "#34467a", "#f3d9b8", "#ffd23f"];
 const GHOSTS = ["#ff5c6c", "#ffa24d"];
 const MODES = { scared: "#5b7cff", flashing: "#dfe6ff" };
 const FRUIT = { apple: "#ef4444", cherry: "#e11d74", melon: "#84cc16", orange: "#fb923c", strawberry: "#fb7185" };
 /** A map's colour, from its least value to its greatest: red, green, blue, alpha. */
 const HEAT = [[20, 110, 150, 0], [16, 150, 160, 130], [45, 212, 191, 200], [200, 255, 225, 235]];
-const TRAIL_S = 1.5;
-/** Samples farther apart than this have a blink between them, unless all of them are. */
-const BLINK_S = 0.05;
-
-const pixels = (canvas) => [canvas.clientWidth, canvas.clientHeight].map((size) => Math.ceil(size * devicePixelRatio) || 1);
 
 /** Clears a canvas, and fits the grid to its middle. */
-function begin(canvas, [width, height] = pixels(canvas)) {
-  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  const [pen, tile] = [canvas.getContext("2d"), Math.min(width / WIDTH, height / HEIGHT)];
-  pen.reset();
-  pen.setTransform(tile, 0, 0, tile, (width - tile * (WIDTH - 1)) / 2, (height - tile * (HEIGHT - 1)) / 2);
-  pen.rect(-0.5, -0.5, WIDTH, HEIGHT);
-  pen.clip();
-  return Object.assign(pen, { lineCap: "round", lineJoin: "round" });
+function begin(canvas, size) {
+  const pen = fit(canvas, [WIDTH, HEIGHT], size);
+  pen.translate(0.5, 0.5);
+  return pen;
 }
 
 const layers = new Map();
@@ -44,20 +38,10 @@ function layer(pen, name, key, draw) {
   pen.restore();
 }
 
-function stroke(pen, path, strokeStyle, lineWidth) {
-  Object.assign(pen, { strokeStyle, lineWidth }).stroke(path);
-}
-
 /** Fills a shape with a dark rim, so that it stands out from a map. */
 function sprite(pen, path, fillStyle) {
   stroke(pen, path, FLOOR, 0.16);
   Object.assign(pen, { fillStyle }).fill(path);
-}
-
-function disc([x, y], radius) {
-  const path = new Path2D();
-  path.arc(x, y, radius, 0, 2 * Math.PI);
-  return path;
 }
 
 /** The corridors are one thick line through every open tile, drawn over the wall. */
@@ -104,9 +88,10 @@ function at(pen, [x, y], angle, draw) {
   pen.restore();
 }
 
-function ghost(pen, { tile, mode }, index) {
+function ghost(pen, { mode, hidden }, place, index) {
   const body = new Path2D("M-.6 .6V0a.6 .6 0 0 1 1.2 0V.6l-.2-.2l-.2 .2l-.2-.2l-.2 .2l-.2-.2z");
-  at(pen, tile, 0, () => {
+  at(pen, place, 0, () => {
+    if (hidden) return stroke(pen, body, MODES[mode] ?? GHOSTS[index], 0.08);
     if (mode !== "beaten") sprite(pen, body, MODES[mode] ?? GHOSTS[index]);
     for (const x of [-0.23, 0.23]) {
       Object.assign(pen, { fillStyle: "#fff" }).fill(disc([x, -0.08], 0.17));
@@ -118,14 +103,17 @@ function ghost(pen, { tile, mode }, index) {
 /** Frames carry no heading, so Pac-Man faces the way that he last stepped. */
 const facing = { tile: [0, 0], angle: 0 };
 
-function pacman(pen, tile) {
+function pacman(pen, tile, place) {
   const [right, down] = tile.map((value, axis) => value - facing.tile[axis]);
   if (Math.abs(right) + Math.abs(down) === 1) facing.angle = Math.atan2(down, right);
   facing.tile = tile;
-  at(pen, tile, facing.angle, () => sprite(pen, new Path2D("M-.1 0L.5 .38A.63 .63 0 1 1 .5-.38z"), YELLOW));
+  at(pen, place, facing.angle, () => sprite(pen, new Path2D("M-.1 0L.5 .38A.63 .63 0 1 1 .5-.38z"), YELLOW));
 }
 
-function board(pen, frame) {
+const inTiles = (pixel, { origin_px, tile_px }) => pixel.map((px, axis) => (px - origin_px[axis]) / tile_px - 0.5);
+
+function board(pen, frame, screen) {
+  const place = (tile, pixel) => (pixel ? inTiles(pixel, screen) : tile);
   for (const tile of frame.pellets) sprite(pen, disc(tile, 0.14), FOOD);
   for (const tile of frame.energizers) sprite(pen, disc(tile, 0.36), FOOD);
   if (frame.fruit) {
@@ -134,8 +122,8 @@ function board(pen, frame) {
       stroke(pen, new Path2D("M0-.3q.05-.25 .3-.3"), "#4ade80", 0.13);
     });
   }
-  frame.ghosts.forEach((each, index) => each && ghost(pen, each, index));
-  pacman(pen, frame.pacman);
+  frame.ghosts.forEach((each, index) => each && ghost(pen, each, place(each.tile, each.px), index));
+  pacman(pen, frame.pacman, place(frame.pacman, frame.pacman_px));
 }
 
 /** An arrow for each exit, as long and as bright as it is likely. */
@@ -151,38 +139,34 @@ function turn(pen, { junction, choice }) {
   stroke(pen, disc(junction, 0.34), YELLOW, 0.1);
 }
 
-function gaze(pen, { trail, screen, attention }, now) {
-  const drift = attention?.drift ?? [0, 0];
-  const place = ([, ...pixel]) => pixel.map((value, axis) => (value - screen.origin_px[axis]) / screen.tile_px - 0.5 - drift[axis]);
-  const fresh = trail.filter(([t]) => now - t < TRAIL_S);
-  pen.lineCap = "butt";
-  fresh.forEach((sample, index) => {
-    const before = fresh[index - 1];
-    if (!before || (sample[0] - before[0] > BLINK_S && fresh.length > TRAIL_S / BLINK_S)) return;
-    pen.globalAlpha = 0.9 * (1 - (now - sample[0]) / TRAIL_S);
-    stroke(pen, new Path2D(`M${place(before)}L${place(sample)}`), "#fff", 0.09);
-  });
-  pen.globalAlpha = 1;
-  if (!fresh.length) return;
-  const ring = disc(place(fresh.at(-1)), 0.55);
-  stroke(pen, ring, FLOOR, 0.22);
-  stroke(pen, ring, "#fff", 0.11);
+/** Runs `draw` with the pen in the screen's pixels. */
+function inPixels(pen, { origin_px: [left, top], tile_px }, draw) {
+  pen.save();
+  pen.transform(1 / tile_px, 0, 0, 1 / tile_px, -left / tile_px - 0.5, -top / tile_px - 0.5);
+  draw();
+  pen.restore();
 }
 
-export function drawPlay(canvas, view, overlay) {
-  const { rows, frame, attention, trail = [] } = view;
-  const [pen, now] = [begin(canvas), Math.max(frame?.t ?? -Infinity, trail.at(-1)?.[0] ?? -Infinity)];
+/** `overlay` names one of the junction's maps or the outlook, and `ahead` is then the outlook at the chosen horizon. */
+export function drawPlay(canvas, view, overlay, ahead) {
+  const { rows, frame, attention, screen, trail } = view;
+  const pen = begin(canvas);
+  const now = newest(frame, trail);
   const prediction = attention && (!frame || attention.trial === frame.trial || attention.frame_t > now) ? attention : null;
   // A prediction fades once its window has closed.
   const strength = prediction && Math.max(0.45, Math.min(1, 1 - 1.5 * (now - prediction.expires_t)));
   layer(pen, "walls", rows, (pen) => walls(pen, rows));
+  if (ahead) inPixels(pen, screen, () => drawRegions(pen, ahead, view));
   pen.globalAlpha = strength;
   const map = prediction?.[overlay];
   if (map) layer(pen, "map", [view.held, overlay], (pen) => heat(pen, map, overlay === "forecast"));
   if (prediction) turn(pen, prediction);
   pen.globalAlpha = 1;
-  if (frame) board(pen, frame);
-  if (trail.length) gaze(pen, view, now);
+  if (frame) board(pen, frame, screen);
+  const drift = overlay === "outlook" ? view.drift_px.map((px) => px / screen.tile_px) : (attention?.drift ?? [0, 0]);
+  const place = (pixel) => inTiles(pixel, screen).map((tiles, axis) => tiles - drift[axis]);
+  gaze(pen, trail, now, place, 1);
+  if (ahead) inPixels(pen, screen, () => drawPeak(pen, ahead, screen.tile_px));
 }
 
 const drawn = new WeakMap();

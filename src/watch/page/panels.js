@@ -1,6 +1,7 @@
-// The page's words and figures. Whatever came in a message enters the page as a text node, never as markup.
+// The header, and the panels about junctions and the daemon.
 
 import { DIRECTIONS } from "./maze.js";
+import { $, bars, element, facts, percent, setText, update } from "./text.js";
 
 const ARROWS = ["↑", "↓", "←", "→"];
 /** An input with no message for this many seconds is silent. */
@@ -8,46 +9,10 @@ const SILENT_S = 2;
 /** The height of the score's chart. */
 const MOST_BITS = 7;
 
-export const $ = (id) => document.getElementById(id);
-
-function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
-}
-
-const shown = new Map();
-
-/** Rebuilds an element only when its data has changed, so that text can be selected while the page runs. */
-function update(id, data, build) {
-  const key = JSON.stringify(data);
-  if (shown.get(id) !== key) $(id).replaceChildren(...build(data));
-  shown.set(id, key);
-}
-
-export const setText = (id, text) => update(id, text, () => [text]);
-
-const percent = (share) => `${Math.round(100 * share)}%`;
 const count = (number) => number.toLocaleString("en");
 const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(1)}`;
 const label = (name) => name.replace("pacman", "Pac-Man").replace("_", " ").replace(/^ghost/, "ghost ");
 const duration = (us) => (us == null ? "–" : us < 1000 ? `${Math.round(us)} µs` : `${(us / 1000).toFixed(us < 1e4 ? 1 : 0)} ms`);
-
-/** Rows of `[name, share]`. */
-function bars(id, rows) {
-  const [least, most] = [Math.min, Math.max].map((pick) => pick(...rows.map(([, share]) => share)));
-  const row = ([name, share]) => {
-    const [bar, top] = [element("i", ""), share === most && share > least ? "top" : ""];
-    bar.style.width = percent(share);
-    return [element("span", top, name), element("div", "", bar), element("b", top, percent(share))];
-  };
-  update(id, rows, () => (rows.length ? rows.flatMap(row) : ["nothing yet"]));
-}
-
-/** Rows of `[name, value, tone]`. */
-function facts(id, rows) {
-  update(id, rows, () => rows.flatMap(([name, value, tone = ""]) => [element("dt", "", name), element("dd", tone, value)]));
-}
 
 function showPrediction({ attention, belief, recent }) {
   const features = belief?.features ?? [];
@@ -79,12 +44,15 @@ function showScore({ recent, status }) {
   update("recent", recent, () => recent.map(column));
 }
 
-function showLatency({ status, attention }) {
-  for (const key of ["p50", "p99"]) setText(key, duration(status?.latency_us[key]));
-  const { published = 0, stale = 0 } = status?.predictions ?? {};
+/** Of the junctions' predictions, or of the outlooks when those are on show. */
+function showLatency({ status, attention, outlook }, ofOutlooks) {
+  const junctions = { ...status?.predictions, latency_us: status?.latency_us };
+  const { published = 0, stale = 0, latency_us } = (ofOutlooks ? status?.outlooks : junctions) ?? {};
+  setText("timed", ofOutlooks ? "outlooks, in the daemon" : "inside the daemon");
+  for (const key of ["p50", "p99"]) setText(key, duration(latency_us?.[key]));
   facts("latency", [
-    ["newest", duration(attention?.latency_us)],
-    ["longest", duration(status?.latency_us.max)],
+    ["newest", duration((ofOutlooks ? outlook : attention)?.latency_us)],
+    ["longest", duration(latency_us?.max)],
     ["stale", `${count(stale)} of ${count(published)}`, stale ? "warn" : ""],
   ]);
 }
@@ -124,14 +92,19 @@ export function showProblems(mode, tone, problems) {
   update("problems", problems, () => problems.map((problem) => element("li", "", problem)));
 }
 
-export function showPanels(view) {
-  const { source, status, frame } = view;
+export function showPanels(view, showsOutlook) {
+  const { source, status } = view;
+  const frame = view.frame ?? view.objects;
   const [mode, tone] = "seconds" in source ? ["recording", ""] : source.connected ? ["live", "good"] : ["no daemon", "bad"];
   const faults = source.connected === false ? [] : [...(status?.warnings ?? []), status?.engine_error];
   showProblems(mode, tone, [...view.problems, ...faults].filter(Boolean));
   $("simulated").hidden = !view.simulated;
   setText("source", source.name);
-  setText("daemon", status ? `${status.model.name} · ${status.engine} engine · version ${status.version}` : "");
-  setText("trial", frame ? `maze ${view.maze} · trial ${frame.trial} · ${frame.phase} · ${frame.t.toFixed(1)} s` : "no frame yet");
-  for (const show of [showPrediction, showScore, showLatency, showInputs]) show(view);
+  // Only junctions use the model and the engine that a status names.
+  const network = status && view.has_maze ? `${status.model.name} · ${status.engine} engine · ` : "";
+  setText("daemon", status ? `${network}version ${status.version}` : "");
+  const maze = view.frame ? `maze ${view.maze} · ` : "";
+  setText("trial", frame ? `${maze}trial ${frame.trial} · ${frame.phase} · ${frame.t.toFixed(1)} s` : "no frame yet");
+  for (const show of [showPrediction, showScore, showInputs]) show(view);
+  showLatency(view, showsOutlook);
 }

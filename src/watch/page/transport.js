@@ -1,6 +1,6 @@
 // The controls that scrub through a recording.
 
-import { $, setText } from "./panels.js";
+import { $, setText } from "./text.js";
 
 function clock(seconds) {
   const tenths = Math.floor(seconds * 10);
@@ -25,7 +25,7 @@ export class Transport {
     }
     addEventListener("keydown", (event) => {
       const button = { " ": "toggle", ArrowLeft: "previous", ArrowRight: "next" }[event.key];
-      if (!this.#recording || !button || event.altKey || event.metaKey || event.target.matches("select, #maps *")) return;
+      if (!this.#recording || !button || event.altKey || event.metaKey || event.target.matches("select, #maps *, #horizons *")) return;
       event.preventDefault();
       $(button).click();
     });
@@ -56,6 +56,8 @@ export class Transport {
     if (!this.#recording) return;
     Object.assign($("scrub"), { max: source.seconds, value: this.#t });
     for (const way of ["previous", "next"]) $(way).disabled = source[way] === null;
+    setText("previous", `‹ ${source.step}`);
+    setText("next", `${source.step} ›`);
     setText("time", `${clock(source.t)} / ${clock(source.seconds)}`);
   }
 }

@@ -1,5 +1,8 @@
 //! `gazecast demo`: a simulated rig, the daemon and a viewer, joined by real sockets.
 
+mod junctions;
+mod looks;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -8,16 +11,19 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use files::config::Sockets;
-use predictor::simulation::Rig;
+use files::config::{Sockets, default_settings};
+use predictor::simulation::{PreyRig, Rig};
+use predictor::{Input, Settings};
+use serde_json::Value;
 use wire::Command;
 use wire::output::Output;
 
+use self::looks::Looks;
 use super::options::Predicting;
 use super::{positive, say, sleep_until, stop_signal};
 use crate::daemon::Daemon;
 use crate::daemon::client::{Link, meet};
-use crate::watch::{Live, Score, Server, Source, Verdict};
+use crate::watch::{Live, Score, Server, Source};
 
 const GAZE_HZ: f64 = 1000.0;
 const SAMPLES_A_MESSAGE: u64 = 4;
@@ -26,6 +32,9 @@ const LAST_OUTCOME_PATIENCE_MS: i64 = 100;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The simulated task
+    #[arg(long, value_enum, default_value_t = Task::Pacman)]
+    task: Task,
     /// How long to run [default: until Ctrl-C]
     #[arg(long, value_parser = positive)]
     seconds: Option<f64>,
@@ -39,15 +48,56 @@ pub struct Args {
     predicting: Predicting,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Task {
+    /// Pac-Man, with a prediction at each junction
+    Pacman,
+    /// Prey pursuit, with a trigger that warns of looks
+    Prey,
+}
+
+/// What the demo prints about a task.
+trait Commentary: Send {
+    /// Those that it needs to hear.
+    fn topics(&self) -> &[&str];
+    /// A line about a message, if that is worth one.
+    fn remark(&mut self, output: &Output) -> Option<String>;
+    /// The last words, given the daemon's last `status`.
+    fn summary(&self, status: &Value) -> String;
+}
+
+struct Simulation {
+    rig: Box<dyn Iterator<Item = (f64, Input)> + Send>,
+    commentary: Box<dyn Commentary>,
+}
+
+impl Simulation {
+    fn new(task: Task, settings: &Settings) -> Self {
+        match task {
+            Task::Pacman => {
+                let maze = Arc::clone(&settings.mazes[&settings.maze]);
+                let rig = Rig::new(maze, settings.screen, settings.seed, GAZE_HZ, SAMPLES_A_MESSAGE);
+                Self { rig: Box::new(rig), commentary: Box::new(Score::default()) }
+            }
+            Task::Prey => {
+                let rig = PreyRig::new(settings.seed, GAZE_HZ, SAMPLES_A_MESSAGE);
+                Self { rig: Box::new(rig), commentary: Box::new(Looks::default()) }
+            }
+        }
+    }
+}
+
 pub fn run(args: Args) -> Result<()> {
     let stop = stop_signal()?;
     let mut config = args.predicting.config()?;
     config.sockets = Sockets::at(|_| "tcp://127.0.0.1:*".into());
-    let pipeline = files::playback::pipeline(&config)?;
+    let mut settings = config.apply(default_settings())?;
+    if args.task == Task::Prey {
+        settings.screen = PreyRig::screen();
+    }
+    let simulation = Simulation::new(args.task, &settings);
+    let pipeline = files::playback::pipeline_with(&config, settings)?;
     let engine = pipeline.runner.kind();
-    let settings = pipeline.predictor.settings();
-    let maze = Arc::clone(&settings.mazes[&settings.maze]);
-    let rig = Rig::new(maze, settings.screen, settings.seed, GAZE_HZ, SAMPLES_A_MESSAGE);
 
     let daemon = Daemon::new(pipeline, config, args.record.as_deref())?;
     let endpoints = daemon.endpoints().clone();
@@ -55,7 +105,12 @@ pub fn run(args: Args) -> Result<()> {
     let live = Live::new(endpoints.clone(), is_simulated)?;
     let page = Server::bind(args.port, Source::Live(live.into()))?;
     say("gazecast demo: the game, the player and the 1 kHz gaze are all SIMULATED.")?;
-    say(format_args!("The daemon runs the {engine} engine, and publishes at {}.", endpoints.publish))?;
+    match args.task {
+        Task::Pacman => {
+            say(format_args!("The daemon runs the {engine} engine, and publishes at {}.", endpoints.publish))?
+        }
+        Task::Prey => say(format_args!("The daemon publishes at {}.\n{}", endpoints.publish, looks::introduction()))?,
+    }
     say(format_args!("Open {} in a browser to watch. Ctrl-C stops the demo.", page.url()))?;
 
     // The rig stops first, then the daemon, then the page, so that the rig's last questions are answered.
@@ -63,7 +118,7 @@ pub fn run(args: Args) -> Result<()> {
     let rig_is_done = AtomicBool::new(false);
     thread::scope(|scope| {
         let rig_thread = scope.spawn(|| {
-            let result = play(rig, &endpoints, duration_s, &stop);
+            let result = play(simulation, &endpoints, duration_s, &stop);
             rig_is_done.store(true, Relaxed);
             result
         });
@@ -77,17 +132,17 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// Plays the rig in real time, and prints what the daemon says.
-fn play(rig: Rig, endpoints: &Sockets, duration_s: f64, stop: &AtomicBool) -> Result<()> {
+fn play(simulation: Simulation, endpoints: &Sockets, duration_s: f64, stop: &AtomicBool) -> Result<()> {
+    let Simulation { rig, mut commentary } = simulation;
     let context = zmq::Context::new();
     let subscriber = meet(&context, zmq::SUB, &endpoints.publish)?;
-    for topic in ["attention", "outcome", "status"] {
+    for topic in commentary.topics().iter().chain(&["status"]) {
         subscriber.set_subscribe(topic.as_bytes())?;
     }
     let link = Link::connect(&context, endpoints)?;
     // Once a status has come, the subscription holds and no prediction can be missed.
     subscriber.recv_msg(0).context("the daemon published no status")?;
 
-    let mut score = Score::default();
     let start = Instant::now();
     for (due_s, input) in rig {
         if due_s >= duration_s || stop.load(Relaxed) {
@@ -95,56 +150,30 @@ fn play(rig: Rig, endpoints: &Sockets, duration_s: f64, stop: &AtomicBool) -> Re
         }
         sleep_until(start, due_s);
         link.send_input(input)?;
-        print_outcomes(&subscriber, &mut score, 0)?;
+        print_remarks(&subscriber, &mut *commentary, 0)?;
     }
     link.control.ask(&Command::Finish)?;
-    print_outcomes(&subscriber, &mut score, LAST_OUTCOME_PATIENCE_MS)?;
-
-    let status = link.control.ask(&Command::Status)?;
-    say(format_args!(
-        "On simulated play: {} predictions, {} of {} turns right, {} bits of information on gaze, {} µs median latency.",
-        status["predictions"]["published"],
-        score.right,
-        score.turns,
-        figure(&status["bits"], 2),
-        figure(&status["latency_us"]["p50"], 0),
-    ))
+    print_remarks(&subscriber, &mut *commentary, LAST_OUTCOME_PATIENCE_MS)?;
+    say(commentary.summary(&link.control.ask(&Command::Status)?))
 }
 
-fn figure(value: &serde_json::Value, decimals: usize) -> String {
-    match value.as_f64() {
+fn figure(value: Option<f64>, decimals: usize) -> String {
+    match value {
         Some(number) => format!("{number:.decimals$}"),
         None => "no".into(),
     }
 }
 
-/// Prints a line for each outcome, until none has come for `patience_ms`.
-fn print_outcomes(subscriber: &zmq::Socket, score: &mut Score, patience_ms: i64) -> Result<()> {
+/// Comments on what the daemon publishes, until nothing has come for `patience_ms`.
+fn print_remarks(subscriber: &zmq::Socket, commentary: &mut dyn Commentary, patience_ms: i64) -> Result<()> {
     while subscriber.poll(zmq::POLLIN, patience_ms).unwrap_or(0) > 0 {
         let bytes = subscriber.recv_bytes(0)?;
         let (topic, body) = wire::split(&bytes, None).map_err(anyhow::Error::msg)?;
         if let Some(output) = Output::decode(topic, body)?
-            && let Some(verdict) = score.take(&output)
+            && let Some(line) = commentary.remark(&output)
         {
-            say(outcome_line(&verdict))?;
+            say(line)?;
         }
     }
     Ok(())
-}
-
-fn outcome_line(verdict: &Verdict) -> String {
-    let t_s = verdict.t.0;
-    // These are made strings first, so that they are padded.
-    let junction = verdict.junction.to_string();
-    let predicted = verdict.predicted.to_string();
-    let went = verdict.went.map_or("nowhere".into(), |direction| direction.to_string());
-    let percent = 100.0 * verdict.probability;
-    let x_px = verdict.peak_px.0;
-    let y_px = verdict.peak_px.1;
-    let bits = verdict.bits.map_or("no gaze".into(), |bits| format!("{bits:+.1} bits"));
-    let latency_us = verdict.latency_us;
-    format!(
-        "{t_s:6.1} s  junction {junction:8}  predicted {predicted:5} ({percent:3.0}%), went {went:7}  \
-         gaze near ({x_px:4.0}, {y_px:3.0}) px, {bits:9}  {latency_us:4.0} µs"
-    )
 }
