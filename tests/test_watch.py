@@ -287,7 +287,7 @@ def test_the_page_follows_any_task_and_never_shows_an_old_outlook(serve, page, b
         until(lambda: re.fullmatch(rf"{large_id} [1-9]\d*% constructor \d+% lurking 0%", browser.text("#chances")))
         until(lambda: browser.run(SCREEN_COLOUR, 700, 100) == [122, 162, 255])
         browser.click("#horizons [data-s='0.7']")
-        until(lambda: browser.text("#horizon") == "in 0.7 s")
+        until(lambda: browser.text("#horizon").endswith("in 0.7 s"))
         assert [browser.text(part) for part in ("#maps", "#right", "#targets", "#simulated")] == [""] * 4
     until(lambda: browser.text("#chances") == browser.text("#attended") == "no current outlook")
     floor = [7, 9, 16]
@@ -320,14 +320,15 @@ def test_the_prey_demo_is_simulated_and_its_recording_shows_each_frame_with_its_
     views = [viewer.view("t=0")]
     while (next_s := views[-1]["source"]["next"]) is not None:
         views.append(viewer.view(f"t={next_s}"))
-    views = [view for view in views if view["objects"]]
-    assert len(views) > 3
+    # A scene has no outlook before play, after it, or while the rig is held up.
+    views = [view for view in views if view["outlook"]]
     assert [view["outlook"]["frame_seq"] for view in views] == [view["objects"]["seq"] for view in views]
+    assert len({view["outlook"]["seq"] for view in views}) > 3
 
     view = views[len(views) // 2]
     assert (view["size_px"], view["px_per_deg"]) == ([1920, 1080], [40, 40])
     browser.open(f"{viewer.url}?t={view['source']['t']}")
-    until(lambda: browser.text("#horizon") == "in 0.25 s")
+    until(lambda: browser.text("#horizon").endswith("in 0.25 s"))
     assert "SIMULATED" in browser.text("#simulated")
     for selector, published in (
         ("#chances", view["outlook"]["ahead"][1]["objects"]),

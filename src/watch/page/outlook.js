@@ -36,11 +36,10 @@ function chanceRows(objects, ahead) {
   return objects.map(({ id }) => [id, chances.get(id) ?? 0]);
 }
 
-function nowRows({ now, gaze_ok, stale }) {
+function nowRows({ now, gaze_ok }) {
   const object = now.object === now.kind ? now.object : `${now.object} (${now.kind})`;
   const lookedAt = !now.at_px ? ["no gaze", "warn"] : now.object === null ? ["no object"] : [object];
-  const basis = stale ? ["stale", "warn"] : gaze_ok ? ["uses recent gaze"] : ["has no recent gaze", "warn"];
-  return [["looked at now", ...lookedAt], ["outlook", ...basis]];
+  return [["looked at now", ...lookedAt], ["recent gaze", ...(gaze_ok ? ["used"] : ["none", "warn"])]];
 }
 
 function showKinds(objects) {
@@ -57,7 +56,8 @@ function showKinds(objects) {
 /** `ahead` is the outlook at the chosen horizon, if there is a current one. */
 export function showOutlook({ outlook, objects: frame }, ahead) {
   const otherwise = ahead ? "no object" : "no current outlook";
-  setText("horizon", ahead ? `in ${ahead.s} s` : "");
+  setText("horizon", ahead ? `${outlook.stale ? "stale, " : ""}in ${ahead.s} s` : "");
+  $("horizon").className = outlook?.stale ? "warn" : "";
   bars("chances", ahead ? chanceRows(frame?.objects, ahead) : [], otherwise);
   bars("attended", ahead ? greatest(Object.entries(outlook.belief)) : [], otherwise);
   facts("now", ahead ? nowRows(outlook) : []);

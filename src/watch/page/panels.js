@@ -48,7 +48,7 @@ function showScore({ recent, status }) {
 function showLatency({ status, attention, outlook }, ofOutlooks) {
   const junctions = { ...status?.predictions, latency_us: status?.latency_us };
   const { published = 0, stale = 0, latency_us } = (ofOutlooks ? status?.outlooks : junctions) ?? {};
-  setText("timed", ofOutlooks ? "outlooks, in the daemon" : "inside the daemon");
+  setText("timed", ofOutlooks ? "of outlooks" : "inside the daemon");
   for (const key of ["p50", "p99"]) setText(key, duration(latency_us?.[key]));
   facts("latency", [
     ["newest", duration((ofOutlooks ? outlook : attention)?.latency_us)],

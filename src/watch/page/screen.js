@@ -39,24 +39,30 @@ function drawObject(pen, object, isLookedAt, dot) {
   pen.setLineDash([]);
 }
 
-/** Above each object, in order of importance. One that would cover another is left out. */
-function drawLabels(pen, objects, chances, lookedAt, [width], dot) {
+/** In order of importance, above each object or else below it. One that has room at neither is left out. */
+function drawLabels(pen, objects, chances, lookedAt, [width, height], dot) {
   const importance = ({ id }) => (id === lookedAt ? 2 : (chances.get(id) ?? 0));
   const wanted = objects.length > MOST_LABELS ? objects.filter(importance) : objects;
-  const height = 1.2 * TEXT_DOTS * dot;
-  const placed = [];
-  Object.assign(pen, { textAlign: "center", strokeStyle: FLOOR, lineWidth: 3 * dot, fillStyle: "#e6eaf2" });
-  for (const object of wanted.toSorted((a, b) => importance(b) - importance(a)).slice(0, MOST_LABELS)) {
-    const text = shortened(object.id) + (chances.has(object.id) ? ` ${percent(chances.get(object.id))}` : "");
-    const half = pen.measureText(text).width / 2 + 2 * dot;
-    const x = Math.max(half, Math.min(object.x, width - half));
-    const clearance = radiusOf(object, dot) + 9 * dot;
-    const hasRoomAbove = object.y - clearance > height;
-    const y = hasRoomAbove ? object.y - clearance : object.y + clearance + 0.7 * height;
-    if (placed.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < height)) continue;
-    placed.push({ x, y, half });
-    pen.strokeText(text, x, y);
-    pen.fillText(text, x, y);
+  const labelled = wanted.toSorted((a, b) => importance(b) - importance(a)).slice(0, MOST_LABELS);
+  // Boxes, by their centres and half sizes. A large object has room for its neighbours' labels.
+  const taken = labelled.map((object) => {
+    const half = Math.min(radiusOf(object, dot), MARK_DOTS * dot);
+    return { x: object.x, y: object.y, across: half, down: half };
+  });
+  const meet = (a, b) => Math.abs(a.x - b.x) < a.across + b.across && Math.abs(a.y - b.y) < a.down + b.down;
+  const hasRoom = (box) => box.y > box.down && box.y < height - box.down && !taken.some((other) => meet(box, other));
+  Object.assign(pen, { textAlign: "center", textBaseline: "middle", strokeStyle: FLOOR, lineWidth: 3 * dot, fillStyle: "#e6eaf2" });
+  for (const object of labelled) {
+    const text = shortened(object.id) + (chances.has(object.id) ? `: ${percent(chances.get(object.id))}` : "");
+    const across = pen.measureText(text).width / 2 + 2 * dot;
+    const down = 0.6 * TEXT_DOTS * dot;
+    const x = Math.max(across, Math.min(object.x, width - across));
+    const clearance = radiusOf(object, dot) + 7 * dot + down;
+    const box = [-clearance, clearance].map((offset) => ({ x, y: object.y + offset, across, down })).find(hasRoom);
+    if (!box) continue;
+    taken.push(box);
+    pen.strokeText(text, box.x, box.y);
+    pen.fillText(text, box.x, box.y);
   }
 }
 
