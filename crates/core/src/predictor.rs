@@ -340,9 +340,7 @@ impl Predictor {
     }
 
     /// From now on keeps frames as examples for training, at least `spacing_s` apart, and makes no outlook.
-    /// `model` stands in where the settings have none.
-    pub fn start_examples(&mut self, model: Arc<outlook::Model>, spacing_s: f64) {
-        self.settings.outlook_model.get_or_insert(model);
+    pub fn start_examples(&mut self, spacing_s: f64) {
         self.study.examples = Some(Examples::new(spacing_s));
     }
 

@@ -11,6 +11,8 @@
 //! Sums are taken in one fixed order, with no fused multiply-add, so the width of the processor's vectors
 //! changes no bit of the result.
 
+use pulp::{Arch, Simd, WithSimd};
+
 /// The most inputs that a layer has.
 const MOST_INPUTS: usize = 256;
 /// A dot product is summed in this many independent parts. Every layer's width is a multiple of it.
@@ -38,38 +40,61 @@ impl<const WIDTH: usize> Dense<WIDTH> {
     }
 
     pub fn forward(&self, x: &[f32]) -> [f32; WIDTH] {
-        let active = Active::among(x);
-        // This runs the closure with the widest vector instructions that the processor has.
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                let mut y = self.rows[x.len()].0;
-                for i in active.indices() {
-                    add_scaled(&mut y, x[i], &self.rows[i].0);
-                }
-                y
-            },
-        )
+        Arch::new().dispatch(Forward { layer: self, x })
     }
 
     /// Adds to `gradient`, and to `dx` unless that is empty. `dx` and `dy` are ∂L/∂x and ∂L/∂y.
     pub fn backward(&self, gradient: &mut Self, x: &[f32], dy: &[f32; WIDTH], dx: &mut [f32]) {
+        Arch::new().dispatch(Backward { layer: self, gradient, x, dy, dx });
+    }
+}
+
+// `dispatch` runs these two with the widest vector instructions that the processor has. That holds only for code
+// that is inlined into them.
+
+struct Forward<'a, const WIDTH: usize> {
+    layer: &'a Dense<WIDTH>,
+    x: &'a [f32],
+}
+
+impl<const WIDTH: usize> WithSimd for Forward<'_, WIDTH> {
+    type Output = [f32; WIDTH];
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> [f32; WIDTH] {
+        let Self { layer, x } = self;
+        let mut y = layer.rows[x.len()].0;
+        for i in Active::among(x).indices() {
+            add_row(simd, &mut y, x[i], &layer.rows[i].0);
+        }
+        y
+    }
+}
+
+struct Backward<'a, const WIDTH: usize> {
+    layer: &'a Dense<WIDTH>,
+    gradient: &'a mut Dense<WIDTH>,
+    x: &'a [f32],
+    dy: &'a [f32; WIDTH],
+    dx: &'a mut [f32],
+}
+
+impl<const WIDTH: usize> WithSimd for Backward<'_, WIDTH> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { layer, gradient, x, dy: &dy, dx } = self;
         let active = Active::among(x);
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                let dy = *dy;
-                add_scaled(&mut gradient.rows[x.len()].0, 1.0, &dy);
-                for i in active.indices() {
-                    add_scaled(&mut gradient.rows[i].0, x[i], &dy);
-                }
-                if !dx.is_empty() {
-                    for i in active.indices() {
-                        dx[i] += dot(&self.rows[i].0, &dy);
-                    }
-                }
-            },
-        );
+        add_row(simd, &mut gradient.rows[x.len()].0, 1.0, &dy);
+        for i in active.indices() {
+            add_row(simd, &mut gradient.rows[i].0, x[i], &dy);
+        }
+        if !dx.is_empty() {
+            for i in active.indices() {
+                dx[i] += dot(simd, &layer.rows[i].0, &dy);
+            }
+        }
     }
 }
 
@@ -82,12 +107,13 @@ struct Active {
 impl Active {
     #[inline(always)]
     fn among(x: &[f32]) -> Self {
-        let mut active = Self { indices: [0; MOST_INPUTS], count: 0 };
-        for (index, &value) in x.iter().enumerate() {
-            active.indices[active.count % MOST_INPUTS] = index as u8;
-            active.count += usize::from(value != 0.0);
+        let mut indices = [0; MOST_INPUTS];
+        let mut count = 0;
+        for (index, value) in x.iter().enumerate() {
+            indices[count % MOST_INPUTS] = index as u8;
+            count += usize::from(value.to_bits() != 0);
         }
-        active
+        Self { indices, count }
     }
 
     #[inline(always)]
@@ -103,11 +129,27 @@ pub fn add_scaled<const WIDTH: usize>(sum: &mut [f32; WIDTH], factor: f32, row: 
     }
 }
 
+/// [`add_scaled`], a vector at a time.
 #[inline(always)]
-fn dot<const WIDTH: usize>(a: &[f32; WIDTH], b: &[f32; WIDTH]) -> f32 {
+fn add_row<S: Simd, const WIDTH: usize>(simd: S, sum: &mut [f32; WIDTH], factor: f32, row: &[f32; WIDTH]) {
+    let factor = simd.splat_f32s(factor);
+    let (sums, _) = S::as_mut_simd_f32s(sum);
+    let (values, _) = S::as_simd_f32s(row);
+    for (sum, &value) in sums.iter_mut().zip(values) {
+        *sum = simd.add_f32s(*sum, simd.mul_f32s(factor, value));
+    }
+}
+
+#[inline(always)]
+fn dot<S: Simd, const WIDTH: usize>(simd: S, a: &[f32; WIDTH], b: &[f32; WIDTH]) -> f32 {
     let mut parts = [0.0; LANES];
     for (a, b) in a.as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
-        parts = std::array::from_fn(|lane| parts[lane] + a[lane] * b[lane]);
+        let (sums, _) = S::as_mut_simd_f32s(&mut parts);
+        let (a, _) = S::as_simd_f32s(a);
+        let (b, _) = S::as_simd_f32s(b);
+        for (index, sum) in sums.iter_mut().enumerate() {
+            *sum = simd.add_f32s(*sum, simd.mul_f32s(a[index], b[index]));
+        }
     }
     let halves: [f32; 8] = std::array::from_fn(|lane| parts[lane] + parts[lane + 8]);
     let quarters: [f32; 4] = std::array::from_fn(|lane| halves[lane] + halves[lane + 4]);

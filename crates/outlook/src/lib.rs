@@ -11,7 +11,7 @@
 //! | `mixture.rs` | **the forecast's equations**, from the network's outputs to a distribution of gaze |
 //! | `tuning.rs`, `lessons.rs` | how it corrects itself from its own errors, as it runs |
 //! | `forecast.rs` | the result, in pixels |
-//! | `model.rs`, `examples.rs`, `training.rs` | the model's file, and how it is fitted |
+//! | `model.rs`, `examples.rs`, `view.rs`, `training.rs` | the model's file, and how it is fitted |
 //! | `scoring/` | how a forecast is scored, and its simple rivals |
 //! | `stored.rs` | the watcher as recordings keep it |
 
@@ -35,6 +35,7 @@ mod tests;
 mod tracks;
 mod training;
 mod tuning;
+mod view;
 mod watcher;
 
 pub use degrees::Display;

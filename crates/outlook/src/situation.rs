@@ -11,6 +11,7 @@
 use crate::degrees::Degrees;
 use crate::eye::{Eye, LAGS_S};
 use crate::habits::{KindHabits, PlayerHabits};
+use crate::view::View;
 
 pub const GAZE_INPUTS: usize = 2 * LAGS_S.len() + 38;
 pub const OBJECT_INPUTS: usize = 37;
@@ -83,23 +84,29 @@ impl Situation {
         }
     }
 
-    /// The same situation on a screen that has been mirrored, turned or scaled by the linear map `map`.
-    pub fn transform(&mut self, map: impl Fn(Degrees) -> Degrees) {
-        let apply = |vectors: &mut [Degrees]| vectors.iter_mut().for_each(|vector| *vector = map(*vector));
-        self.size = map(self.size).abs();
+    /// The same situation, seen another way.
+    pub fn disguise(&mut self, view: View) {
+        let map_all = |offsets: &mut [Degrees]| offsets.iter_mut().for_each(|offset| *offset = view.offset(*offset));
+        self.size = view.offset(self.size).abs();
+        self.trial_age_s *= view.ageing;
         if let Some(eye) = &mut self.eye {
-            eye.at = map(eye.at);
-            eye.pursuit = map(eye.pursuit);
-            apply(&mut eye.path);
-            apply(&mut eye.jumped_from);
+            eye.at = view.place(eye.at);
+            eye.pursuit = view.offset(eye.pursuit);
+            map_all(&mut eye.path);
+            map_all(&mut eye.jumped_from);
         }
-        apply(&mut self.player.centres);
-        self.player.spread = map(self.player.spread).abs();
-        self.player.jump_size = map(self.player.jump_size).abs();
+        if self.player.lessons > 0.0 {
+            self.player.centres = self.player.centres.map(|centre| view.place(centre));
+        }
+        self.player.spread = view.offset(self.player.spread).abs();
+        self.player.jump_size = view.offset(self.player.jump_size).abs();
+        self.player.unsteadiness_deg *= view.zoom;
         for object in &mut self.objects {
-            object.at = map(object.at);
-            object.habits.weighted_offset = map(object.habits.weighted_offset);
-            apply(&mut object.velocities);
+            object.at = view.place(object.at);
+            object.radius_deg *= view.zoom;
+            object.age_s *= view.ageing;
+            object.habits.weighted_offset = view.offset(object.habits.weighted_offset);
+            map_all(&mut object.velocities);
         }
     }
 

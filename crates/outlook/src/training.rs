@@ -7,7 +7,7 @@
 //! Each example is drawn at random and scored at three random horizons: one short, one middling and one long.
 //!
 //! So that one network serves tasks that it has never met, an example is often *disguised*: its kinds become
-//! unknown, and its screen is mirrored, turned and scaled at random. Now and then it also loses its habits, the
+//! unknown, and its screen is mirrored, turned and scaled at random ([`View`]). Now and then it also loses its habits, the
 //! filter's belief or its objects, so that the forecast holds up without them and an ablation is fair.
 //!
 //! The same examples, plan and seed give the same model, on any number of cores.
@@ -16,9 +16,9 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use rayon::prelude::*;
 
-use crate::degrees::Degrees;
 use crate::mixture::Mixture;
 use crate::network::Network;
+use crate::view::View;
 use crate::{Ablation, Examples, KnownKind, Model};
 
 const HORIZON_RANGES_S: [[f64; 2]; 3] = [[0.01, 0.16], [0.12, 0.4], [0.3, 1.0]];
@@ -32,8 +32,6 @@ const WARM_UP_STEPS: f32 = 200.0;
 const WEIGHT_DECAY: f32 = 0.05;
 const BETA_1: f32 = 0.9;
 const BETA_2: f32 = 0.99;
-/// A disguised screen is scaled by up to e to this power, either way.
-const MOST_LOG_ZOOM: f32 = 0.25;
 const REPORTS: usize = 20;
 
 /// The play of one task.
@@ -175,8 +173,8 @@ impl Shard {
             object.known_kind = stretch.known_kinds[object.kind];
         }
         let is_disguised = rng.random_bool(stretch.disguised);
-        let view = if is_disguised { View::random(rng) } else { View::AS_SHOWN };
-        situation.transform(|vector| view.map(vector));
+        let view = if is_disguised { View::disguised(rng) } else { View::nudged(rng) };
+        situation.disguise(view);
         let without = Ablation {
             objects: rng.random_bool(0.04),
             known_kinds: is_disguised,
@@ -191,7 +189,7 @@ impl Shard {
             let Some(truth) = stretch.examples.draw_truth(example, range_s, rng) else { continue };
             let decoded = network.decode(&encoded, truth.horizon_s);
             let mixture = Mixture::new(&situation, &decoded.outputs, truth.horizon_s);
-            let (mut loss, mut slopes) = mixture.gaze_loss(view.map(truth.gaze));
+            let (mut loss, mut slopes) = mixture.gaze_loss(view.place(truth.gaze));
             if let Some(looked_at) = truth.looked_at.filter(|_| !without.objects) {
                 loss += mixture.look_loss(looked_at, LOOK_WEIGHT, &mut slopes);
             }
@@ -214,31 +212,6 @@ impl Shard {
             }
             start += row.len();
         });
-    }
-}
-
-/// A screen that is mirrored, turned and scaled.
-#[derive(Clone, Copy)]
-struct View {
-    /// Negative to mirror.
-    scale: Degrees,
-    swaps_axes: bool,
-}
-
-impl View {
-    const AS_SHOWN: Self = Self { scale: Degrees::new(1.0, 1.0), swaps_axes: false };
-
-    fn random(rng: &mut Pcg64) -> Self {
-        let zoom = rng.random_range(-MOST_LOG_ZOOM..MOST_LOG_ZOOM).exp();
-        let mut signed_zoom = || if rng.random() { zoom } else { -zoom };
-        // Eyes move across more than up and down, so most views keep the axes.
-        Self { scale: Degrees::new(signed_zoom(), signed_zoom()), swaps_axes: rng.random_bool(0.3) }
-    }
-
-    fn map(self, vector: Degrees) -> Degrees {
-        let x = vector.x * self.scale.x;
-        let y = vector.y * self.scale.y;
-        if self.swaps_axes { Degrees::new(y, x) } else { Degrees::new(x, y) }
     }
 }
 

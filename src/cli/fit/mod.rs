@@ -7,6 +7,7 @@ mod task_report;
 
 use std::path::PathBuf;
 
+use analysis::outlooks::is_of_objects;
 use anyhow::{Context, Result, ensure};
 use files::asc;
 use filter::fit::Fixed;
@@ -68,8 +69,10 @@ pub fn run(args: Args) -> Result<()> {
     play::run(&config, &files, &out, fixed, args.json)
 }
 
+/// Whether any file is of a task that is not Pac-Man.
 fn has_objects(paths: &[PathBuf]) -> Result<bool> {
-    Ok(paths.iter().any(|path| files::sitting::is_sitting(path)))
+    let by_file: Vec<bool> = paths.iter().map(|path| is_of_objects(path)).collect::<Result<_>>()?;
+    Ok(by_file.contains(&true))
 }
 
 /// It shows only on a terminal.

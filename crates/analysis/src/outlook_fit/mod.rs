@@ -10,10 +10,11 @@ mod worse_tracker;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use files::config::Config;
+use files::config::{Config, Outlooks, default_settings};
+use files::pipeline::Pipeline;
 use files::playback::{LogMaze, Playback, playback};
 use files::session::Step;
-use files::{outlook_model, sitting};
+use files::sitting;
 use outlook::{Examples, TrainingTask};
 use pacman::Phase;
 use predictor::{Input, ObjectsFrame};
@@ -86,7 +87,7 @@ impl Source {
         let mut passes = vec![as_played, worse];
 
         if self.props_share > 0.0 {
-            let display = self.config.apply(files::config::default_settings())?.display();
+            let display = self.config.apply(default_settings())?.display();
             let mut props = Props::new(gaze_path, display, seed);
             passes.push(self.play(path, 2.0 * SPACING_S, &mut |input| props.add_to(input))?);
         }
@@ -95,8 +96,9 @@ impl Source {
 
     /// Plays a file, with each input changed by `change`.
     fn play(&self, path: &Path, spacing_s: f64, change: &mut dyn FnMut(&mut Input)) -> Result<Examples> {
-        let Playback { mut pipeline, steps, follow_engine } = playback(&self.config, path, LogMaze::FirstThatFits)?;
-        pipeline.predictor.start_examples(outlook_model::shipped(), spacing_s);
+        let config = self.config.with_outlooks(Outlooks::Always);
+        let Playback { mut pipeline, steps, follow_engine } = playback(&config, path, LogMaze::FirstThatFits)?;
+        pipeline.predictor.start_examples(spacing_s);
         let mut empty_frames = sitting::is_gaze_alone(path).then(EmptyFrames::default);
         let mut is_left_out = false;
         for step in steps {
@@ -125,7 +127,7 @@ impl Source {
     }
 }
 
-fn give(pipeline: &mut files::pipeline::Pipeline, arrival: Arrival, input: Input) -> Result<()> {
+fn give(pipeline: &mut Pipeline, arrival: Arrival, input: Input) -> Result<()> {
     Step::Input(arrival, input).apply(pipeline, false, &mut |_| {})?;
     ensure!(pipeline.failure.is_none(), "{}", pipeline.failure.as_deref().unwrap_or_default());
     Ok(())

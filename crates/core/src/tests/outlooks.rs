@@ -14,7 +14,7 @@ use crate::output::Outlook;
 static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
     let mut run = Run::new();
     run.predictor = Predictor::new(chase::settings(), None).unwrap();
-    run.predictor.start_examples(untrained(), 0.1);
+    run.predictor.start_examples(0.1);
     let examples = run.play(&chase::play(10.0, 100.0)).predictor.take_examples().unwrap();
     let task = TrainingTask { examples: vec![examples], weight: 1.0, disguised: 0.5 };
     Arc::new(outlook::train(&[task], None, Plan { steps: 5, rate: 0.05, seed: 1 }, &mut |_, _| {}))
