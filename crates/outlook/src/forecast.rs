@@ -70,14 +70,15 @@ impl Ahead {
         let kept: Vec<Component> =
             mixture.components.iter().copied().filter(|one| one.weight >= LEAST_WEIGHT).collect();
         let total = mixture.uniform.max(LEAST_UNIFORM) + kept.iter().map(|one| one.weight).sum::<f32>();
+        let widening = widening(s);
         let in_pixels = |component: &Component| {
             let Pixel(x, y) = display.pixel(component.mean + drift);
             Gaussian {
                 weight: component.weight / total,
                 x: x as f32,
                 y: y as f32,
-                sd_x: component.sd.x * display.px_per_deg[0] as f32,
-                sd_y: component.sd.y * display.px_per_deg[1] as f32,
+                sd_x: widening * component.sd.x * display.px_per_deg[0] as f32,
+                sd_y: widening * component.sd.y * display.px_per_deg[1] as f32,
             }
         };
         let gaussians: Vec<Gaussian> = kept.iter().map(in_pixels).collect();
@@ -97,6 +98,15 @@ impl Ahead {
         }
         Self { s, mixture: gaussians, anywhere, peak_px, objects: listed(by_object), kinds: listed(by_kind) }
     }
+}
+
+/// What each σ is multiplied by: 1 up to a horizon of 0.1 s, rising to 1.08 from 0.25 s on.
+///
+/// A network is a little too sure of itself on clips and levels that it has not seen, and the more so the farther it
+/// looks ahead. Without this, its 80% region holds about 77% of such gaze.
+fn widening(horizon_s: f64) -> f32 {
+    let share = ((horizon_s - 0.1) / 0.15).clamp(0.0, 1.0);
+    1.0 + 0.08 * share as f32
 }
 
 /// The chances that are worth listing, greatest first.

@@ -30,7 +30,8 @@
 //! P(gaze is on k) = exp(lₖ) / Σ exp(l)
 //! ```
 //!
-//! Training maximises the logarithms of both. [Tuning](crate::tuning) then adds to a, b and l as it runs.
+//! Training maximises the logarithms of both. [Tuning](crate::tuning) then adds to a, b and l as it runs, and
+//! `forecast.rs` widens each σ by up to 8% before it is published.
 //!
 //! # Assumptions and approximations
 //!

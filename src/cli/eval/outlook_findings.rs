@@ -24,9 +24,11 @@ pub struct Findings {
     pub scores: Scores,
     /// By horizon.
     pub objects: Vec<ObjectFindings>,
-    /// Each group's value and scores.
-    pub split: Option<(Split, Vec<(Option<String>, Scores)>)>,
+    pub split: Option<(Split, Vec<Group>)>,
 }
+
+/// A value of `--by`, and the scores of the frames that have it.
+pub type Group = (Option<String>, Scores);
 
 pub struct FileFindings {
     pub path: PathBuf,

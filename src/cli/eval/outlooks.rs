@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use analysis::outlooks::{self, Plan, Played, Scores, Selection};
+use analysis::outlooks::{self, HorizonScores, Plan, Played, Scores, Selection};
 use analysis::{Split, TrialNames};
 use anyhow::{Result, bail, ensure};
 use files::output::Outputs;
@@ -11,7 +11,7 @@ use files::sitting::is_sitting;
 use rayon::prelude::*;
 
 use super::Args;
-use super::outlook_findings::{FileFindings, Findings, ObjectFindings};
+use super::outlook_findings::{FileFindings, Findings, Group, ObjectFindings};
 use crate::cli::say;
 
 /// More groups than this come from a tag that counts something, and names no condition.
@@ -55,6 +55,8 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(trials) = &trials {
         own_warnings.extend(check_trials(trials, &played)?);
     }
+    let scores = Scores::new(&played, Selection::All);
+    own_warnings.extend(scores.horizons.iter().filter_map(seldom_scored));
     let mut warnings = Vec::new();
     let mut files = Vec::new();
     for (path, file) in args.files.iter().zip(&played) {
@@ -71,7 +73,6 @@ pub fn run(args: Args) -> Result<()> {
         reliability: outlooks::reliability(&played, horizon),
         triggers: outlooks::triggers(&played, horizon),
     };
-    let scores = Scores::new(&played, Selection::All);
     let findings = Findings {
         files,
         model_file: config.outlook_model.clone(),
@@ -84,6 +85,20 @@ pub fn run(args: Args) -> Result<()> {
         html_file.write(findings.page().html())?;
     }
     if args.json { say(findings.json()) } else { say(findings.text()) }
+}
+
+/// A warning if the horizon's scores rest on a few forecasts, which are then unlikely to be typical.
+fn seldom_scored(horizon: &HorizonScores) -> Option<String> {
+    let scored = horizon.counts.scored;
+    let all = scored + horizon.counts.no_gaze;
+    if scored == 0 || 4 * scored >= all {
+        return None;
+    }
+    Some(format!(
+        "at {} s only {scored} of {all} outlooks have gaze to be scored on; either most gaze is lost or off the \
+         screen, or it is so slow that [outlook] horizons must be set to where its samples fall",
+        horizon.s
+    ))
 }
 
 /// Each recording brings its own.
@@ -129,7 +144,7 @@ fn check_trials(trials: &TrialNames, played: &[Played]) -> Result<Vec<String>> {
     Ok(problems)
 }
 
-fn score_groups(played: &[Played], split: &Split) -> Result<Vec<(Option<String>, Scores)>> {
+fn score_groups(played: &[Played], split: &Split) -> Result<Vec<Group>> {
     let values = Scores::group_values(played);
     let count = values.len();
     ensure!(count <= MOST_GROUPS, "--by {split} makes {count} groups; give the key of the condition, as tag.KEY");

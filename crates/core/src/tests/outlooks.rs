@@ -13,7 +13,7 @@ use crate::output::Outlook;
 /// Barely trained, but every input moves its outputs.
 static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
     let mut run = Run::new();
-    run.predictor = Predictor::new(chase::settings(), None).unwrap();
+    run.predictor = Predictor::new(Settings { outlook_model: Some(untrained()), ..chase::settings() }, None).unwrap();
     run.predictor.start_examples(0.1);
     let examples = run.play(&chase::play(10.0, 100.0)).predictor.take_examples().unwrap();
     let task = TrainingTask { examples: vec![examples], weight: 1.0, disguised: 0.5 };
