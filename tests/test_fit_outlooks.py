@@ -23,7 +23,14 @@ def write_sitting(folder, seed, seconds):
     gaze = places[((t - 0.3) / 0.6 + 1).astype(int)] - [150, 0] + rng.normal(0, 4, marker.shape)
     folder.mkdir(parents=True)
     pd.DataFrame({"t": t, "x": gaze[:, 0], "y": gaze[:, 1]}).to_csv(folder / "gaze.csv", index=False)
-    objects = {"t": t, "trial": (t // 20).astype(int), "id": "m", "kind": "marker", "x": marker[:, 0], "y": marker[:, 1]}
+    objects = {
+        "t": t,
+        "trial": (t // 20).astype(int),
+        "id": "m",
+        "kind": "marker",
+        "x": marker[:, 0],
+        "y": marker[:, 1],
+    }
     pd.DataFrame(objects).to_csv(folder / "objects.csv", index=False)
     return folder
 

@@ -97,7 +97,7 @@ def test_the_config_sets_the_screen_and_the_horizons(serve, tmp_path):
     described = daemon.ask("describe")
     assert (described["geometry"]["size_px"], described["geometry"]["px_per_deg"]) == ([800, 600], [20, 30])
     assert described["outlook"].pop("model")
-    assert described["outlook"] == {"horizons": [1, 0.05], "reach_deg": 2, "learn": False}
+    assert described["outlook"] == {"horizons": [1, 0.05], "reach_deg": 2, "learn": False, "pacman": True}
     assert len(msgpack.packb(described)) < 20_000, "it should not hold the model's weights"
     [outlook] = outlooks(Rig(daemon, TOPICS).play([("objects", objects(0, []))]))
     assert [ahead["s"] for ahead in outlook["ahead"]] == [1, 0.05]

@@ -181,6 +181,7 @@ impl Daemon {
                 "horizons": settings.outlook.horizons,
                 "reach_deg": settings.outlook.reach_deg,
                 "learn": settings.outlook.learn,
+                "pacman": settings.outlook.pacman,
                 "model": outlook_model,
             },
             "config": {

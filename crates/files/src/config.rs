@@ -204,6 +204,7 @@ impl Config {
             Outlooks::Never => None,
         };
         settings.outlook = self.overlay("outlook", self.outlook.clone(), settings.outlook)?;
+        settings.outlook.pacman |= self.outlooks == Outlooks::Always;
         settings.seed = self.seed.unwrap_or(settings.seed);
         settings.screen = self.overlay("screen", self.screen, settings.screen)?;
         settings.gaze = self.overlay("gaze", self.gaze, settings.gaze)?;

@@ -34,11 +34,13 @@ pub struct OutlookSettings {
     pub reach_deg: f64,
     /// Whether it learns the player and the kinds as it runs.
     pub learn: bool,
+    /// Whether Pac-Man's frames get outlooks, as any other task's always do.
+    pub pacman: bool,
 }
 
 impl Default for OutlookSettings {
     fn default() -> Self {
-        Self { horizons: vec![0.1, 0.25, 0.5], reach_deg: 2.0, learn: true }
+        Self { horizons: vec![0.1, 0.25, 0.5], reach_deg: 2.0, learn: true, pacman: true }
     }
 }
 

@@ -87,7 +87,7 @@ impl Outlooks {
 
     pub fn take_frame(&mut self, frame: &Frame, maze: &Maze, continuity: Continuity, from: Sources, sink: Sink) {
         self.last = None;
-        if from.settings.outlook_model.is_none() {
+        if from.settings.outlook_model.is_none() || !from.settings.outlook.pacman {
             self.last_t = Some(frame.t);
             return;
         }
