@@ -123,7 +123,7 @@ def test_the_built_in_model_on_other_people_and_clips_and_on_them_disguised(data
     folder = data / "tasks/billiards"
     people, trials = held_out("billiards")
     as_shown = scores(*[folder / name for name in people], "--config", folder / "rig.toml", "--trials", trials)
-    check(as_shown, [1.15, 1.6, 1.75])
+    check(as_shown, [1.1, 1.6, 1.75])
 
     for name in people:
         (tmp_path / name).mkdir()

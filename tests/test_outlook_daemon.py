@@ -90,6 +90,16 @@ def test_every_frame_gets_an_outlook_and_is_counted(serve):
     assert (status["predictions"]["published"], status["latency_us"]["p50"]) == (0, None)
 
 
+def test_pacman_can_do_without_outlooks_and_still_have_them_made_later(serve, tmp_path):
+    (tmp_path / "rig.toml").write_text("[outlook]\npacman = false\n")
+    daemon = serve("--config", tmp_path / "rig.toml", "--record", tmp_path / "run.mcap")
+    rig = Rig(daemon, TOPICS).play(approach())
+    assert outlooks(rig) == []
+    assert "attention" in [topic for topic, _ in rig.heard]
+    stop(daemon)
+    assert len(run("replay", tmp_path / "run.mcap", "--topics", "outlook").splitlines()) == 4
+
+
 def test_the_config_sets_the_screen_and_the_horizons(serve, tmp_path):
     config = "[screen]\nsize_px = [800, 600]\npx_per_deg = [20, 30]\n[outlook]\nhorizons = [1, 0.05]\nlearn = false\n"
     (tmp_path / "rig.toml").write_text(config)
