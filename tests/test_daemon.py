@@ -237,7 +237,9 @@ def test_a_failing_engine_gives_way_and_the_recording_still_verifies(serve, tmp_
     assert status["engine"] == "tract" and "the ort engine failed" in status["engine_error"]
     stop(daemon)
     # Three predictions, their outcomes, and an outlook for each of the twelve frames.
-    assert "verified: 18 messages" in run("replay", "--verify", tmp_path / "run.mcap")
+    assert "6 messages are identical, bit for bit, and so are 12 outlooks" in run(
+        "replay", "--verify", tmp_path / "run.mcap"
+    )
 
 
 CORRIDOR = ["#" * 28] * 15 + ["##" + "." * 24 + "##"] + ["#" * 28] * 16
@@ -259,7 +261,9 @@ def test_a_maze_with_no_junction_is_recorded_and_has_no_predictions(serve, tmp_p
     stop(daemon)
     assert len(records(tmp_path / "run.mcap", "frame")) == 24
     assert len(records(tmp_path / "run.mcap", "outlook")) == 24
-    assert "verified: 24 messages" in run("replay", "--verify", tmp_path / "run.mcap")
+    assert ": 0 messages are identical, bit for bit, and so are 24 outlooks" in run(
+        "replay", "--verify", tmp_path / "run.mcap"
+    )
 
 
 def test_the_demo_and_the_bench_end_in_a_maze_with_no_junction(tmp_path):

@@ -169,8 +169,10 @@ def test_peers_beyond_the_limit_on_open_files_are_turned_away(serve, tmp_path, t
     for peer in crowd:
         peer.close()
     if crowded == "control":
-        daemon.control = daemon.connect(zmq.REQ, "control", immediate=True)
+        # Only for the ping: an immediate socket may drop an unread reply when its peer leaves, as after `shutdown`.
+        first, daemon.control = daemon.control, daemon.connect(zmq.REQ, "control", immediate=True)
         assert daemon.ask("ping")["ok"]
+        daemon.control = first
     else:
         assert daemon.publisher("gaze") if crowded == "gaze" else daemon.subscriber()
     until(lambda: "too many peers" in daemon.log.read_text())

@@ -96,7 +96,8 @@ def test_what_cannot_be_fitted_is_refused_with_its_cause(task, tmp_path):
 
 def test_eval_warns_when_gaze_seldom_falls_at_a_horizon(tmp_path):
     sitting = write_sitting(tmp_path / "slow", 1, 30)
-    pd.read_csv(sitting / "gaze.csv")[::16].to_csv(sitting / "gaze.csv", index=False)
+    gaze = pd.read_csv(sitting / "gaze.csv")[::9]
+    gaze.assign(t=gaze.t + 0.0125).to_csv(sitting / "gaze.csv", index=False)
     (tmp_path / "rig.toml").write_text(CONFIG)
     report = json.loads(run("eval", "--json", "--no-ablations", sitting, "--config", tmp_path / "rig.toml"))
     assert any("outlooks have gaze to be scored on" in warning for warning in report["warnings"])

@@ -46,7 +46,6 @@ def test_the_first_of_each_is_kept():
 def test_fitted_parameters_are_served_and_scored_whole(serve, fitted, tmp_path):
     tables = tomllib.loads(fitted.read_text())
     _, rivals = tables.pop("format"), tables.pop("rivals")
-    tables.pop("model_sha256", None)
     served = serve("--parameters", fitted).ask("describe")["config"]["parameters"]
     assert tables.pop("model_sha256", None) == served.get("model_sha256")
     assert tables and {name: {key: served[name][key] for key in table} for name, table in tables.items()} == tables

@@ -94,8 +94,8 @@ def test_pacman_can_do_without_outlooks_and_still_have_them_made_later(serve, tm
     (tmp_path / "rig.toml").write_text("[outlook]\npacman = false\n")
     daemon = serve("--config", tmp_path / "rig.toml", "--record", tmp_path / "run.mcap")
     rig = Rig(daemon, TOPICS).play(approach())
+    assert rig.next("attention")
     assert outlooks(rig) == []
-    assert "attention" in [topic for topic, _ in rig.heard]
     stop(daemon)
     assert len(run("replay", tmp_path / "run.mcap", "--topics", "outlook").splitlines()) == 4
 

@@ -31,7 +31,7 @@ const LOG_QUEUE_LINES: usize = 1024;
 /// What a flag that must be positive may be.
 const POSITIVE: RangeInclusive<f64> = 1e-3..=1e9;
 
-/// Predicts, before each Pac-Man junction, where the player will look and turn
+/// Forecasts where a player will look, on every frame of any task, and which way they will turn in Pac-Man
 #[derive(Parser)]
 #[command(name = "gazecast", version)]
 enum Command {

@@ -245,7 +245,7 @@ mod tests {
     use std::io::Write;
 
     use files::recording::Reader;
-    use predictor::Predictor;
+    use predictor::{Predictor, Settings};
 
     use super::*;
 
@@ -270,7 +270,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let model = Arc::new(Model::shipped());
         let path = folder.path().join("a.mcap");
-        let state = Predictor::new(files::config::default_settings(), None).unwrap();
+        // With no outlook model the saved states are small, so a test can cut them at every byte.
+        let settings = Settings { outlook_model: None, ..files::config::default_settings() };
+        let state = Predictor::new(settings, None).unwrap();
         let mut recorder = Recorder::start(path.clone(), model, BTreeMap::new(), Arrival(0), state.snapshot()).unwrap();
         let fall_behind = |recorder: &mut Recorder| {
             recorder.shared.queued_bytes.fetch_add(QUEUE_BYTES, Relaxed);
