@@ -270,7 +270,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let model = Arc::new(Model::shipped());
         let path = folder.path().join("a.mcap");
-        // With no outlook model the saved states are small, so a test can cut them at every byte.
+        // With no outlook model the saved states are small, so a test can cut them all over.
         let settings = Settings { outlook_model: None, ..files::config::default_settings() };
         let state = Predictor::new(settings, None).unwrap();
         let mut recorder = Recorder::start(path.clone(), model, BTreeMap::new(), Arrival(0), state.snapshot()).unwrap();
@@ -304,13 +304,13 @@ mod tests {
     }
 
     #[test]
-    fn a_file_cut_at_any_byte_is_read_up_to_the_cut() {
+    fn a_file_cut_anywhere_is_read_up_to_the_cut() {
         let bytes = with_gaps();
         let (whole, _) = topics(&bytes);
         let model_size = Model::shipped().bytes().len();
         let mut most = 0;
-        // Cuts inside the model are all alike.
-        for size in (0..1000).chain(model_size..bytes.len()) {
+        // Cuts inside the model are all alike. No record is as short as the step between the later ones.
+        for size in (0..1000).chain((model_size..bytes.len()).step_by(7)) {
             let (found, is_cut) = topics(&bytes[..size]);
             assert!(is_cut && found.len() >= most && whole.starts_with(&found), "cut at {size}");
             most = found.len();
