@@ -59,6 +59,13 @@ def test_a_fit_learns_a_habit_that_holds_in_other_play(task, tmp_path):
     assert '"marker", on a screen of 1200×900' in card
 
 
+def test_a_model_of_format_1_still_forecasts_as_it_did(task):
+    kept = ROOT / "tests/recordings/outlook-0.2.0.model"
+    assert "of 54576 weights" in run("model", "--outlook-card", kept)
+    found = scores(task / "second", "--config", task / "rig.toml", "--outlook-model", kept)
+    assert [horizon["bits"]["value"] for horizon in found] == pytest.approx([6.09, 3.44, 0.52], abs=0.1)
+
+
 def test_what_is_left_out_cannot_change_a_model_and_a_seed_does(task, tmp_path):
     def weights(name, seed=0, spoil=False):
         sitting = write_sitting(tmp_path / name / "markers/first", 1, 60)
