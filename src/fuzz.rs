@@ -50,6 +50,10 @@ fn give(pipeline: &mut Pipeline, now: Arrival, input: &Input) {
                 is_whole(weights.sum::<f64>() + ahead.anywhere);
             }
         }
+        Output::Saccade(saccade) => {
+            let landing = saccade.landing_px.into_iter().flat_map(|at| [at.0, at.1]);
+            assert!(landing.chain(saccade.sd_px.into_iter().flatten()).all(f64::is_finite));
+        }
         other => panic!("nothing checks a {}", other.topic()),
     };
     pipeline.handle(now, input, sink).ok();

@@ -2,7 +2,7 @@
 //! junction of Pac-Man.
 //!
 //! The crate is mostly the `gazecast` program. As a library it offers a [`Subscriber`] to the
-//! daemon's predictions and outlooks, and their types.
+//! daemon's predictions, outlooks and saccades, and their types.
 
 // Fuzz targets leave the commands out, which makes their build much shorter.
 #![cfg_attr(fuzzing, allow(dead_code, unused_imports))]
@@ -25,4 +25,4 @@ pub use pacman::{Direction, Ending, Tile};
 pub use predictor::attention::{Map, Shares};
 pub use subscriber::{SubscribeError, Subscriber};
 pub use units::{GameTime, Label, Pixel};
-pub use wire::output::{Ahead, Attention, Belief, Focus, Now, Outcome, Outlook, Output};
+pub use wire::output::{Ahead, Attention, Belief, Focus, Now, Outcome, Outlook, Output, Saccade, SaccadePhase};

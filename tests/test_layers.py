@@ -14,8 +14,10 @@ MAY_KNOW = {
     "gaze": {"units"},
     "filter": {"units"},
     "pacman": {"units"},
-    "outlook": {"units", "gaze", "filter"},
-    "core": {"units", "gaze", "filter", "pacman", "outlook"},
+    "neural": set(),
+    "outlook": {"units", "gaze", "filter", "neural"},
+    "landing": {"units", "gaze", "neural", "outlook"},
+    "core": {"units", "gaze", "filter", "pacman", "outlook", "landing"},
 }
 
 

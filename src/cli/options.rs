@@ -40,6 +40,9 @@ pub struct Predicting {
     /// An outlook model from `gazecast fit` [default: the built-in one]
     #[arg(long, value_name = "FILE")]
     outlook_model: Option<PathBuf>,
+    /// A landing model from `gazecast fit --landing` [default: the built-in one]
+    #[arg(long, value_name = "FILE")]
+    landing_model: Option<PathBuf>,
     /// Seeds the filter's particle [default: 0]
     #[arg(long)]
     seed: Option<u64>,
@@ -56,6 +59,7 @@ impl Predicting {
         config.model = self.model.clone().or(config.model);
         config.parameters = self.parameters.clone().or(config.parameters);
         config.outlook_model = self.outlook_model.clone().or(config.outlook_model);
+        config.landing_model = self.landing_model.clone().or(config.landing_model);
         config.seed = self.seed.or(config.seed);
         config.engine = self.engine.or(config.engine);
         Ok(config)

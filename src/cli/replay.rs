@@ -18,7 +18,8 @@ use wire::output::Output;
 use self::verify::verify;
 use super::options::Predicting;
 
-const OUTLOOK: &str = "outlook";
+/// These come many times a second.
+const FREQUENT: [&str; 2] = ["outlook", "saccade"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,7 +28,7 @@ pub struct Args {
     /// Check that the recording's predictions come out again bit for bit, instead of printing them
     #[arg(long)]
     verify: bool,
-    /// Print only these, set apart by commas [default: all, but no outlook for Pac-Man]
+    /// Print only these, set apart by commas [default: all, but no outlook or saccade for Pac-Man]
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(all_topics()), conflicts_with = "verify")]
     topics: Vec<String>,
     #[command(flatten)]
@@ -44,13 +45,13 @@ struct Line<'a> {
 }
 
 fn all_topics() -> impl Iterator<Item = &'static str> {
-    Output::TOPICS.into_iter().chain([OUTLOOK])
+    Output::TOPICS.into_iter().chain(FREQUENT)
 }
 
-/// Pac-Man's outlooks would bury its junctions, so they are printed only on request.
+/// Pac-Man's outlooks and saccades would bury its junctions, so they are printed only on request.
 fn usual_topics(path: &Path) -> Result<Vec<String>> {
     let has_objects = has_objects(path)?;
-    Ok(all_topics().filter(|&topic| has_objects || topic != OUTLOOK).map(String::from).collect())
+    Ok(all_topics().filter(|topic| has_objects || !FREQUENT.contains(topic)).map(String::from).collect())
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -62,7 +63,8 @@ pub fn run(args: Args) -> Result<()> {
     let mut config = args.predicting.config_with(args.asc)?;
     let topics = if args.topics.is_empty() { usual_topics(&args.file)? } else { args.topics };
     if !args.verify {
-        config.outlooks = if topics.iter().any(|topic| topic == OUTLOOK) { Outlooks::Always } else { Outlooks::Never };
+        let wants_frequent = topics.iter().any(|topic| FREQUENT.contains(&topic.as_str()));
+        config.outlooks = if wants_frequent { Outlooks::Always } else { Outlooks::Never };
     }
     let playback = playback(&config, &args.file, LogMaze::Default)?;
     tracing::info!("replaying on the {} engine", playback.pipeline.runner.kind());

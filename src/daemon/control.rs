@@ -159,6 +159,7 @@ impl Daemon {
         let settings = self.predictor.settings();
         let config = &self.config;
         let outlook_model = settings.outlook_model.as_ref().map(|model| &model.name);
+        let landing_model = settings.landing_model.as_ref().map(|model| &model.name);
         let mut screen = json!(settings.screen);
         screen["size_px"] = json!(settings.screen.size_px());
         screen["px_per_deg"] = json!(settings.screen.px_per_deg());
@@ -195,6 +196,8 @@ impl Daemon {
                 "task": settings.task,
                 "outlook": settings.outlook,
                 "outlook_model": outlook_model,
+                "saccade": settings.saccade,
+                "landing_model": landing_model,
                 "parameters": settings.parameters,
                 "sockets": config.sockets,
                 "recording": { "folder": config.recording.folder.as_ref().map(|folder| folder.display().to_string()) },

@@ -46,17 +46,7 @@ impl Daemon {
             let mut output = Output::of(said);
             output.set_run(&self.run);
             let latency_us = received.elapsed().as_nanos() as f64 / 1e3;
-            match &mut output {
-                Output::Attention(attention) => {
-                    attention.stale = is_stale;
-                    attention.latency_us = latency_us;
-                }
-                Output::Outlook(outlook) => {
-                    outlook.stale = is_stale;
-                    outlook.latency_us = latency_us;
-                }
-                _ => {}
-            }
+            output.set_timing(is_stale, latency_us);
             let topic = output.topic();
             let body = self.sockets.publish(topic, &output);
             if matches!(output, Output::Attention(_)) {

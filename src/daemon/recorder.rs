@@ -271,7 +271,7 @@ mod tests {
         let model = Arc::new(Model::shipped());
         let path = folder.path().join("a.mcap");
         // With no outlook model the saved states are small, so a test can cut them all over.
-        let settings = Settings { outlook_model: None, ..files::config::default_settings() };
+        let settings = Settings { outlook_model: None, landing_model: None, ..files::config::default_settings() };
         let state = Predictor::new(settings, None).unwrap();
         let mut recorder = Recorder::start(path.clone(), model, BTreeMap::new(), Arrival(0), state.snapshot()).unwrap();
         let fall_behind = |recorder: &mut Recorder| {

@@ -5,6 +5,7 @@ pub mod corpus;
 pub mod fit;
 mod forecasts;
 mod intervals;
+pub mod landing_fit;
 mod optimise;
 pub mod outlook_fit;
 pub mod outlooks;

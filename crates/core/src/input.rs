@@ -21,7 +21,7 @@ pub enum Input {
         maze: Maze,
     },
     Drift(DriftChange),
-    /// Forget the junction history, the filters, the drift, and what outlooks have learned.
+    /// Forget the junction history, the filters, the drift, and what outlooks and landings have learned.
     Reset,
     /// Play is over: give every open prediction its outcome.
     Finish,

@@ -4,7 +4,7 @@
 //! the tests all drive the one [`Predictor`], so they agree to the bit.
 //!
 //! - [`attention`] is the mathematics of the forecast.
-//! - `junctions`, `outlooks` and `feature_task` are the three experiments. All read one [`gaze::GazeView`].
+//! - `junctions`, `outlooks`, `saccades` and `feature_task` are the four experiments. All read one [`gaze::GazeView`].
 //! - [`diagnosis`] says when input cannot be used.
 //! - [`stored`] is the predictor's state as recordings keep it.
 
@@ -18,6 +18,7 @@ mod outlooks;
 pub mod output;
 mod predictor;
 mod refusal;
+mod saccades;
 mod settings;
 pub mod simulation;
 mod snapshot;

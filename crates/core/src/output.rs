@@ -12,6 +12,15 @@ pub enum Output {
     Outcome(Outcome),
     Focus(Focus),
     Outlook(Box<Outlook>),
+    Saccade(Box<Saccade>),
+}
+
+/// The news of a saccade: in flight, landed or lost.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Saccade {
+    /// Counts reports from 1.
+    pub seq: u64,
+    pub report: landing::Report,
 }
 
 /// The forecast of gaze from one frame of any task.

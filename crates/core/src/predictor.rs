@@ -15,6 +15,7 @@ use crate::feature_task::FeatureTask;
 use crate::junctions::{Junctions, Sources};
 use crate::outlooks::{self, Outlooks, Study};
 use crate::output::Output;
+use crate::saccades::Saccades;
 use crate::{DamagedState, Event, Input, InvalidSettings, ObjectsFrame, Refusal, Settings, Sink, Snapshot, Trace};
 
 /// The same inputs, at the same times, from the same [`Snapshot`], give the same outputs to the bit.
@@ -27,6 +28,7 @@ pub struct Predictor {
     gaze: GazeView,
     junctions: Junctions,
     outlooks: Outlooks,
+    saccades: Saccades,
     study: Study,
     task: FeatureTask,
     /// It changes no output, so a snapshot leaves it out.
@@ -45,6 +47,7 @@ impl Predictor {
             gaze: GazeView::new(&settings.drift),
             junctions: Junctions::new(settings.seed),
             outlooks: Outlooks::default(),
+            saccades: Saccades::default(),
             study: Study::default(),
             task: FeatureTask::new(&settings),
             diagnosis: Diagnosis::default(),
@@ -83,14 +86,17 @@ impl Predictor {
                 self.diagnosis.observe_objects(now, frame, self.gaze.history.newest(), &self.settings.display());
                 taken?;
             }
-            Input::Gaze(batch) => self.take_gaze(now, batch),
+            Input::Gaze(batch) => self.take_gaze(now, batch, sink),
             Input::Sync(pair) => {
                 self.gaze.clocks.sync(pair.game_t, pair.tracker_t);
                 self.diagnosis.observe_sync(now, pair.game_t, pair.tracker_t);
             }
             Input::Event(event) => self.take_event(event),
             Input::Trial(trial) => self.task.take_trial(now, trial, &self.gaze, &self.settings, sink)?,
-            Input::Tick => self.junctions.notice_silence(now, &self.settings),
+            Input::Tick => {
+                self.junctions.notice_silence(now, &self.settings);
+                self.saccades.notice_silence(now, &self.gaze, &self.settings, sink);
+            }
             Input::Maze { name, maze } => {
                 let replaced = self.junctions.add_maze(name, maze, &self.settings)?;
                 self.diagnosis.observe_maze(now, replaced);
@@ -108,7 +114,11 @@ impl Predictor {
 
     /// When an [`Input::Tick`] is next needed, if no other input has come by then.
     pub fn next_deadline(&self) -> Option<Arrival> {
-        let deadlines = [self.junctions.next_deadline(&self.gaze), self.task.next_deadline()];
+        let deadlines = [
+            self.junctions.next_deadline(&self.gaze),
+            self.saccades.next_deadline(&self.gaze),
+            self.task.next_deadline(),
+        ];
         deadlines.into_iter().flatten().min()
     }
 
@@ -135,7 +145,13 @@ impl Predictor {
         });
 
         // A junction's prediction has left by now.
-        let sources = outlooks::Sources { settings: &self.settings, gaze: &self.gaze, drift, study: &mut self.study };
+        let sources = outlooks::Sources {
+            settings: &self.settings,
+            gaze: &self.gaze,
+            drift,
+            study: &mut self.study,
+            follower: &mut self.saccades.follower,
+        };
         self.outlooks.take_frame(frame, &maze, continuity, sources, sink);
         self.gaze.clocks.observe_game(frame.t, now);
         Ok(())
@@ -151,7 +167,13 @@ impl Predictor {
         self.junctions.play.last_t = Some(frame.t);
 
         let drift = self.drift();
-        let sources = outlooks::Sources { settings: &self.settings, gaze: &self.gaze, drift, study: &mut self.study };
+        let sources = outlooks::Sources {
+            settings: &self.settings,
+            gaze: &self.gaze,
+            drift,
+            study: &mut self.study,
+            follower: &mut self.saccades.follower,
+        };
         self.outlooks.take_objects(now, frame, continuity, sources, sink);
         self.gaze.clocks.observe_game(frame.t, now);
         Ok(())
@@ -163,14 +185,19 @@ impl Predictor {
             self.finish(sink);
             self.gaze.restart_clock(self.junctions.play.last_t, t);
             self.junctions.learner.last_glimpse = None;
+            self.saccades.follower.restart_clock();
         } else {
             // The gaze before this frame was on the last one, so it is learned from first.
             self.learn_before(t);
         }
     }
 
-    fn take_gaze(&mut self, now: Arrival, batch: &Batch) {
-        self.gaze.take(now, batch, self.settings.screen, self.settings.gaze.saccade_tiles_per_s);
+    fn take_gaze(&mut self, now: Arrival, batch: &Batch, sink: Sink) {
+        let Settings { screen, saccade, gaze, .. } = self.settings;
+        let rules = gaze::Rules { screen, saccade, saccade_tiles_per_s: gaze.saccade_tiles_per_s };
+        self.gaze.take(now, batch, rules, &mut |gaze, t, change| {
+            self.saccades.take(t, change, gaze, &self.settings, sink);
+        });
         if let Some(frame) = self.frame() {
             self.learn_before(frame.t);
         }
@@ -211,6 +238,7 @@ impl Predictor {
         self.junctions.finish(&self.gaze, &self.settings, sink);
         self.task.publish(&self.gaze, &self.settings, sink);
         self.outlooks.last = None;
+        self.saccades.finish(&self.settings, sink);
     }
 
     fn reset(&mut self, sink: Sink) {
@@ -220,6 +248,7 @@ impl Predictor {
         self.gaze.correction.reset(&self.settings.drift);
         self.task.restart(&self.settings);
         self.outlooks.reset();
+        self.saccades.follower.reset();
     }
 
     fn drift(&self) -> DriftEstimate {
@@ -235,6 +264,7 @@ impl Predictor {
             gaze: self.gaze.clone(),
             junctions: self.junctions.clone(),
             outlooks: self.outlooks.clone(),
+            saccades: self.saccades.clone(),
             task: self.task.clone(),
         }
     }
@@ -242,7 +272,7 @@ impl Predictor {
     /// Takes up a snapshot's state, but keeps this predictor's own settings.
     /// Whatever starts from a setting that differs starts again.
     pub fn restore(&mut self, snapshot: Snapshot) -> Result<(), DamagedState> {
-        let Snapshot { settings: saved, mut gaze, mut junctions, mut outlooks, mut task } = snapshot;
+        let Snapshot { settings: saved, mut gaze, mut junctions, mut outlooks, mut saccades, mut task } = snapshot;
         let has_other_seed = saved.seed != self.settings.seed;
         if has_other_seed {
             junctions.learner.reseed(self.settings.seed);
@@ -259,6 +289,9 @@ impl Predictor {
         } else if saved.outlook != self.settings.outlook || saved.outlook_model != self.settings.outlook_model {
             outlooks.watcher.forget_tuning();
         }
+        if saved.display() != self.settings.display() || saved.saccade.learn != self.settings.saccade.learn {
+            saccades.follower.reset();
+        }
         if !junctions.is_whole() || !outlooks.watcher.is_whole() || !task.is_whole(&self.settings) {
             return Err(DamagedState);
         }
@@ -266,6 +299,7 @@ impl Predictor {
         self.gaze = gaze;
         self.junctions = junctions;
         self.outlooks = outlooks;
+        self.saccades = saccades;
         self.task = task;
         Ok(())
     }
@@ -297,6 +331,10 @@ impl Predictor {
 
     pub fn history(&self) -> &History {
         &self.gaze.history
+    }
+
+    pub fn detector(&self) -> &gaze::Detector {
+        &self.gaze.detector
     }
 
     pub fn clocks(&self) -> &Clocks {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use filter::MOST_FEATURES;
-use gaze::{DriftSettings, Screen};
+use gaze::{DriftSettings, SaccadeSettings, Screen};
 use outlook::{Display, OutlookSettings};
 use pacman::Maze;
 use serde::{Deserialize, Serialize};
@@ -31,12 +31,17 @@ pub struct Settings {
     /// With none, as in a recording from before there were outlooks, frames get no outlook.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outlook_model: Option<Arc<outlook::Model>>,
+    #[serde(default)]
+    pub saccade: SaccadeSettings,
+    /// With none, likewise, saccades are detected but not reported.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landing_model: Option<Arc<landing::Model>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct GazeSettings {
-    /// Gaze faster than this is in a saccade.
+    /// Gaze faster than this is no fixation, whether or not a saccade was detected.
     pub saccade_tiles_per_s: f64,
 }
 
@@ -52,7 +57,7 @@ pub struct TaskSettings {
 }
 
 impl Settings {
-    /// The defaults, with a player's parameters and no outlook model.
+    /// The defaults, with a player's parameters and no outlook model or landing model.
     pub fn new(parameters: Parameters) -> Self {
         Self {
             seed: 0,
@@ -65,6 +70,8 @@ impl Settings {
             parameters,
             outlook: OutlookSettings::default(),
             outlook_model: None,
+            saccade: SaccadeSettings::default(),
+            landing_model: None,
         }
     }
 
@@ -110,6 +117,7 @@ impl Settings {
             ensure!(is_in_range, "screen.px_per_deg must be from 1 to 1000: it is pixels to a degree, often 25 to 50");
         }
         self.outlook.check().map_err(|error| anyhow!("outlook.{error}"))?;
+        self.saccade.check().map_err(|error| anyhow!("saccade.{error}"))?;
         ensure!(self.gaze.saccade_tiles_per_s > 0.0, "gaze.saccade_tiles_per_s must be positive");
         ensure!((2..=MOST_FEATURES).contains(&self.task.features), "task.features must be from 2 to {MOST_FEATURES}");
         ensure!(self.mazes.contains_key(&self.maze), "there is no maze named {:?}", self.maze);

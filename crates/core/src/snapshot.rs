@@ -11,6 +11,7 @@ use crate::Settings;
 use crate::feature_task::FeatureTask;
 use crate::junctions::Junctions;
 use crate::outlooks::{ObjectsStamp, Outlooks};
+use crate::saccades::Saccades;
 
 /// All that decides what a predictor says next. [`crate::stored`] is its form in a recording.
 #[derive(Clone)]
@@ -19,6 +20,7 @@ pub struct Snapshot {
     pub(crate) gaze: GazeView,
     pub(crate) junctions: Junctions,
     pub(crate) outlooks: Outlooks,
+    pub(crate) saccades: Saccades,
     pub(crate) task: FeatureTask,
 }
 

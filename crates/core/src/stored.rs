@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use pacman::{Direction, Maze, Phase, Tile};
 use serde::{Deserialize, Serialize};
-use units::{Arrival, GameTime, Label, Note, Point};
+use units::{Arrival, Frozen, GameTime, Label, Note, Point, frozen};
 
 use self::outlooks::{Outlooks, Sprites};
 use crate::attention::{Map, Shares, TargetMap};
@@ -48,10 +48,22 @@ struct Memory<Tag> {
     /// Files from before there were outlooks have none.
     #[serde(default)]
     outlooks: Option<Outlooks>,
+    /// Nor have those from before there were saccades.
+    #[serde(default)]
+    detector: Option<gaze::stored::Detector>,
+    #[serde(default)]
+    saccades: Option<Saccades>,
+}
+
+frozen! {
+    struct Saccades for crate::saccades::Saccades {
+        follower: landing::stored::Follower,
+        published: u64,
+    }
 }
 
 impl<Tag: From<Note>> From<Snapshot> for State<Tag> {
-    fn from(Snapshot { settings, gaze, junctions, outlooks, task }: Snapshot) -> Self {
+    fn from(Snapshot { settings, gaze, junctions, outlooks, saccades, task }: Snapshot) -> Self {
         let gaze = gaze::stored::GazeView::from(gaze);
         let learner = Learner {
             filter: junctions.learner.filter.into(),
@@ -74,6 +86,8 @@ impl<Tag: From<Note>> From<Snapshot> for State<Tag> {
             attention_seq: junctions.predictions,
             outcome_seq: junctions.outcomes,
             outlooks: Some(outlooks.into()),
+            detector: gaze.detector,
+            saccades: Some(Saccades::freeze(saccades)),
         };
         Self { settings, memory }
     }
@@ -83,6 +97,7 @@ impl<Tag: Into<Note>> From<State<Tag>> for Snapshot {
     fn from(State { settings, memory }: State<Tag>) -> Self {
         let gaze = gaze::stored::GazeView {
             clocks: memory.clocks,
+            detector: memory.detector,
             history: memory.history,
             exclusions: memory.exclusions,
             last_gaze: memory.last_gaze,
@@ -108,7 +123,8 @@ impl<Tag: Into<Note>> From<State<Tag>> for Snapshot {
             Some(outlooks) => outlooks.into(),
             None => crate::outlooks::Outlooks { last_t: junctions.play.last_t, ..Default::default() },
         };
-        Self { settings, gaze: gaze.into(), junctions, outlooks, task: memory.task.into() }
+        let saccades = memory.saccades.thaw().unwrap_or_default();
+        Self { settings, gaze: gaze.into(), junctions, outlooks, saccades, task: memory.task.into() }
     }
 }
 

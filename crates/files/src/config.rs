@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use gaze::{DriftSettings, Screen};
+use gaze::{DriftSettings, SaccadeSettings, Screen};
 use ipnet::IpNet;
 use outlook::OutlookSettings;
 use pacman::Maze;
@@ -17,7 +17,7 @@ use units::Label;
 use vit::{EngineKind, Model};
 
 pub use crate::parameters::default_settings;
-use crate::{asc, condensed, outlook_model, parameters, text};
+use crate::{asc, condensed, models, parameters, text};
 
 /// The game's socket has this port by default, and the other three follow it.
 const FIRST_PORT: usize = 5555;
@@ -29,6 +29,7 @@ pub struct Config {
     pub engine: Option<EngineKind>,
     pub parameters: Option<PathBuf>,
     pub outlook_model: Option<PathBuf>,
+    pub landing_model: Option<PathBuf>,
     /// A maze's name, or its file.
     #[serde(deserialize_with = "maze_name")]
     pub maze: Option<String>,
@@ -39,6 +40,7 @@ pub struct Config {
     drift: Option<DriftSettings>,
     task: Option<TaskSettings>,
     outlook: Option<OutlookSettings>,
+    saccade: Option<SaccadeSettings>,
     pub sockets: Sockets,
     pub recording: Recording,
     pub realtime: Realtime,
@@ -57,13 +59,14 @@ pub struct Config {
     given: toml::Table,
 }
 
-/// Whether frames get outlooks, which take most of the time of a pass over a file.
+/// Whether frames get outlooks, which take most of the time of a pass over a file. Saccades draw on them, and are
+/// reported only if they are made.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Outlooks {
     /// They do, except in a recording that was made without them.
     #[default]
     AsRecorded,
-    /// Such a recording gets the built-in model.
+    /// Such a recording gets the built-in models.
     Always,
     Never,
 }
@@ -152,8 +155,13 @@ impl Config {
         config.given = toml::from_str(&text)?;
         config.path = Some(path.to_owned());
         config.folder = path.parent().unwrap_or(path).to_owned();
-        let named =
-            [&mut config.model, &mut config.parameters, &mut config.outlook_model, &mut config.recording.folder];
+        let named = [
+            &mut config.model,
+            &mut config.parameters,
+            &mut config.outlook_model,
+            &mut config.landing_model,
+            &mut config.recording.folder,
+        ];
         for file in named.into_iter().flatten().chain(config.mazes.values_mut()) {
             *file = config.folder.join(&file);
         }
@@ -167,7 +175,8 @@ impl Config {
     /// Every file that this config has a command read: itself, the model with its data files, the parameters, the
     /// mazes and the ASC file. They need not exist.
     pub fn input_files(&self) -> Vec<PathBuf> {
-        let named = [&self.path, &self.model, &self.parameters, &self.outlook_model, &self.asc.file];
+        let named =
+            [&self.path, &self.model, &self.parameters, &self.outlook_model, &self.landing_model, &self.asc.file];
         let mut files: Vec<PathBuf> = named.into_iter().flatten().cloned().collect();
         if let Some(model) = &self.model {
             files.extend(Model::data_files(model));
@@ -196,15 +205,25 @@ impl Config {
             settings.parameters = parameters::parse(&text).with_context(invalid)?;
         }
         if let Some(path) = &self.outlook_model {
-            settings.outlook_model = Some(Arc::new(outlook_model::read(path)?));
+            settings.outlook_model = Some(Arc::new(models::read_outlook(path)?));
         }
-        settings.outlook_model = match self.outlooks {
-            Outlooks::AsRecorded => settings.outlook_model,
-            Outlooks::Always => settings.outlook_model.or_else(|| Some(outlook_model::shipped())),
-            Outlooks::Never => None,
-        };
+        if let Some(path) = &self.landing_model {
+            settings.landing_model = Some(Arc::new(models::read_landing(path)?));
+        }
+        match self.outlooks {
+            Outlooks::AsRecorded => {}
+            Outlooks::Always => {
+                settings.outlook_model.get_or_insert_with(models::shipped_outlook);
+                settings.landing_model.get_or_insert_with(models::shipped_landing);
+            }
+            Outlooks::Never => {
+                settings.outlook_model = None;
+                settings.landing_model = None;
+            }
+        }
         settings.outlook = self.overlay("outlook", self.outlook.clone(), settings.outlook)?;
         settings.outlook.pacman |= self.outlooks == Outlooks::Always;
+        settings.saccade = self.overlay("saccade", self.saccade, settings.saccade)?;
         settings.seed = self.seed.unwrap_or(settings.seed);
         settings.screen = self.overlay("screen", self.screen, settings.screen)?;
         settings.gaze = self.overlay("gaze", self.gaze, settings.gaze)?;

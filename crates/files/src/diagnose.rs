@@ -45,7 +45,7 @@ pub struct FileDiagnosis {
 
 impl FileDiagnosis {
     pub fn new(settings: Settings) -> Result<Self> {
-        let predictor = Predictor::new(Settings { outlook_model: None, ..settings }, None)?;
+        let predictor = Predictor::new(Settings { outlook_model: None, landing_model: None, ..settings }, None)?;
         let never = Arrival::default();
         Ok(Self { predictor, start: None, now: never, reviewed: never, reviews: 0, found: BTreeMap::new() })
     }

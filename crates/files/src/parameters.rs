@@ -4,6 +4,8 @@ use anyhow::{Result, ensure};
 use predictor::Settings;
 use predictor::attention::Parameters;
 
+use crate::models;
+
 pub const SHIPPED: &str = include_str!("../parameters.toml");
 
 pub fn shipped() -> Parameters {
@@ -12,7 +14,11 @@ pub fn shipped() -> Parameters {
 
 /// The settings of an empty config.
 pub fn default_settings() -> Settings {
-    Settings { outlook_model: Some(crate::outlook_model::shipped()), ..Settings::new(shipped()) }
+    Settings {
+        outlook_model: Some(models::shipped_outlook()),
+        landing_model: Some(models::shipped_landing()),
+        ..Settings::new(shipped())
+    }
 }
 
 pub fn parse(text: &str) -> Result<Parameters> {

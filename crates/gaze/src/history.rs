@@ -3,11 +3,13 @@
 //! A valid sample `g` at time `t` is steady, which means in a fixation or a pursuit, unless
 //!
 //! ```text
-//! saccade   |g − g'| / (t − t') > threshold     g' at t': the newest valid sample at least 11.5 ms older
+//! saccade   the detector says so: see `saccades`
+//! too fast  |g − g'| / (t − t') > threshold     g' at t': the newest valid sample at least 11.5 ms older
 //! blink     gaze was lost less than 50 ms before
 //! ```
 //!
-//! Under about 50 Hz neither can be seen, and every valid sample is steady. Each sample stands for the time
+//! Under 200 Hz the detector is silent, and only its speed shows a saccade. Under about 50 Hz none can be seen,
+//! and every valid sample is steady. Each sample stands for the time
 //! `Δt` since the one before. Runs of steady samples are averaged into glimpses:
 //!
 //! ```text
@@ -20,6 +22,8 @@
 use std::collections::{VecDeque, vec_deque};
 
 use units::{GameTime, Point};
+
+use crate::Motion;
 
 const KEPT_S: f64 = 30.0;
 const KEPT_SAMPLES: usize = 1 << 16;
@@ -49,6 +53,8 @@ pub struct Sample {
     pub seconds: f64,
     /// In a fixation or a pursuit: not in a saccade, and not at a blink's edge.
     pub steady: bool,
+    /// The saccade detector saw it, and found the eye in a fixation or a pursuit.
+    pub is_fixating: bool,
 }
 
 /// The mean of up to a tenth of a second of steady gaze. Whatever learns from gaze learns from these.
@@ -98,8 +104,14 @@ impl History {
     }
 
     /// Takes a sample, `None` where gaze was lost, and returns the glimpse that it completes.
-    /// Gaze that is faster than `saccade_tiles_per_s` is in a saccade.
-    pub fn push(&mut self, t: GameTime, at: Option<Point>, saccade_tiles_per_s: f64) -> Option<Glimpse> {
+    /// `motion` is the saccade detector's word on it. Gaze that is faster than `saccade_tiles_per_s` is never steady.
+    pub fn push(
+        &mut self,
+        t: GameTime,
+        at: Option<Point>,
+        motion: Motion,
+        saccade_tiles_per_s: f64,
+    ) -> Option<Glimpse> {
         // A better estimate of the clocks moves time back a little; a restart moves it back a lot.
         if self.newest.is_some_and(|newest| newest - t > LONGEST_PERIOD_S) {
             *self = Self::default();
@@ -120,8 +132,8 @@ impl History {
             self.open_glimpse = None;
             return None;
         };
-        let steady = self.is_steady(t, at, saccade_tiles_per_s);
-        let sample = Sample { t, at, seconds: interval.seconds, steady };
+        let steady = motion != Motion::Unsteady && self.is_steady(t, at, saccade_tiles_per_s);
+        let sample = Sample { t, at, seconds: interval.seconds, steady, is_fixating: motion == Motion::Fixating };
         self.keep(sample);
 
         if !steady {
@@ -160,8 +172,7 @@ impl History {
         if is_after_blink {
             return false;
         }
-        let is_saccade = self.speed_tiles_per_s(t, at) > saccade_tiles_per_s;
-        !is_saccade
+        self.speed_tiles_per_s(t, at) <= saccade_tiles_per_s
     }
 
     fn speed_tiles_per_s(&self, t: GameTime, at: Point) -> f64 {
@@ -212,6 +223,12 @@ impl History {
         in_reach.min_by(|a, b| distance_s(a).total_cmp(&distance_s(b)))
     }
 
+    /// Whether the saccade detector saw gaze after `start`, up to `end`, and found all of it fixating.
+    pub fn is_fixating(&self, start: GameTime, end: GameTime) -> bool {
+        let mut samples = self.between(start, end);
+        samples.len() > 0 && samples.all(|sample| sample.is_fixating)
+    }
+
     /// The valid samples after `start`, up to and including `end`.
     pub fn between(&self, start: GameTime, end: GameTime) -> vec_deque::Iter<'_, Sample> {
         let first = self.samples.partition_point(|sample| sample.t <= start);
@@ -236,7 +253,7 @@ mod tests {
             let x = ((t - 0.5) * 250.0).clamp(0.0, 10.0);
             let y = if (1.1..1.13).contains(&t) { 3.0 } else { 0.0 };
             let at = if (1.0..1.1).contains(&t) { None } else { Some(Point::new(x, y)) };
-            glimpses.extend(history.push(GameTime(stamp(t)), at, SACCADE_TILES_PER_S));
+            glimpses.extend(history.push(GameTime(stamp(t)), at, Motion::Unknown, SACCADE_TILES_PER_S));
         }
         glimpses
     }
@@ -263,7 +280,7 @@ mod tests {
     fn each_slow_sample_is_a_glimpse() {
         let mut history = History::default();
         let mut push = |t, x| {
-            let glimpse = history.push(GameTime(t), Some(Point::new(x, 0.0)), SACCADE_TILES_PER_S)?;
+            let glimpse = history.push(GameTime(t), Some(Point::new(x, 0.0)), Motion::Unknown, SACCADE_TILES_PER_S)?;
             Some(glimpse.at.x.round())
         };
         push(0.0, 0.0);

@@ -3,7 +3,7 @@
 //! It knows no game. Start at [`GazeView`], which joins the rest:
 //!
 //! - `screen` turns pixels into tiles, and `clocks` turns the tracker's time into the game's.
-//! - `history` tells fixations from saccades and blinks, and averages them into glimpses.
+//! - `saccades` is the one detector of saccades. `history` keeps recent gaze, and averages fixations into glimpses.
 //! - `drift` learns the tracker's error from glimpses. The whole model is at the head of `drift/mod.rs`.
 //! - `correction` puts that under the experimenter's control, and `exclusions` keeps spans out of it.
 //! - [`stored`] is all of this as recordings keep it.
@@ -13,6 +13,7 @@ mod correction;
 mod drift;
 mod exclusions;
 mod history;
+mod saccades;
 mod screen;
 pub mod stored;
 mod view;
@@ -24,5 +25,6 @@ pub use correction::{
 pub use drift::{DriftEstimate, DriftParameters, Object, Scene};
 pub use exclusions::Exclusions;
 pub use history::{Glimpse, History, MOST_REPEATS, Sample};
+pub use saccades::{Change, Detector, Motion, SLOWEST_HZ, Saccade, SaccadeSettings, Trail};
 pub use screen::{Scale, Screen};
-pub use view::{Batch, GazeView, RawSample};
+pub use view::{Batch, GazeView, RawSample, Rules};

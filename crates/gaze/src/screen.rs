@@ -1,4 +1,5 @@
-//! Where the game's grid of tiles lies on the screen. Every length in this crate is in those tiles.
+//! Where the game's grid of tiles lies on the screen. Every length in this crate is in those tiles, but for
+//! the saccade detector's, which are in degrees.
 
 use serde::{Deserialize, Serialize};
 use units::{Pixel, Point};
@@ -55,6 +56,18 @@ impl Screen {
         let x = (x_px - left_px) / self.tile_px - HALF_TILE;
         let y = (y_px - top_px) / self.tile_px - HALF_TILE;
         Point::new(x, y)
+    }
+
+    /// A pixel's place in degrees from the screen's top left.
+    pub fn degrees(&self, Pixel(x_px, y_px): Pixel) -> Point {
+        let [per_x, per_y] = self.px_per_deg();
+        Point::new(x_px / per_x, y_px / per_y)
+    }
+
+    /// The inverse of [`Self::degrees`].
+    pub fn pixel_of_degrees(&self, Point { x, y }: Point) -> Pixel {
+        let [per_x, per_y] = self.px_per_deg();
+        Pixel(x * per_x, y * per_y)
     }
 
     /// The inverse of [`Self::point`].

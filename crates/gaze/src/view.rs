@@ -8,7 +8,10 @@ use std::collections::VecDeque;
 
 use units::{Arrival, GameTime, Pixel, Point, TrackerTime};
 
-use crate::{Clocks, Correction, DriftSettings, Exclusions, Glimpse, History, RESTART_S, Screen};
+use crate::{
+    Change, Clocks, Correction, Detector, DriftSettings, Exclusions, Glimpse, History, RESTART_S, SaccadeSettings,
+    Screen,
+};
 
 /// Gaze this many tiles from the origin is no place on any screen, and counts as lost.
 const FARTHEST_TILES: f64 = 500.0;
@@ -56,10 +59,19 @@ impl Batch {
     }
 }
 
+/// The settings that say how samples are read.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    pub screen: Screen,
+    pub saccade: SaccadeSettings,
+    pub saccade_tiles_per_s: f64,
+}
+
 /// All that is known of gaze. Batches go in by [`Self::take`], and glimpses come out by [`Self::next_glimpse_before`].
 #[derive(Clone)]
 pub struct GazeView {
     pub clocks: Clocks,
+    pub detector: Detector,
     pub history: History,
     pub exclusions: Exclusions,
     pub correction: Correction,
@@ -73,6 +85,7 @@ impl GazeView {
     pub fn new(drift: &DriftSettings) -> Self {
         Self {
             clocks: Clocks::default(),
+            detector: Detector::default(),
             history: History::default(),
             exclusions: Exclusions::default(),
             correction: Correction::new(drift),
@@ -87,7 +100,16 @@ impl GazeView {
     }
 
     /// Takes a batch that came at `now`. Samples that cannot yet be put in game time are dropped.
-    pub fn take(&mut self, now: Arrival, batch: &Batch, screen: Screen, saccade_tiles_per_s: f64) {
+    ///
+    /// `on_sample` is called as soon as the detector has seen each, with its time and what it has changed.
+    pub fn take(
+        &mut self,
+        now: Arrival,
+        batch: &Batch,
+        rules: Rules,
+        on_sample: &mut dyn FnMut(&Self, GameTime, Option<Change>),
+    ) {
+        let screen = rules.screen;
         batch.set_clock(&mut self.clocks, now);
         for sample in &batch.samples {
             if self.is_out_of_order(sample) {
@@ -95,7 +117,14 @@ impl GazeView {
             }
             self.last_sample = Some((sample.t, now));
             let Some(t) = self.game_time(sample, batch) else { continue };
-            if let Some(glimpse) = self.history.push(t, sample.place(screen), saccade_tiles_per_s) {
+            let place = sample.place(screen);
+
+            // The detector keeps the sample's own clock, so that a better estimate of the game's is not a movement.
+            let degrees = place.and(sample.at).map(|at| screen.degrees(at));
+            let change = self.detector.push(sample.t, degrees, &rules.saccade);
+            on_sample(self, t, change);
+
+            if let Some(glimpse) = self.history.push(t, place, self.detector.motion(), rules.saccade_tiles_per_s) {
                 self.hold(glimpse);
             }
         }

@@ -4,9 +4,11 @@
 //!
 //! ```text
 //! path      g(t₀ − lag) − g(t₀)                  at 15 lags, from 4 ms to 1.6 s
-//! jump      |g(t) − g(t − 40 ms)| > 1°           a saccade, as far as any tracker's rate can show one
+//! jump      |g(t) − g(t − 40 ms)| > 1°           unless the saccade detector saw only a fixation then
 //! pursuit   (g(t₀) − g(t₀ − w)) / w              w: the time since the last jump, up to 0.15 s
 //! ```
+//!
+//! So with a fast tracker a jump is a saccade or a blink, and with a slow one it is the best sign of them there is.
 //!
 //! Everything is in seconds, never in samples, so one model serves every rate. The network is also told the
 //! sampling period, the newest sample's age, and how much of the path crosses lost gaze.
@@ -158,7 +160,8 @@ impl Jumps {
             let t = until + -SEARCH_STEP_S * f64::from(steps_back);
             let (from, _) = samples.at(t + -JUMP_SPAN_S);
             let (to, _) = samples.at(t);
-            if (to - from).length() <= JUMP_DEG {
+            let is_fixation = || samples.history.is_fixating(t + -JUMP_SPAN_S, t);
+            if (to - from).length() <= JUMP_DEG || is_fixation() {
                 continue;
             }
             let is_new_jump = self.last_t.is_none_or(|last_t| t - last_t > JUMP_SPAN_S);

@@ -4,10 +4,10 @@
 //!
 //! | file | holds |
 //! | --- | --- |
-//! | `eye.rs`, `tracks.rs` | what the eye and the objects have just been doing, and which object gaze is on |
+//! | `eye.rs`, `tracks.rs`, `targets.rs` | what the eye and the objects have just been doing, and which object gaze is on |
 //! | `habits.rs`, `focus.rs` | what has been learned of this player, and the particle filter's belief |
 //! | `situation.rs` | all of that, as the network's inputs |
-//! | `network.rs`, `dense.rs` | the network, and its one kind of layer |
+//! | `network.rs` | the network |
 //! | `mixture.rs` | **the forecast's equations**, from the network's outputs to a distribution of gaze |
 //! | `tuning.rs`, `lessons.rs` | how it corrects itself from its own errors, as it runs |
 //! | `forecast.rs` | the result, in pixels |
@@ -16,7 +16,6 @@
 //! | `stored.rs` | the watcher as recordings keep it |
 
 mod degrees;
-mod dense;
 mod examples;
 mod eye;
 mod focus;
@@ -30,6 +29,7 @@ mod scene;
 pub mod scoring;
 mod situation;
 pub mod stored;
+mod targets;
 #[cfg(test)]
 mod tests;
 mod tracks;
@@ -42,8 +42,10 @@ pub use degrees::Display;
 pub use examples::{Examples, NEAREST_SAMPLE_S};
 pub use forecast::{Ahead, Forecast, Gaussian, Now};
 pub use habits::MOST_KINDS;
-pub use model::{KnownKind, Model, ModelError};
+pub use model::{KnownKind, Model};
+pub use neural::Plan;
 pub use scene::{Kind, MOST_OBJECTS, Object, Scene, Visibility};
 pub use situation::Ablation;
-pub use training::{Plan, TrainingTask, train};
+pub use targets::{Target, counted_distance_deg};
+pub use training::{TrainingTask, train};
 pub use watcher::{OutlookSettings, Sources, Watcher};

@@ -2,13 +2,11 @@
 
 use std::fmt;
 
+use neural::FileError;
 use serde::{Deserialize, Serialize};
 
 use crate::Display;
 use crate::network::Network;
-
-/// No fit gives a weight as large as this. With the bounds on the inputs, it keeps every output finite.
-const LARGEST_WEIGHT: f32 = 50.0;
 
 /// A kind of object that the model was fitted to.
 ///
@@ -52,16 +50,6 @@ impl fmt::Debug for Model {
     }
 }
 
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum ModelError {
-    #[error("it has format {0}, and this release reads format 1")]
-    Format(u32),
-    #[error("it has {found} bytes of weights, and should have {expected}")]
-    Size { found: usize, expected: usize },
-    #[error("it has a weight that is not a number, or is far too large")]
-    Weight,
-}
-
 /// Format 1. **This type is frozen**, as are the inputs, layers and outputs that give its weights their meaning.
 #[derive(Serialize, Deserialize)]
 struct File {
@@ -76,27 +64,20 @@ struct File {
 
 impl From<Model> for File {
     fn from(Model { name, card, kinds, mut network }: Model) -> Self {
-        let weights = network.weights().into_iter().flat_map(f32::to_le_bytes).collect();
+        let weights = neural::to_bytes(&network.weights());
         Self { format: Model::FORMAT, name, card, kinds, weights }
     }
 }
 
 impl TryFrom<File> for Model {
-    type Error = ModelError;
+    type Error = FileError;
 
-    fn try_from(File { format, name, card, kinds, weights }: File) -> Result<Self, ModelError> {
+    fn try_from(File { format, name, card, kinds, weights }: File) -> Result<Self, FileError> {
         if format != Self::FORMAT {
-            return Err(ModelError::Format(format));
+            return Err(FileError::Format(format));
         }
         let mut network = Network::zeros(kinds.len());
-        let expected = network.weights().len() * size_of::<f32>();
-        if weights.len() != expected {
-            return Err(ModelError::Size { found: weights.len(), expected });
-        }
-        let weights: Vec<f32> = weights.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-        if !weights.iter().all(|weight| weight.abs() < LARGEST_WEIGHT) {
-            return Err(ModelError::Weight);
-        }
+        let weights = neural::from_bytes(&weights, network.weights().len())?;
         network.set_weights(&weights);
         Ok(Self { name, card, kinds, network })
     }

@@ -1,6 +1,6 @@
 //! The network: from a [`Situation`] and a horizon to the numbers that shape the [mixture](crate::mixture).
 //!
-//! Each name on the right is a [layer](crate::dense), and [·]₊ is max(0, ·).
+//! Each name on the right is a [layer](Dense), and [·]₊ is max(0, ·).
 //!
 //! ```text
 //! gaze       g   = [gaze_2([gaze_1(gaze inputs)]₊)]₊
@@ -16,10 +16,9 @@
 //! the model was not fitted to adds nothing, and is known by its habits alone. The horizon enters last, so that a
 //! further one costs little.
 
-use rand::RngExt;
+use neural::{Dense, Row, add_scaled, randomise, rectified, rectified_sum};
 use rand_pcg::Pcg64;
 
-use crate::dense::{Dense, Row, add_scaled, rectified, rectified_sum};
 use crate::situation::{GAZE_INPUTS, OBJECT_INPUTS, Situation};
 
 const WIDE: usize = 96;
@@ -106,15 +105,11 @@ impl Network {
         }
     }
 
-    /// A network to start training from. Each weight is uniform, with a variance of gain² / the layer's inputs.
+    /// A network to start training from.
     pub fn random(rng: &mut Pcg64) -> Self {
         let mut network = Self::zeros(0);
-        for (mut rows, gain) in network.layers() {
-            rows.pop();
-            let limit = gain * (3.0 / rows.len() as f32).sqrt();
-            for weight in rows.into_iter().flatten() {
-                *weight = rng.random_range(-limit..limit);
-            }
+        for (rows, gain) in network.layers() {
+            randomise(rows, gain, rng);
         }
         network
     }

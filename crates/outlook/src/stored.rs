@@ -4,14 +4,11 @@
 //! may change freely, and then only the conversions here follow. A field may be added, with a
 //! `#[serde(default)]` that leaves old files as they were.
 
-mod frozen;
-
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
-use units::{GameTime, Label};
+use units::{Frozen, GameTime, Label, frozen};
 
-use self::frozen::{Frozen, frozen};
 use crate::{Kind, degrees, eye, focus, habits, lessons, mixture, tracks, tuning};
 
 frozen! {
@@ -48,7 +45,7 @@ frozen! {
     }
 
     struct Focus for focus::Focus {
-        filter: filter::stored::Filter,
+        filter: Filter,
         trial_s: f64,
         looking_s: Vec<f64>,
     }
@@ -190,12 +187,16 @@ impl Frozen<crate::Visibility> for Visibility {
     }
 }
 
-impl Frozen<filter::Filter> for filter::stored::Filter {
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+struct Filter(filter::stored::Filter);
+
+impl Frozen<filter::Filter> for Filter {
     fn freeze(live: filter::Filter) -> Self {
-        live.into()
+        Self(live.into())
     }
 
     fn thaw(self) -> filter::Filter {
-        self.into()
+        self.0.into()
     }
 }

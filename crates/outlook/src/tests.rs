@@ -50,7 +50,7 @@ impl Bench {
     }
 
     fn look(&mut self, t: f64, at: Option<Pixel>) {
-        self.history.push(GameTime(t), at.map(|at| Screen::default().point(at)), 40.0);
+        self.history.push(GameTime(t), at.map(|at| Screen::default().point(at)), gaze::Motion::Unknown, 40.0);
     }
 
     fn show(&mut self, t: f64, objects: &[Object]) -> Option<Forecast> {

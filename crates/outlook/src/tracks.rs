@@ -6,11 +6,6 @@
 //! velocity  += α · (its step / Δt − velocity)              α = Δt / (Δt + τ)
 //! nearness  += α · (closeness(gaze − it) − nearness)
 //! ```
-//!
-//! # Being looked at
-//!
-//! Gaze is on the drawn object whose edge is nearest, if that is within `reach_deg`. Where several are within
-//! reach, one that lies still counts as 1° farther, so that the pellets which a ghost passes do not take its looks.
 
 use std::collections::{HashMap, HashSet};
 
@@ -18,7 +13,7 @@ use units::Label;
 
 use crate::degrees::Degrees;
 use crate::habits::Kinds;
-use crate::{Display, Object, Visibility};
+use crate::{Display, Object, Visibility, counted_distance_deg};
 
 const VELOCITY_TAUS_S: [f32; 3] = [0.02, 0.1, 0.5];
 const NEARNESS_TAUS_S: [f32; 3] = [0.15, 0.7, 4.0];
@@ -28,7 +23,6 @@ const LEAP_DEG_PER_S: f32 = 100.0;
 /// Frames that are closer than this show no velocity, only the rounding of their stamps.
 const SHORTEST_STEP_S: f32 = 1e-4;
 const STILL_DEG_PER_S: f32 = 0.3;
-const STILL_HANDICAP_DEG: f32 = 1.0;
 /// The network weighs this many objects on a frame, which bounds its time.
 pub const MOST_WEIGHED: usize = 16;
 /// Still objects of a kind with more members than this are a crowd, and are weighed last.
@@ -51,7 +45,7 @@ pub struct Track {
 }
 
 impl Track {
-    fn is_still(&self) -> bool {
+    pub fn is_still(&self) -> bool {
         self.velocities[1].length_squared() < STILL_DEG_PER_S * STILL_DEG_PER_S
     }
 
@@ -166,13 +160,7 @@ impl Tracks {
         let mut least_deg = f32::INFINITY;
         for track in self.all.iter().filter(|track| track.visibility == Visibility::Drawn) {
             let to_centre_deg = (gaze - track.at).length();
-            let to_edge_deg = to_centre_deg - track.radius_deg;
-            if to_edge_deg > reach_deg {
-                continue;
-            }
-            let handicap_deg = if track.is_still() { STILL_HANDICAP_DEG } else { 0.0 };
-            // Of two objects that gaze is inside, the one whose centre is nearer wins.
-            let counted_deg = to_edge_deg.max(0.0) + handicap_deg + to_centre_deg * 1e-3;
+            let counted_deg = counted_distance_deg(to_centre_deg, track.radius_deg, track.is_still(), reach_deg);
             if counted_deg < least_deg {
                 least_deg = counted_deg;
                 nearest = Some(track);

@@ -1,4 +1,4 @@
-//! Fits the network by maximum likelihood, with Adam (Kingma and Ba, 2015) and decoupled weight decay.
+//! Fits the network by maximum likelihood, with [`Adam`].
 //!
 //! ```text
 //! loss = −ln p(gaze at the horizon) − ½ · ln P(what was looked at then)
@@ -12,6 +12,7 @@
 //!
 //! The same examples, plan and seed give the same model, on any number of cores.
 
+use neural::{Adam, Plan};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use rayon::prelude::*;
@@ -25,13 +26,9 @@ const HORIZON_RANGES_S: [[f64; 2]; 3] = [[0.01, 0.16], [0.12, 0.4], [0.3, 1.0]];
 const LOOK_WEIGHT: f32 = 0.5;
 /// A batch is this many shards of this many examples. Shards run side by side.
 const SHARDS: usize = 2;
-const SHARD_EXAMPLES: usize = 128;
+const SHARD_EXAMPLES: usize = Plan::BATCH / SHARDS;
 /// No one example pulls harder than this on any output.
 const MOST_SLOPE: f32 = 8.0;
-const WARM_UP_STEPS: f32 = 200.0;
-const WEIGHT_DECAY: f32 = 0.05;
-const BETA_1: f32 = 0.9;
-const BETA_2: f32 = 0.99;
 const REPORTS: usize = 20;
 
 /// The play of one task.
@@ -41,19 +38,6 @@ pub struct TrainingTask {
     pub weight: f64,
     /// The share of its examples that are disguised. With 1, the model does not come to know its kinds.
     pub disguised: f64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Plan {
-    pub steps: usize,
-    /// Adam's rate at the start. It falls in a straight line to 0.
-    pub rate: f32,
-    pub seed: u64,
-}
-
-impl Plan {
-    /// The examples in each step.
-    pub const BATCH: usize = SHARDS * SHARD_EXAMPLES;
 }
 
 /// Trains from `start`, or from random weights. `report` is given the steps done and the recent mean loss, in nats.
@@ -78,9 +62,7 @@ pub fn train(tasks: &[TrainingTask], start: Option<&Model>, plan: Plan, report: 
         for shard in &mut shards {
             shard.move_gradient_to(&mut gradient);
         }
-        let warmth = (step as f32 / WARM_UP_STEPS.min(plan.steps as f32 / 4.0)).min(1.0);
-        let left = 1.0 - (step - 1) as f32 / plan.steps as f32;
-        adam.step(&mut weights, &gradient, plan.rate * warmth * left);
+        adam.step(&mut weights, &gradient, plan.rate_at(step));
         model.network.set_weights(&weights);
 
         if step.is_multiple_of(plan.steps.div_ceil(REPORTS)) || step == plan.steps {
@@ -212,31 +194,5 @@ impl Shard {
             }
             start += row.len();
         });
-    }
-}
-
-/// ```text
-/// m = β₁·m + (1 − β₁)·g        v = β₂·v + (1 − β₂)·g²        w −= rate · (m / √v + decay · w)
-/// ```
-///
-/// The warm-up stands in for the usual correction of m and v for starting at 0.
-struct Adam {
-    m: Vec<f32>,
-    v: Vec<f32>,
-}
-
-impl Adam {
-    fn new(count: usize) -> Self {
-        Self { m: vec![0.0; count], v: vec![0.0; count] }
-    }
-
-    fn step(&mut self, weights: &mut [f32], gradient: &[f32], rate: f32) {
-        // Keeps m and v of a unit that never fires out of the range where floats are slow, and v above 0.
-        const TINY: f32 = 1e-10;
-        for (((w, g), m), v) in weights.iter_mut().zip(gradient).zip(&mut self.m).zip(&mut self.v) {
-            *m = BETA_1 * *m + (1.0 - BETA_1) * g + TINY * TINY;
-            *v = BETA_2 * *v + (1.0 - BETA_2) * g * g + TINY;
-            *w -= rate * (*m / v.sqrt() + WEIGHT_DECAY * *w);
-        }
     }
 }

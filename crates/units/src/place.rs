@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pixel(pub f64, pub f64);
 
-/// A place or an offset in tiles. Whole numbers are the centres of tiles.
+/// A place or an offset in tiles, where whole numbers are the centres of tiles. Saccades measure it in degrees.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Point {
     pub x: f64,
@@ -22,6 +22,16 @@ impl Point {
 
     pub fn length_squared(self) -> f64 {
         self.x * self.x + self.y * self.y
+    }
+
+    pub fn dot(self, other: Self) -> f64 {
+        self.x * other.x + self.y * other.y
+    }
+
+    /// The same direction, with a length of 1. With no length, it points right.
+    pub fn unit(self) -> Self {
+        let length = self.length();
+        if length > 1e-9 { self * (1.0 / length) } else { Self::new(1.0, 0.0) }
     }
 
     pub fn length(self) -> f64 {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use gaze::DriftStatus;
+pub use landing::Phase as SaccadePhase;
 use pacman::{Direction, Ending, Tile};
 use predictor::attention::{Map, Shares};
 use serde::{Deserialize, Serialize};
@@ -151,6 +152,39 @@ pub struct Ahead {
     pub kinds: BTreeMap<String, f32>,
 }
 
+/// The news of a saccade, published as gaze comes in. Places are the tracker's pixels, with no drift taken off.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Saccade {
+    pub v: u32,
+    pub seq: u64,
+    pub run: String,
+    /// Counts saccades from 1. Each has several messages, of which the last is `Landed` or `Lost`.
+    pub id: u64,
+    pub phase: SaccadePhase,
+    /// The newest sample that went into it, and the newest valid gaze.
+    pub t: GameTime,
+    pub at_px: Pixel,
+    pub onset_t: GameTime,
+    pub from_px: Pixel,
+    /// These four are predicted in flight, measured once landed, and `None` once lost.
+    pub end_t: Option<GameTime>,
+    pub landing_px: Option<Pixel>,
+    /// Along x and y.
+    pub sd_px: Option<[f64; 2]>,
+    pub amplitude_deg: Option<f64>,
+    /// The greatest speed so far.
+    pub peak_deg_per_s: f64,
+    /// The id and the kind of the object that it most likely goes to, and the chance that it does.
+    pub object: Option<Label>,
+    pub kind: Option<String>,
+    pub chance: Option<f64>,
+    /// That of the last frame before its onset.
+    pub trial: Option<Label>,
+    pub stale: bool,
+    pub latency_us: f64,
+}
+
 /// A prediction or its result.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -160,10 +194,11 @@ pub enum Output {
     Outcome(Outcome),
     Focus(Focus),
     Outlook(Box<Outlook>),
+    Saccade(Box<Saccade>),
 }
 
 impl Output {
-    /// Those that every subscriber gets. `outlook` comes on every frame, so it is only for those who ask.
+    /// Those that every subscriber gets. `outlook` and `saccade` come many times a second, and only to those who ask.
     #[doc(hidden)]
     pub const TOPICS: [&str; 3] = ["attention", "outcome", "focus"];
 
@@ -173,6 +208,7 @@ impl Output {
             Self::Outcome(_) => "outcome",
             Self::Focus(_) => "focus",
             Self::Outlook(_) => "outlook",
+            Self::Saccade(_) => "saccade",
         }
     }
 
@@ -184,6 +220,7 @@ impl Output {
             "outcome" => Self::Outcome(rmp_serde::from_slice(body)?),
             "focus" => Self::Focus(rmp_serde::from_slice(body)?),
             "outlook" => Self::Outlook(rmp_serde::from_slice(body)?),
+            "saccade" => Self::Saccade(rmp_serde::from_slice(body)?),
             _ => return Ok(None),
         }))
     }
@@ -195,6 +232,7 @@ impl Output {
             Self::Outcome(outcome) => &outcome.run,
             Self::Focus(focus) => &focus.run,
             Self::Outlook(outlook) => &outlook.run,
+            Self::Saccade(saccade) => &saccade.run,
         }
     }
 
@@ -205,8 +243,22 @@ impl Output {
             Self::Outcome(outcome) => &mut outcome.run,
             Self::Focus(focus) => &mut focus.run,
             Self::Outlook(outlook) => &mut outlook.run,
+            Self::Saccade(saccade) => &mut saccade.run,
         };
         run.clone_into(own_run);
+    }
+
+    /// Sets what only a live run can know, where the message has it.
+    #[doc(hidden)]
+    pub fn set_timing(&mut self, is_stale: bool, latency_us: f64) {
+        let (own_stale, own_latency_us) = match self {
+            Self::Attention(attention) => (&mut attention.stale, &mut attention.latency_us),
+            Self::Outlook(outlook) => (&mut outlook.stale, &mut outlook.latency_us),
+            Self::Saccade(saccade) => (&mut saccade.stale, &mut saccade.latency_us),
+            Self::Outcome(_) | Self::Focus(_) => return,
+        };
+        *own_stale = is_stale;
+        *own_latency_us = latency_us;
     }
 }
 

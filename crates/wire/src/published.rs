@@ -6,7 +6,7 @@ use outlook::{Forecast, Gaussian};
 use predictor::attention::{Target, WINDOW_S};
 use predictor::output as predicted;
 
-use crate::output::{Ahead, Attention, Belief, Focus, Now, Outcome, Outlook, Output};
+use crate::output::{Ahead, Attention, Belief, Focus, Now, Outcome, Outlook, Output, Saccade};
 use crate::{Tag, VERSION};
 
 impl Output {
@@ -17,6 +17,7 @@ impl Output {
             predicted::Output::Outcome(source) => Self::Outcome(outcome(source)),
             predicted::Output::Focus(source) => Self::Focus(focus(source)),
             predicted::Output::Outlook(source) => Self::Outlook(Box::new(outlook(*source))),
+            predicted::Output::Saccade(source) => Self::Saccade(Box::new(saccade(*source))),
         }
     }
 }
@@ -116,6 +117,33 @@ fn at_horizon(source: outlook::Ahead) -> Ahead {
         peak_px: source.peak_px,
         objects: by_text(source.objects),
         kinds: by_text(source.kinds),
+    }
+}
+
+fn saccade(predicted::Saccade { seq, report }: predicted::Saccade) -> Saccade {
+    let end = report.end.as_ref();
+    let aim = end.and_then(|end| end.aim.as_ref());
+    Saccade {
+        v: VERSION,
+        seq,
+        run: String::new(),
+        id: report.id,
+        phase: report.phase,
+        t: report.t,
+        at_px: report.at_px,
+        onset_t: report.onset_t,
+        from_px: report.from_px,
+        end_t: end.map(|end| end.t),
+        landing_px: end.map(|end| end.landing_px),
+        sd_px: end.map(|end| end.sd_px),
+        amplitude_deg: end.map(|end| end.amplitude_deg),
+        peak_deg_per_s: report.peak_deg_per_s,
+        object: aim.map(|aim| aim.id.clone()),
+        kind: aim.map(|aim| aim.kind.to_string()),
+        chance: aim.map(|aim| aim.chance),
+        trial: report.trial,
+        stale: false,
+        latency_us: 0.0,
     }
 }
 

@@ -1,9 +1,11 @@
-//! `gazecast fit`, of the feature-learning task's tables, of Pac-Man's junctions, or of outlooks.
+//! `gazecast fit`, of the feature-learning task's tables, of Pac-Man's junctions, of outlooks or of landings.
 
+mod landing;
 mod outlook;
 mod play;
 mod task;
 mod task_report;
+mod training;
 
 use std::path::PathBuf;
 
@@ -33,8 +35,8 @@ pub struct Args {
     task: task::Args,
     #[command(flatten, next_help_heading = "Play")]
     play: Play,
-    #[command(flatten, next_help_heading = "Outlooks")]
-    outlook: outlook::Args,
+    #[command(flatten, next_help_heading = "Outlooks and landings")]
+    training: training::Args,
 }
 
 #[derive(clap::Args)]
@@ -43,7 +45,7 @@ struct Play {
     /// Lab logs, recordings or sittings, with gaze
     #[arg(requires = "out")]
     files: Vec<PathBuf>,
-    /// The new file, for --parameters or --outlook-model
+    /// The new file, for --parameters, --outlook-model or --landing-model
     #[arg(long, short, value_name = "FILE", requires = "files")]
     out: Option<PathBuf>,
     #[command(flatten)]
@@ -60,12 +62,12 @@ pub fn run(args: Args) -> Result<()> {
     }
     let config = predicting.config_with(asc)?;
     let out = out.context("give --out")?;
-    if args.outlook.is_given() || has_objects(&files)? {
+    if args.training.is_given() || has_objects(&files)? {
         let holds_filter = args.h.is_some() || args.pr.is_some() || args.n.is_some();
         ensure!(!holds_filter, "--h, --pr and --n are for junctions and the feature-learning task, not for outlooks");
-        return outlook::run(args.outlook, config, &files, &out, args.json);
+        return training::run(args.training, config, &files, &out, args.json);
     }
-    ensure!(!args.outlook.leaves_out_trials(), "--leave-out is for outlooks; add --outlook to fit those");
+    ensure!(!args.training.leaves_out_trials(), "--leave-out is for outlooks; add --outlook to fit those");
     play::run(&config, &files, &out, fixed, args.json)
 }
 

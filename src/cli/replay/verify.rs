@@ -12,17 +12,7 @@ use crate::cli::say;
 /// An output's keys and values, less those that only a live run can know.
 fn comparable(mut output: Output) -> Result<Vec<(rmpv::Value, rmpv::Value)>> {
     output.set_run("");
-    match &mut output {
-        Output::Attention(attention) => {
-            attention.stale = false;
-            attention.latency_us = 0.0;
-        }
-        Output::Outlook(outlook) => {
-            outlook.stale = false;
-            outlook.latency_us = 0.0;
-        }
-        _ => {}
-    }
+    output.set_timing(false, 0.0);
     let body: rmpv::Value = rmp_serde::from_slice(&encode_body(&output))?;
     Ok(body.as_map().cloned().unwrap_or_default())
 }

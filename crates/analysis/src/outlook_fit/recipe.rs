@@ -1,4 +1,5 @@
-//! A recipe for training an outlook model from nothing, on several tasks. `models/outlook.toml` is the built-in one's.
+//! A recipe for training an outlook model or a landing model from nothing, on several tasks. `models/` has those of the
+//! built-in ones.
 
 use std::path::{Path, PathBuf};
 
@@ -27,7 +28,10 @@ struct Task {
     /// It holds a `rig.toml` and sittings.
     folder: PathBuf,
     weight: f64,
+    /// These two are for outlooks alone.
+    #[serde(default)]
     disguised: f64,
+    #[serde(default)]
     props_share: f64,
     #[serde(default)]
     left_out_sittings: Vec<String>,

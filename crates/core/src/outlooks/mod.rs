@@ -6,7 +6,7 @@
 pub mod maze_scene;
 
 use gaze::{DriftEstimate, GazeView};
-use outlook::{Ablation, Examples, Object, Scene, Watcher};
+use outlook::{Ablation, Examples, Forecast, Gaussian, Object, Scene, Watcher};
 use pacman::{Frame, Maze, Phase};
 use units::{Arrival, GameTime, Label, Note, Pixel};
 
@@ -49,6 +49,8 @@ pub struct Sources<'a> {
     pub gaze: &'a GazeView,
     pub drift: DriftEstimate,
     pub study: &'a mut Study,
+    /// It is shown each scene and its outlook, as a prior for the next saccade.
+    pub follower: &'a mut landing::Follower,
 }
 
 /// What both sorts of frame have.
@@ -100,7 +102,7 @@ impl Outlooks {
     }
 
     fn watch(&mut self, header: Header, objects: &[Object], from: Sources, sink: Sink) {
-        let Sources { settings, gaze, drift, study } = from;
+        let Sources { settings, gaze, drift, study, follower } = from;
         self.last_t = Some(header.t);
         let Some(model) = &settings.outlook_model else { return };
         if header.continuity == Continuity::NewClock {
@@ -127,7 +129,9 @@ impl Outlooks {
             return self.watcher.collect(scene, &sources, examples);
         }
         self.published += 1;
+        let mut expected = Vec::new();
         self.watcher.watch(scene, &sources, &mut |forecast| {
+            expected = mixture_nearest(landing::Scene::HORIZON_S, &forecast);
             sink(Output::Outlook(Box::new(Outlook {
                 seq: self.published,
                 frame_seq: header.seq,
@@ -138,12 +142,27 @@ impl Outlooks {
                 forecast,
             })));
         });
+        if settings.landing_model.is_some() {
+            let targets = self.watcher.targets(scene, &sources.display);
+            follower.show(landing::Scene {
+                t: header.t,
+                trial: header.trial.clone(),
+                drift_px,
+                outlook: expected,
+                targets,
+            });
+        }
     }
 
     /// Forgets the player and the kinds.
     pub fn reset(&mut self) {
         *self = Self { last_t: self.last_t, published: self.published, ..Self::default() };
     }
+}
+
+fn mixture_nearest(horizon_s: f64, forecast: &Forecast) -> Vec<Gaussian> {
+    let nearest = forecast.ahead.iter().min_by(|a, b| (a.s - horizon_s).abs().total_cmp(&(b.s - horizon_s).abs()));
+    nearest.map_or_else(Vec::new, |ahead| ahead.mixture.clone())
 }
 
 /// Measured minus true gaze, where gaze was last seen by `t`.

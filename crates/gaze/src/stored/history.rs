@@ -46,19 +46,21 @@ struct Sample {
     at: Point,
     seconds: f64,
     steady: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_fixating: bool,
 }
 
 impl From<crate::Sample> for Sample {
     fn from(live: crate::Sample) -> Self {
-        let crate::Sample { t, at, seconds, steady } = live;
-        Self { t, at, seconds, steady }
+        let crate::Sample { t, at, seconds, steady, is_fixating } = live;
+        Self { t, at, seconds, steady, is_fixating }
     }
 }
 
 impl From<Sample> for crate::Sample {
     fn from(stored: Sample) -> Self {
-        let Sample { t, at, seconds, steady } = stored;
-        Self { t, at, seconds, steady }
+        let Sample { t, at, seconds, steady, is_fixating } = stored;
+        Self { t, at, seconds, steady, is_fixating }
     }
 }
 

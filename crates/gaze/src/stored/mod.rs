@@ -2,7 +2,7 @@
 //!
 //! **These types are frozen.** Their fields' names, order and nesting are in users' files. The live types may
 //! change freely, and then only the conversions here follow. A field may be added, with a `#[serde(default)]`
-//! that leaves old files as they were. `format-1.json` shows every field that is written.
+//! that leaves old files as they were. `format-1.json` shows every field that release 0.1 wrote.
 //!
 //! Places, times and the drift's mode are stored as the protocol and the config write them, which is frozen too.
 
@@ -10,20 +10,24 @@ mod calibration;
 mod clocks;
 mod drift;
 mod history;
+mod saccades;
 #[cfg(test)]
 mod tests;
 
-use units::{Arrival, GameTime};
+use units::{Arrival, Frozen, GameTime};
 
 pub use self::calibration::Calibration;
 pub use self::clocks::Clocks;
 pub use self::drift::{Drift, DriftEstimate};
 pub use self::history::{Exclusions, Glimpse, History};
+pub use self::saccades::{Detector, Saccade};
 use crate::Correction;
 
 /// The parts of the view, which format 1 keeps in several places.
 pub struct GazeView {
     pub clocks: Clocks,
+    /// Files from before there was one have none.
+    pub detector: Option<Detector>,
     pub history: History,
     pub exclusions: Exclusions,
     pub last_gaze: Option<(f64, Arrival)>,
@@ -44,6 +48,7 @@ impl From<crate::GazeView> for GazeView {
         };
         Self {
             clocks: live.clocks.into(),
+            detector: Some(Detector::freeze(live.detector)),
             history: live.history.into(),
             exclusions: live.exclusions.into(),
             last_gaze: live.last_sample,
@@ -67,6 +72,7 @@ impl From<GazeView> for crate::GazeView {
         };
         Self {
             clocks: stored.clocks.into(),
+            detector: stored.detector.thaw().unwrap_or_default(),
             history: stored.history.into(),
             exclusions: stored.exclusions.into(),
             correction,

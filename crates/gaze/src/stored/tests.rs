@@ -20,6 +20,7 @@ fn read<T: DeserializeOwned>(value: &Value) -> T {
 fn read_view(view: &Value) -> crate::GazeView {
     let stored = GazeView {
         clocks: read(&view["clocks"]),
+        detector: None,
         history: read(&view["history"]),
         exclusions: read(&view["exclusions"]),
         last_gaze: read(&view["last_gaze"]),

@@ -1,10 +1,9 @@
 //! Converts between a live type and its frozen one, field by field.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use units::{GameTime, Label};
-
-use crate::Kind;
+use crate::{Arrival, GameTime, Label, Pixel, Point};
 
 /// The form that recordings keep of a `Live`.
 pub trait Frozen<Live> {
@@ -15,6 +14,7 @@ pub trait Frozen<Live> {
 /// Declares frozen structs, each `for` a live one with fields of the same names.
 ///
 /// A live struct that gains a field no longer compiles, so nothing can be left out of the state by oversight.
+#[macro_export]
 macro_rules! frozen {
     ($($public:vis struct $name:ident for $live:path { $($(#[$serde:meta])* $field:ident: $type:ty,)* })*) => {$(
         #[derive(Serialize, Deserialize)]
@@ -33,7 +33,6 @@ macro_rules! frozen {
         }
     )*};
 }
-pub(super) use frozen;
 
 /// Types that are stored as they are.
 macro_rules! plain {
@@ -49,7 +48,7 @@ macro_rules! plain {
         }
     )*};
 }
-plain!(bool, u16, u64, usize, f32, f64, GameTime, Label, Kind);
+plain!(bool, u16, u64, usize, f32, f64, Arrival, GameTime, Label, Pixel, Point, Arc<str>);
 
 /// Lists, which are converted item by item.
 macro_rules! lists {

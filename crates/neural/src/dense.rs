@@ -12,6 +12,8 @@
 //! changes no bit of the result.
 
 use pulp::{Arch, Simd, WithSimd};
+use rand::RngExt;
+use rand_pcg::Pcg64;
 
 /// The most inputs that a layer has.
 const MOST_INPUTS: usize = 256;
@@ -46,6 +48,16 @@ impl<const WIDTH: usize> Dense<WIDTH> {
     /// Adds to `gradient`, and to `dx` unless that is empty. `dx` and `dy` are ∂L/∂x and ∂L/∂y.
     pub fn backward(&self, gradient: &mut Self, x: &[f32], dy: &[f32; WIDTH], dx: &mut [f32]) {
         Arch::new().dispatch(Backward { layer: self, gradient, x, dy, dx });
+    }
+}
+
+/// Makes a layer's rows ready for training. Each weight is uniform, with a variance of gain² / the layer's inputs.
+pub fn randomise(mut rows: Vec<&mut [f32]>, gain: f32, rng: &mut Pcg64) {
+    // The bias stays 0.
+    rows.pop();
+    let limit = gain * (3.0 / rows.len() as f32).sqrt();
+    for weight in rows.into_iter().flatten() {
+        *weight = rng.random_range(-limit..limit);
     }
 }
 

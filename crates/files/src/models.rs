@@ -1,0 +1,35 @@
+//! The files of the outlook model and of the landing model, each one MessagePack map, and those that are built in.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+
+static OUTLOOK: LazyLock<Arc<outlook::Model>> = LazyLock::new(|| built_in(include_bytes!("../outlook.model")));
+static LANDING: LazyLock<Arc<landing::Model>> = LazyLock::new(|| built_in(include_bytes!("../landing.model")));
+
+fn built_in<Model: DeserializeOwned>(bytes: &[u8]) -> Arc<Model> {
+    Arc::new(rmp_serde::from_slice(bytes).expect("the shipped model is valid"))
+}
+
+pub fn shipped_outlook() -> Arc<outlook::Model> {
+    Arc::clone(&OUTLOOK)
+}
+
+pub fn shipped_landing() -> Arc<landing::Model> {
+    Arc::clone(&LANDING)
+}
+
+pub fn read_outlook(path: &Path) -> Result<outlook::Model> {
+    read(path, "an outlook model")
+}
+
+pub fn read_landing(path: &Path) -> Result<landing::Model> {
+    read(path, "a landing model")
+}
+
+fn read<Model: DeserializeOwned>(path: &Path, what: &str) -> Result<Model> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    rmp_serde::from_slice(&bytes).with_context(|| format!("{} is not {what}", path.display()))
+}
