@@ -9,6 +9,8 @@ use zeromq::{Endpoint, Socket, SocketRecv, SubSocket, ZmqError};
 /// A daemon publishes `status` every second, so one that is silent for this long has gone.
 const SILENCE: Duration = Duration::from_secs(3);
 const STATUS: &str = "status";
+/// It gets every `saccade`, but only a subscription to the whole name makes the daemon wake for each sample.
+const SACCADE_UNHURRIED: &str = "sacc";
 
 /// Why a [`Subscriber`] has no message to give.
 #[derive(Debug, thiserror::Error)]
@@ -50,8 +52,8 @@ pub enum SubscribeError {
 /// ```
 pub struct Subscriber {
     endpoint: String,
-    /// Those beyond the outputs and `status`.
-    topics: &'static [&'static str],
+    /// What it subscribes to, but for `status`.
+    prefixes: Vec<String>,
     socket: Option<SubSocket>,
 }
 
@@ -64,7 +66,7 @@ impl std::fmt::Debug for Subscriber {
 impl Subscriber {
     /// Connects to a running daemon, and returns once whatever it publishes next is sure to arrive.
     pub async fn connect(endpoint: &str) -> Result<Self, SubscribeError> {
-        Self::new(endpoint, &[])?.once_subscribed().await
+        Self::asking_for(endpoint, &[]).await
     }
 
     /// The same, and [`recv`](Self::recv) also gives the [`Outlook`](crate::Outlook) of every frame.
@@ -83,15 +85,43 @@ impl Subscriber {
     /// # }
     /// ```
     pub async fn connect_with_outlooks(endpoint: &str) -> Result<Self, SubscribeError> {
-        Self::new(endpoint, &["outlook"])?.once_subscribed().await
+        Self::asking_for(endpoint, &["outlook"]).await
     }
 
-    async fn once_subscribed(mut self) -> Result<Self, SubscribeError> {
-        while self.recv_any().await?.0 != STATUS {}
-        Ok(self)
+    /// As [`connect`](Self::connect), and [`recv`](Self::recv) also gives every [`Saccade`](crate::Saccade).
+    ///
+    /// The daemon then takes each sample of gaze the moment it comes. Saccades share one queue with the other
+    /// messages, so a program that asks for them must keep reading.
+    ///
+    /// ```no_run
+    /// # use gazecast::{Output, SaccadePhase, SubscribeError, Subscriber};
+    /// # async fn example() -> Result<(), SubscribeError> {
+    /// let mut subscriber = Subscriber::connect_with_saccades("tcp://127.0.0.1:5557").await?;
+    /// loop {
+    ///     let Output::Saccade(saccade) = subscriber.recv().await? else { continue };
+    ///     if saccade.phase == SaccadePhase::Flight && !saccade.stale {
+    ///         println!("saccade {} will land near {:?}", saccade.id, saccade.landing_px);
+    ///     }
+    /// }
+    /// # }
+    /// ```
+    pub async fn connect_with_saccades(endpoint: &str) -> Result<Self, SubscribeError> {
+        Self::asking_for(endpoint, &["saccade"]).await
     }
 
-    /// Waits for the next `attention`, `outcome` or `focus`, or `outlook` if that was asked for.
+    /// As [`connect`](Self::connect), with both outlooks and saccades.
+    pub async fn connect_with_outlooks_and_saccades(endpoint: &str) -> Result<Self, SubscribeError> {
+        Self::asking_for(endpoint, &["outlook", "saccade"]).await
+    }
+
+    async fn asking_for(endpoint: &str, topics: &[&str]) -> Result<Self, SubscribeError> {
+        let mut subscriber = Self::new(endpoint, &[])?;
+        subscriber.prefixes.extend(topics.iter().map(|topic| format!("{topic} ")));
+        while subscriber.recv_any().await?.0 != STATUS {}
+        Ok(subscriber)
+    }
+
+    /// Waits for the next `attention`, `outcome` or `focus`, or an `outlook` or a `saccade` if asked for.
     /// Cancelling the call loses no message.
     pub async fn recv(&mut self) -> Result<Output, SubscribeError> {
         loop {
@@ -103,10 +133,12 @@ impl Subscriber {
         }
     }
 
-    /// It connects when it is first read.
-    pub(crate) fn new(endpoint: &str, topics: &'static [&'static str]) -> Result<Self, SubscribeError> {
+    /// A viewer of the outputs, `status` and `topics`, which hurries no saccade. It connects when it is first read.
+    pub(crate) fn new(endpoint: &str, topics: &[&str]) -> Result<Self, SubscribeError> {
         endpoint.parse::<Endpoint>().map_err(|_| SubscribeError::Endpoint(endpoint.into()))?;
-        Ok(Self { endpoint: endpoint.into(), topics, socket: None })
+        let prefix = |&topic: &&str| if topic == "saccade" { SACCADE_UNHURRIED.into() } else { format!("{topic} ") };
+        let prefixes = Output::TOPICS.iter().chain(topics).map(prefix).collect();
+        Ok(Self { endpoint: endpoint.into(), prefixes, socket: None })
     }
 
     /// The next message's topic and body.
@@ -131,8 +163,8 @@ impl Subscriber {
             return socket.recv().await;
         }
         let mut socket = SubSocket::new();
-        for topic in Output::TOPICS.iter().chain(self.topics) {
-            socket.subscribe(&format!("{topic} ")).await?;
+        for prefix in &self.prefixes {
+            socket.subscribe(prefix).await?;
         }
         socket.connect(&self.endpoint).await?;
         // Subscriptions take effect in order, so a `status` shows that all are in place.
@@ -209,11 +241,12 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn outlooks_reach_only_a_subscriber_that_asks() {
+    async fn outlooks_and_saccades_reach_only_a_subscriber_that_asks() {
         let folder = tempfile::tempdir().unwrap();
         let endpoint = format!("ipc://{}/publish", folder.path().display());
         let outlook = include_bytes!("../proto/golden/outlook.bin").to_vec();
-        let messages = vec![b"status \x80".to_vec(), outlook, wire::encode("focus", &focus("run"))];
+        let saccade = include_bytes!("../proto/golden/saccade.bin").to_vec();
+        let messages = vec![b"status \x80".to_vec(), outlook, saccade, wire::encode("focus", &focus("run"))];
         publishing(&endpoint, messages, async {
             let mut plain = Subscriber::connect(&endpoint).await.unwrap();
             for _ in 0..3 {
@@ -222,6 +255,15 @@ mod tests {
             let mut asking = Subscriber::connect_with_outlooks(&endpoint).await.unwrap();
             assert_eq!(asking.recv().await.unwrap().topic(), "outlook");
             assert_eq!(asking.recv().await.unwrap(), focus("run"));
+
+            let mut asking = Subscriber::connect_with_saccades(&endpoint).await.unwrap();
+            assert_eq!(asking.recv().await.unwrap().topic(), "saccade");
+            assert_eq!(asking.recv().await.unwrap(), focus("run"));
+
+            let mut asking = Subscriber::connect_with_outlooks_and_saccades(&endpoint).await.unwrap();
+            for topic in ["outlook", "saccade", "focus"] {
+                assert_eq!(asking.recv().await.unwrap().topic(), topic);
+            }
         })
         .await;
     }

@@ -56,6 +56,14 @@ def gaze(start, end, eye, rate=60, ahead=None):
     return {"t": [t + (ahead or 0) for t in times], "x": x, "y": y, "clock": "game" if ahead is None else "tracker"}
 
 
+def glancing(t):
+    """A simulated eye that goes between x = 600 and 1,000, in 50 ms from 0.2 s into every half second."""
+    count, since = divmod(t - 0.2, 0.5)
+    progress = min(since / 0.05, 1)
+    covered = progress**3 * (10 - 15 * progress + 6 * progress**2)
+    return 600 + 400 * (1 - covered if count % 2 else covered) + math.sin(9000 * t), 500 + math.cos(7000 * t)
+
+
 def watched(states, drift=(1, -1), **options):
     """Each frame as a message, then the gaze of a player who looks at Pac-Man until the next."""
     for state in states:

@@ -8,13 +8,13 @@ import pytest
 import referencing
 
 from harness import ROOT
-from play import Rig, approach, frames, watched, with_lists
+from play import Rig, approach, frames, gaze, glancing, watched, with_lists
 
 GOLDEN = sorted((ROOT / "proto/golden").glob("*.bin"))
 SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "proto/schemas").glob("*.json")}
 REGISTRY = referencing.Registry().with_contents(SCHEMAS.items())
 INPUTS = ("frame", "objects", "gaze", "sync", "event", "trial")
-OUTPUTS = ("attention", "outcome", "focus", "outlook", "scene", "status")
+OUTPUTS = ("attention", "outcome", "focus", "outlook", "saccade", "scene", "status")
 
 
 def validator(reference):
@@ -57,6 +57,11 @@ def test_the_schema_refuses_a_wrong_object(change):
     assert not validator("objects.json").is_valid(frame)
 
 
+@pytest.mark.parametrize("change", [{"phase": "lost"}, {"landing_px": None}, {"sd_px": 20}, {"chance": 2}])
+def test_the_schema_refuses_a_wrong_saccade(change):
+    assert not validator("saccade.json").is_valid(decoded(ROOT / "proto/golden/saccade.bin") | change)
+
+
 def test_the_daemon_takes_the_golden_inputs_and_its_outputs_fit_the_schemas(serve, tmp_path):
     (tmp_path / "rig.toml").write_text("[recording]\nfolder = '.'\n")
     daemon = serve("--config", tmp_path / "rig.toml")
@@ -67,10 +72,14 @@ def test_the_daemon_takes_the_golden_inputs_and_its_outputs_fit_the_schemas(serv
         elif kind_of(path) in INPUTS:
             rig.send_raw("gaze" if kind_of(path) == "gaze" else "game", path.read_bytes())
             rig.catch_up()
-    rig.play(watched(frames(20))).finish()
+    rig.play(watched(frames(20)))
+    # The last saccade is cut short, and so is lost.
+    rig.send("gaze", gaze(100, 101.22, glancing, rate=500))
+    rig.finish()
     assert [found["rejected"] for found in daemon.ask("status")["inputs"].values()] == [0, 0]
     rig.next("status")
     assert {topic for topic, _ in rig.heard} == set(OUTPUTS)
+    assert {saccade["phase"] for saccade in rig.of("saccade")} == {"flight", "landed", "lost"}
     for topic, body in rig.heard:
         validator(f"{topic}.json").validate(with_lists(body))
         assert set(body) == set(SCHEMAS[f"{topic}.json"]["properties"])

@@ -126,7 +126,7 @@ impl Daemon {
     fn ping(&self) -> Value {
         // Messages that are read ahead but not yet taken do not count, so that a client can wait on these.
         let game = self.game.status(0).received - self.backlog.len() as u64;
-        let gaze = self.gaze.status(0).received;
+        let gaze = self.gaze.inbox.status(0).received - self.gaze.waiting() as u64;
         json!({ "v": VERSION, "run": self.run, "taken": { "game": game, "gaze": gaze } })
     }
 
@@ -184,6 +184,13 @@ impl Daemon {
                 "learn": settings.outlook.learn,
                 "pacman": settings.outlook.pacman,
                 "model": outlook_model,
+            },
+            "saccade": {
+                "threshold_sd": settings.saccade.threshold_sd,
+                "least_deg_per_s": settings.saccade.least_deg_per_s,
+                "learn": settings.saccade.learn,
+                "slowest_hz": gaze::SLOWEST_HZ,
+                "model": landing_model,
             },
             "config": {
                 "model": self.engines.runner.model().name(),

@@ -19,6 +19,8 @@ pub const STALE_S: f64 = 0.1;
 const LOOKAHEAD: usize = 64;
 /// How many messages are taken from one socket before the others are looked at.
 const BATCH: usize = 8;
+/// Gaze gives way sooner than that if it has taken this long, as large batches and saccades in flight can.
+const GAZE_TURN: Duration = Duration::from_micros(50);
 /// At most this many messages of gaze are taken ahead of a frame, so that a flood cannot hold it up for long.
 /// It is more than a tracker at 20 kHz sends in the time that the daemon leaves gaze waiting.
 const MOST_GAZE_AHEAD: usize = 256;
@@ -38,9 +40,13 @@ impl Daemon {
 
     /// Takes a batch of gaze, and says whether more may be waiting.
     pub(super) fn take_gaze(&mut self) -> Result<bool> {
+        let start = Instant::now();
         for _ in 0..BATCH {
             if !self.take_one_gaze()? {
                 return Ok(false);
+            }
+            if start.elapsed() > GAZE_TURN {
+                break;
             }
         }
         Ok(true)
@@ -48,7 +54,7 @@ impl Daemon {
 
     /// Says whether a message was waiting.
     fn take_one_gaze(&mut self) -> Result<bool> {
-        let Some(received) = self.gaze.receive(&self.sockets.gaze)? else { return Ok(false) };
+        let Some(received) = self.gaze.pop(&self.sockets.gaze)? else { return Ok(false) };
         self.deliver(Socket::Gaze, received)?;
         Ok(true)
     }
@@ -109,6 +115,10 @@ impl Daemon {
                 // A recording is replayed in the order of these times, so a frame's must follow that gaze's.
                 taken = self.clock.now();
 
+                if let Input::Gaze(batch) = &input {
+                    let is_after_stall = received < self.catching_up_until;
+                    self.gaze.note(batch, self.predictor.clocks(), received, taken, is_after_stall);
+                }
                 let is_stale = frame_t.is_some_and(|frame_t| self.is_stale(frame_t, received, taken));
                 let timing = Timing { received, taken, is_stale };
                 let result = self.predict(input, approach, timing, &mut output_records);
@@ -125,7 +135,7 @@ impl Daemon {
             self.record(record, output_records);
         }
         if let Err(error) = result {
-            let inbox = if socket == Socket::Game { &mut self.game } else { &mut self.gaze };
+            let inbox = if socket == Socket::Game { &mut self.game } else { &mut self.gaze.inbox };
             inbox.reject(error);
         }
         Ok(())

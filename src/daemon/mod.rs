@@ -3,10 +3,12 @@
 //! Frames come first, but for the gaze that a frame's outlook needs. Other gaze is taken in small
 //! batches, and everything else (commands, scenes, work done ahead) only when no frame waits. Disk,
 //! logging and peers' comings and goings have threads of their own, so nothing between a frame and
-//! its prediction can block.
+//! its prediction can block. While anyone awaits saccades, gaze is taken the moment it comes, though
+//! still after any frame.
 //!
 //! This file has the loop. A message goes from it through `intake` to `predict`.
 
+mod audience;
 pub mod client;
 mod closing;
 mod control;
@@ -14,6 +16,7 @@ mod diagnosis;
 mod door;
 mod endpoints;
 mod engines;
+mod gaze_queue;
 mod inbox;
 mod intake;
 mod peers;
@@ -22,6 +25,7 @@ mod realtime;
 mod recorder;
 mod recording;
 mod reports;
+mod saccades;
 mod sockets;
 mod tally;
 
@@ -38,11 +42,13 @@ use predictor::{Input, ObjectsFrame, Predictor};
 use units::Arrival;
 use wire::{Command, Socket};
 
+use self::audience::Audience;
 use self::closing::Closing;
 use self::control::HeldReply;
 use self::diagnosis::Warnings;
 pub use self::endpoints::{check as check_endpoints, check_far_end};
 use self::engines::Engines;
+use self::gaze_queue::GazeQueue;
 use self::inbox::{Inbox, Received};
 use self::intake::STALE_S;
 use self::recorder::Recorder;
@@ -51,9 +57,10 @@ use self::sockets::OpenSockets;
 use self::tally::Tally;
 pub use self::tally::{histogram, percentiles};
 
-/// Gaze that keeps coming is collected at this interval, which saves a wake-up for each sample.
+/// Unless saccades are awaited, gaze that keeps coming is collected at this interval, which saves a wake-up for each
+/// sample.
 const GAZE_INTERVAL: Duration = Duration::from_millis(4);
-/// After a prediction or an outlook the daemon waits this long for nothing but a frame or a command,
+/// After a prediction, an outlook or an awaited saccade, the daemon does nothing for this long that can wait,
 /// which leaves the processor to the threads that carry it.
 const REST: Duration = Duration::from_millis(1);
 /// Guesses after the first start only this soon after a frame, so that a slow engine is idle when the next comes.
@@ -89,7 +96,8 @@ pub struct Daemon {
     clock: Clock,
     sockets: OpenSockets,
     game: Inbox,
-    gaze: Inbox,
+    gaze: GazeQueue,
+    audience: Audience,
     /// Game messages that have been read and not yet taken.
     backlog: VecDeque<Received>,
     /// The game socket's disconnects when it was last read, or `None` before its first message.
@@ -123,7 +131,8 @@ impl Daemon {
             clock: Clock { start, since_epoch },
             sockets,
             game: Inbox::new(Socket::Game),
-            gaze: Inbox::new(Socket::Gaze),
+            gaze: GazeQueue::new(),
+            audience: Audience::default(),
             backlog: VecDeque::new(),
             game_peer: None,
             catching_up_until: start,
@@ -157,6 +166,8 @@ impl Daemon {
         let mut is_busy = false;
         // Whether work ahead has begun since the last frame.
         let mut has_guessed = false;
+        // Whether a saccade has put it off since then.
+        let mut was_put_off = false;
         while self.stopping.is_none() && !stop.load(Ordering::Relaxed) {
             let has_command = self.wait(is_busy)?;
             let now = Instant::now();
@@ -170,21 +181,33 @@ impl Daemon {
             if had_frames {
                 last_frame = now;
                 has_guessed = false;
+                was_put_off = false;
             }
             let has_published = self.tally.answers() > answers_before;
-            if has_published && self.backlog.is_empty() && !has_command {
+            let may_rest = self.backlog.is_empty() && !has_command;
+            if has_published && may_rest {
                 self.rest()?;
             }
 
+            let saccades_before = self.tally.saccades.published;
             let has_more_gaze = self.take_gaze()?;
-            is_busy = has_more_gaze || !self.backlog.is_empty();
+            let is_awaited = self.audience.awaits_saccades();
+            let has_told_of_saccade = is_awaited && self.tally.saccades.published > saccades_before;
+            if has_told_of_saccade && may_rest {
+                self.rest()?;
+            }
+            // A frame may have ended that rest.
+            is_busy = has_told_of_saccade || has_more_gaze || self.has_backlog();
             if has_command {
                 self.take_command()?;
             }
             self.keep_schedule(now)?;
 
-            let has_time = !has_guessed || last_frame.elapsed() < AHEAD_SPAN;
-            if has_time && !is_busy && !self.config.realtime.no_work_ahead {
+            // A pass of the network cannot be interrupted, and would hold up the next sample of a flight.
+            let is_following = is_awaited && self.tally.is_in_flight;
+            was_put_off |= is_following;
+            let has_time = !(has_guessed || was_put_off) || last_frame.elapsed() < AHEAD_SPAN;
+            if has_time && !is_busy && !is_following && !self.config.realtime.no_work_ahead {
                 // After a frame comes one more round, in case another frame is waiting.
                 is_busy = had_frames || self.work_ahead(!has_guessed);
                 has_guessed = !had_frames;
@@ -195,9 +218,14 @@ impl Daemon {
         self.close_down()
     }
 
+    /// Whether anything has been read, or is known to wait, and has not been taken.
+    fn has_backlog(&self) -> bool {
+        !self.backlog.is_empty() || self.gaze.waiting() > 0 || self.audience.has_more_notices()
+    }
+
     /// Sleeps until there may be something to do, and says whether a command has come.
     fn wait(&self, is_busy: bool) -> Result<bool> {
-        let gaze_is_flowing = self.gaze.last_heard().is_some_and(|heard| heard.elapsed() < GAZE_INTERVAL);
+        let gaze_is_flowing = self.gaze.inbox.last_heard().is_some_and(|heard| heard.elapsed() < GAZE_INTERVAL);
         let patience = if is_busy || self.config.realtime.busy_poll {
             Duration::ZERO
         } else if gaze_is_flowing {
@@ -205,15 +233,31 @@ impl Daemon {
         } else {
             LONGEST_WAIT
         };
-        let wakes_for_gaze = !gaze_is_flowing;
-        self.sockets.wait(patience, wakes_for_gaze)
+        let wakes_for_gaze = !gaze_is_flowing || self.audience.awaits_saccades();
+        Ok(self.sockets.wait(patience, wakes_for_gaze)?.command)
     }
 
-    fn rest(&self) -> Result<()> {
+    /// A frame or a command ends the rest.
+    fn rest(&mut self) -> Result<()> {
         if self.config.realtime.busy_poll {
             std::thread::yield_now();
+        } else if self.audience.awaits_saccades() {
+            self.rest_between_samples()?;
         } else {
             self.sockets.wait(REST, false)?;
+        }
+        Ok(())
+    }
+
+    /// Any sample may start a saccade, so each is taken as it comes.
+    fn rest_between_samples(&mut self) -> Result<()> {
+        let start = Instant::now();
+        while start.elapsed() < REST && self.gaze.waiting() == 0 {
+            let ready = self.sockets.wait(REST, true)?;
+            if ready.frame || ready.command || !ready.gaze {
+                break;
+            }
+            self.take_gaze()?;
         }
         Ok(())
     }

@@ -45,6 +45,12 @@ impl Daemon {
         let mut publish = |said| {
             let mut output = Output::of(said);
             output.set_run(&self.run);
+            let is_stale = match (&output, &input) {
+                (Output::Saccade(saccade), Input::Gaze(_)) => self.gaze.is_stale(saccade.t, &self.sockets.gaze),
+                // Anything else can only give a saccade up, which is news at that moment.
+                (Output::Saccade(_), _) => false,
+                _ => is_stale,
+            };
             let latency_us = received.elapsed().as_nanos() as f64 / 1e3;
             output.set_timing(is_stale, latency_us);
             let topic = output.topic();

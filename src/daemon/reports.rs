@@ -1,4 +1,4 @@
-//! What the daemon does by the clock: ticks, `scene` and `status`.
+//! What the daemon does by the clock: subscriptions, ticks, `scene` and `status`.
 
 use std::time::{Duration, Instant};
 
@@ -23,6 +23,7 @@ const TICK_BODY: [u8; 1] = [0x80];
 
 /// When each thing is next due, and what was last sent.
 pub struct Schedule {
+    audience: Instant,
     chores: Instant,
     scene: Instant,
     status: Instant,
@@ -36,6 +37,7 @@ pub struct Schedule {
 impl Schedule {
     pub fn new(start: Instant) -> Self {
         Self {
+            audience: start,
             chores: start,
             scene: start,
             status: start,
@@ -57,6 +59,9 @@ fn is_due(due: &mut Instant, now: Instant, interval: Duration) -> bool {
 
 impl Daemon {
     pub(super) fn keep_schedule(&mut self, now: Instant) -> Result<()> {
+        if is_due(&mut self.schedule.audience, now, CHORES) || self.audience.has_more_notices() {
+            self.audience.update(&self.sockets)?;
+        }
         // While frames wait in a backlog, a silence is the daemon's own.
         if self.backlog.is_empty() && is_due(&mut self.schedule.chores, now, CHORES) {
             self.tick_if_due();
@@ -92,13 +97,14 @@ impl Daemon {
         let sockets = Sockets {
             uptime_s: self.clock.start.elapsed().as_secs_f64(),
             game_silence_s: silence_s(self.game.last_heard()),
-            gaze_silence_s: silence_s(self.gaze.last_heard()),
+            gaze_silence_s: silence_s(self.gaze.inbox.last_heard()),
         };
         let mut standing = self.predictor.warnings(self.clock.now(), Some(sockets));
         let model = self.engines.runner.model();
         if let Some(text) = self.predictor.settings().parameters.model_warning(model.name(), model.sha256()) {
             standing.push(Warning { fault: Fault::Parameters, text });
         }
+        standing.extend(self.saccades_warning());
         self.warnings.update(standing);
     }
 
@@ -155,7 +161,8 @@ impl Daemon {
                 stale: outlooks.stale,
                 latency_us: outlooks.latency_us(),
             },
-            inputs: Inputs { game: self.game.status(game_disconnects), gaze: self.gaze.status(gaze_disconnects) },
+            saccades: self.saccades_status(),
+            inputs: Inputs { game: self.game.status(game_disconnects), gaze: self.gaze.inbox.status(gaze_disconnects) },
             clock: if self.predictor.clocks().is_synced() { "sync" } else { "arrival" },
             drift: self.predictor.drift_status(),
             disconnects: subscriber_disconnects,

@@ -19,6 +19,14 @@ const QUEUE: i32 = 1000;
 /// How long a closing socket may take to send what it holds.
 const LINGER_MS: i32 = 200;
 
+/// What a wait has found.
+#[derive(Default)]
+pub struct Ready {
+    pub command: bool,
+    pub frame: bool,
+    pub gaze: bool,
+}
+
 pub struct OpenSockets {
     pub game: zmq::Socket,
     pub gaze: zmq::Socket,
@@ -38,7 +46,8 @@ impl OpenSockets {
         let sockets = [
             context.socket(zmq::SUB)?,
             context.socket(zmq::SUB)?,
-            context.socket(zmq::PUB)?,
+            // To a subscriber it is a PUB socket, but it tells of subscriptions.
+            context.socket(zmq::XPUB)?,
             context.socket(zmq::ROUTER)?,
         ];
         let peers = Peers::watch(&context, &sockets, config.allow.clone())?;
@@ -61,14 +70,23 @@ impl OpenSockets {
         Ok(Self { game, gaze, publish: publish.into(), overflows: Cell::new(0), control, peers })
     }
 
-    /// Waits for a frame, a command or, if `for_gaze`, gaze. Says whether there is a command.
-    pub fn wait(&self, patience: Duration, for_gaze: bool) -> Result<bool> {
+    /// Waits for a frame, a command or, if `for_gaze`, gaze.
+    pub fn wait(&self, patience: Duration, for_gaze: bool) -> Result<Ready> {
         let mut items = [&self.control, &self.game, &self.gaze].map(|socket| socket.as_poll_item(zmq::POLLIN));
         let watched = if for_gaze { 3 } else { 2 };
         match zmq::poll(&mut items[..watched], patience.as_millis() as i64) {
-            Ok(_) | Err(zmq::Error::EINTR) => Ok(items[0].is_readable()),
+            Ok(_) => {
+                let [command, frame, gaze] = items.map(|item| item.is_readable());
+                Ok(Ready { command, frame, gaze })
+            }
+            Err(zmq::Error::EINTR) => Ok(Ready::default()),
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// The next thing that subscribers have sent, if one is waiting.
+    pub fn subscription_notice(&self) -> Result<Option<zmq::Message>> {
+        receive(&self.publish.borrow())
     }
 
     /// Publishes a message, and returns its body.

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use hdrhistogram::Histogram;
-use wire::output::{Latency, Output};
+use wire::output::{Latency, Output, SaccadePhase};
 
 /// For nanoseconds, up to a minute, to three digits.
 pub fn histogram() -> Histogram<u64> {
@@ -16,7 +16,7 @@ pub fn percentiles(nanoseconds: &Histogram<u64>) -> Latency {
     Latency { p50: at_us(0.5), p99: at_us(0.99), p999: at_us(0.999), max: at_us(1.0) }
 }
 
-/// The answers to frames on one topic.
+/// The answers to frames, or to gaze, on one topic.
 pub struct Answers {
     pub published: u64,
     pub stale: u64,
@@ -48,6 +48,10 @@ impl Answers {
 pub struct Tally {
     pub attention: Answers,
     pub outlooks: Answers,
+    pub saccades: Answers,
+    pub saccades_detected: u64,
+    /// Whether the last `saccade` was of one in flight.
+    pub is_in_flight: bool,
     total_bits: f64,
     scored_outcomes: f64,
 }
@@ -57,6 +61,11 @@ impl Tally {
         match output {
             Output::Attention(attention) => self.attention.count(attention.stale, attention.latency_us),
             Output::Outlook(outlook) => self.outlooks.count(outlook.stale, outlook.latency_us),
+            Output::Saccade(saccade) => {
+                self.saccades.count(saccade.stale, saccade.latency_us);
+                self.saccades_detected = saccade.id;
+                self.is_in_flight = saccade.phase == SaccadePhase::Flight;
+            }
             Output::Outcome(outcome) => {
                 if let Some(bits) = outcome.bits {
                     self.total_bits += bits;

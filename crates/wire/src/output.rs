@@ -299,6 +299,7 @@ pub struct Status<'a> {
     pub bits: Option<f64>,
     pub predictions: Predictions,
     pub outlooks: Outlooks,
+    pub saccades: Saccades,
     pub inputs: Inputs,
     /// `"sync"` or `"arrival"`: what maps the tracker's clock to the game's.
     pub clock: &'static str,
@@ -349,6 +350,22 @@ pub struct Outlooks {
     pub published: u64,
     pub stale: u64,
     pub latency_us: Latency,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Saccades {
+    /// Messages, of which each saccade has several.
+    pub published: u64,
+    pub detected: u64,
+    pub stale: u64,
+    pub latency_us: Latency,
+    /// The rate of the samples that the detector reads. Of a tracker at 2 kHz it reads every other one.
+    pub rate_hz: Option<f64>,
+    /// Whether this gaze can show saccades, and if not, why.
+    pub available: bool,
+    pub why_not: Option<String>,
+    /// Whether anyone has subscribed to `saccade` by name, so that gaze is taken the moment it comes.
+    pub subscribed: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -77,6 +77,8 @@ pub enum Fault {
     Anchor,
     /// The parameters were fitted for another model.
     Parameters,
+    /// A program has subscribed to `saccade`, and this gaze can show none.
+    NoSaccades,
 }
 
 #[derive(Clone, Debug, PartialEq)]
