@@ -173,6 +173,7 @@ def test_inspect_describes_a_sitting(rig, tmp_path):
             "kinds": ["prey", "wall"],
             "most_at_once": 2,
         },
+        "saccades": {"available": False, "why_not": "gaze comes at 100 Hz, and saccades need 200 Hz or more"},
         "warnings": [],
     }
 

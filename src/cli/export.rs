@@ -1,6 +1,7 @@
 //! `gazecast export`: writes a recording as a table, in one or more formats.
 
 mod outlooks;
+mod saccades;
 mod tables;
 
 use std::fs::File;
@@ -9,13 +10,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use files::columns::{Columns, Parts};
 use files::diagnose::FileDiagnosis;
-use files::joined::{Joined, OutlookJoiner, RecordedOutlook};
+use files::gaze_rate::GazeRate;
+use files::joined::{Conditions, Joined, OutlookJoiner, RecordedOutlook, SaccadeJoiner};
 use files::output::{Output, Outputs};
 use files::session::{self, Recorded, Step};
 use files::text::has_extension;
 
-/// So many outlooks are held in memory at a time.
-const OUTLOOKS_IN_A_PART: usize = 256;
+/// So many outlooks or saccades are held in memory at a time.
+const MOST_IN_A_PART: usize = 256;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,6 +49,8 @@ enum Rows {
     Mixtures,
     /// An object in one frame
     Objects,
+    /// A saccade, with its landing and the first prediction of it
+    Saccades,
 }
 
 impl Rows {
@@ -56,34 +60,78 @@ impl Rows {
         Ok(if is_other_task { Self::Outlooks } else { Self::Junctions })
     }
 
-    fn table(self, steps: impl Iterator<Item = Result<Step>>) -> Result<Parts> {
+    /// `steps` are those of the recording at `path`.
+    fn table(self, path: &Path, steps: impl Iterator<Item = Result<Step>>) -> Result<Parts> {
         match self {
             Self::Junctions => Ok(tables::junctions(&Joined::read(steps)?).into()),
             Self::Events => Ok(tables::events(&Joined::read(steps)?).into()),
             Self::Focus => Ok(tables::focus(&Joined::read(steps)?).into()),
-            Self::Outlooks => in_parts(steps, outlooks::outlooks),
-            Self::Chances => in_parts(steps, outlooks::chances),
-            Self::Kinds => in_parts(steps, outlooks::kinds),
-            Self::Mixtures => in_parts(steps, outlooks::mixtures),
-            Self::Objects => in_parts(steps, outlooks::objects),
+            Self::Outlooks => of_outlooks(steps, outlooks::outlooks),
+            Self::Chances => of_outlooks(steps, outlooks::chances),
+            Self::Kinds => of_outlooks(steps, outlooks::kinds),
+            Self::Mixtures => of_outlooks(steps, outlooks::mixtures),
+            Self::Objects => of_outlooks(steps, outlooks::objects),
+            Self::Saccades => of_saccades(path, steps),
         }
     }
 }
 
-/// A table of a recording's outlooks, made from a few at a time.
-fn in_parts(steps: impl Iterator<Item = Result<Step>>, part: fn(&[RecordedOutlook]) -> Columns) -> Result<Parts> {
-    let mut table = Parts::from(part(&[]));
-    let mut joiner = OutlookJoiner::default();
-    let mut waiting = Vec::new();
-    for step in steps {
-        waiting.extend(joiner.follow(step?));
-        if waiting.len() == OUTLOOKS_IN_A_PART {
-            table.push(part(&waiting))?;
-            waiting.clear();
-        }
+/// A table that is made from a few items at a time.
+struct InParts<T> {
+    table: Parts,
+    part: fn(&[T]) -> Columns,
+    waiting: Vec<T>,
+}
+
+impl<T> InParts<T> {
+    fn new(part: fn(&[T]) -> Columns) -> Self {
+        Self { table: Parts::from(part(&[])), part, waiting: Vec::new() }
     }
-    table.push(part(&waiting))?;
-    Ok(table)
+
+    fn add(&mut self, item: Option<T>) -> Result<()> {
+        self.waiting.extend(item);
+        if self.waiting.len() == MOST_IN_A_PART {
+            self.table.push((self.part)(&self.waiting))?;
+            self.waiting.clear();
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Parts> {
+        self.table.push((self.part)(&self.waiting))?;
+        Ok(self.table)
+    }
+}
+
+fn of_outlooks(steps: impl Iterator<Item = Result<Step>>, part: fn(&[RecordedOutlook]) -> Columns) -> Result<Parts> {
+    let mut table = InParts::new(part);
+    let mut joiner = OutlookJoiner::default();
+    for step in steps {
+        table.add(joiner.follow(step?))?;
+    }
+    table.finish()
+}
+
+/// It also says why saccades are missing, so that a short table is not taken for a still eye.
+fn of_saccades(path: &Path, steps: impl Iterator<Item = Result<Step>>) -> Result<Parts> {
+    let mut table = InParts::new(saccades::saccades);
+    let mut joiner = SaccadeJoiner::new(Conditions::read(path)?);
+    let mut gaze_rate = GazeRate::default();
+    for step in steps {
+        let step = step?;
+        gaze_rate.observe(&step);
+        table.add(joiner.follow(step))?;
+    }
+    table.add(joiner.finish())?;
+
+    let file = path.display();
+    if let Some(shortfall) = gaze_rate.shortfall() {
+        tracing::warn!("{file}: {shortfall}");
+    }
+    if gaze_rate.shows_saccades() && Recorded::open(path)?.settings().landing_model.is_none() {
+        tracing::warn!("{file} was recorded without saccades; `gazecast replay --topics saccade` finds them");
+    }
+    table.finish()
 }
 
 type WriteTable = fn(&Parts, File) -> Result<()>;
@@ -113,7 +161,7 @@ fn read(path: &Path, rows: Rows) -> Result<Parts> {
         diagnosis.observe(&step);
         Ok(step)
     });
-    let table = rows.table(steps)?;
+    let table = rows.table(path, steps)?;
     diagnosis.report(path);
     Ok(table)
 }

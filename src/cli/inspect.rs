@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use files::asc::{Summary, is_asc};
+use files::asc::{Item, Summary, is_asc};
 use files::config::Config;
+use files::gaze_rate::GazeRate;
 use files::lablog::Row;
 use files::recording::Reader;
 use files::session::{self, Step};
@@ -15,6 +16,7 @@ use outlook::Kind;
 use pacman::Maze;
 use predictor::{Input, Settings};
 use serde_json::{Value, json};
+use wire::output::{Output, SaccadePhase};
 
 use super::options::load_config;
 use super::say;
@@ -58,6 +60,11 @@ fn with_warnings(mut report: Value, config: &Config, path: &Path) -> Value {
     report
 }
 
+/// Whether a file's gaze can show saccades.
+fn describe_rate(gaze_rate: &GazeRate) -> Value {
+    json!({ "available": gaze_rate.shows_saccades(), "why_not": gaze_rate.shortfall() })
+}
+
 fn describe_sitting(config: &Config, path: &Path) -> Result<Value> {
     let summary = Sitting::find(path)?.summary()?;
     let mut report = json!({ "kind": "sitting", "seconds": summary.duration_s() });
@@ -73,6 +80,7 @@ fn describe_sitting(config: &Config, path: &Path) -> Result<Value> {
         "kinds": summary.kinds,
         "most_at_once": summary.most_objects,
     });
+    report["saccades"] = describe_rate(&summary.gaze_rate);
     report["warnings"] = json!([summary.warnings(), warnings(config, path)].concat());
     Ok(report)
 }
@@ -115,11 +123,50 @@ impl Scenes {
     }
 }
 
+/// What a recording shows of its saccades.
+#[derive(Default)]
+struct Saccades {
+    gaze_rate: GazeRate,
+    /// The landing model's name. A run with none reported no saccades.
+    model: Option<String>,
+    newest_id: Option<u64>,
+    recorded: u64,
+    landed: u64,
+    lost: u64,
+}
+
+impl Saccades {
+    fn follow(&mut self, step: &Step) {
+        self.gaze_rate.observe(step);
+        match step {
+            Step::Restore(snapshot) => {
+                self.model = snapshot.settings.landing_model.as_ref().map(|model| model.name.clone());
+            }
+            Step::Published(Output::Saccade(message)) => {
+                self.recorded += u64::from(self.newest_id.replace(message.id) != Some(message.id));
+                self.landed += u64::from(message.phase == SaccadePhase::Landed);
+                self.lost += u64::from(message.phase == SaccadePhase::Lost);
+            }
+            _ => {}
+        }
+    }
+
+    fn describe(&self) -> Value {
+        let mut report = describe_rate(&self.gaze_rate);
+        report["model"] = json!(self.model);
+        report["recorded"] = json!(self.recorded);
+        report["landed"] = json!(self.landed);
+        report["lost"] = json!(self.lost);
+        report
+    }
+}
+
 fn describe_recording(path: &Path) -> Result<Value> {
     let unreadable = || format!("cannot read {}", path.display());
     let mut reader = Reader::new(text::open_file(path)?).with_context(unreadable)?;
     let mut records_by_topic: BTreeMap<_, u64> = BTreeMap::new();
     let mut scenes = Scenes::default();
+    let mut saccades = Saccades::default();
     let mut first_taken = None;
     let mut duration_s = 0.0;
     while let Some(record) = reader.next_record().with_context(unreadable)? {
@@ -128,6 +175,7 @@ fn describe_recording(path: &Path) -> Result<Value> {
             continue;
         };
         if let Some(step) = step {
+            saccades.follow(&step);
             scenes.follow(step);
         }
         let start = *first_taken.get_or_insert(record.taken);
@@ -141,6 +189,7 @@ fn describe_recording(path: &Path) -> Result<Value> {
         report[key] = json!(reader.facts.get(key));
     }
     scenes.add_to(&mut report);
+    report["saccades"] = saccades.describe();
     report["topics"] = json!(records_by_topic);
     Ok(report)
 }
@@ -152,9 +201,16 @@ fn describe_asc(path: &Path) -> Result<Value> {
         #[serde(flatten)]
         summary: Summary,
         cannot_predict: Option<String>,
+        saccades: Value,
     }
-    let summary = Summary::read(path, |_, _| Ok(()))?;
-    Ok(json!(Report { kind: "asc", cannot_predict: summary.unusable(), summary }))
+    let mut gaze_rate = GazeRate::default();
+    let summary = Summary::read(path, |item, _line| {
+        if let Item::Sample(sample) = item {
+            gaze_rate.add(sample.ms / 1000.0);
+        }
+        Ok(())
+    })?;
+    Ok(json!(Report { kind: "asc", cannot_predict: summary.unusable(), summary, saccades: describe_rate(&gaze_rate) }))
 }
 
 fn describe_lab_log(path: &Path) -> Result<Value> {
@@ -165,6 +221,7 @@ fn describe_lab_log(path: &Path) -> Result<Value> {
     let mut duration_s = 0.0;
     let mut samples = 0_u64;
     let mut missing_samples = 0_u64;
+    let mut gaze_rate = GazeRate::default();
     for row in session::log_rows(path)? {
         let Row { frame, gaze, .. } = row?;
         fitting_mazes.retain(|(_, maze)| frame.board.check_pacman(maze).is_ok());
@@ -172,6 +229,7 @@ fn describe_lab_log(path: &Path) -> Result<Value> {
         duration_s = frame.t.0;
         if let Some(gaze) = gaze {
             samples += 1;
+            gaze_rate.add(gaze.t.0);
             if gaze.tile.is_none() {
                 missing_samples += 1;
             }
@@ -188,6 +246,7 @@ fn describe_lab_log(path: &Path) -> Result<Value> {
         "seconds": duration_s,
         "fits_mazes": maze_names,
         "gaze": { "samples": samples, "missing": missing_samples },
+        "saccades": describe_rate(&gaze_rate),
     }))
 }
 

@@ -9,9 +9,10 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use files::config::Outlooks;
 use files::diagnose::FileDiagnosis;
+use files::gaze_rate::GazeRate;
 use files::playback::{LogMaze, Playback, has_objects, playback};
 use files::session::{self, Recorded};
-use files::{asc, sitting};
+use files::{asc, recording, sitting};
 use serde::Serialize;
 use wire::output::Output;
 
@@ -50,8 +51,33 @@ fn all_topics() -> impl Iterator<Item = &'static str> {
 
 /// Pac-Man's outlooks and saccades would bury its junctions, so they are printed only on request.
 fn usual_topics(path: &Path) -> Result<Vec<String>> {
-    let has_objects = has_objects(path)?;
-    Ok(all_topics().filter(|topic| has_objects || !FREQUENT.contains(topic)).map(String::from).collect())
+    let prints_all = has_objects(path)? || is_recording_of_gaze_alone(path)?;
+    Ok(all_topics().filter(|topic| prints_all || !FREQUENT.contains(topic)).map(String::from).collect())
+}
+
+fn is_recording_of_gaze_alone(path: &Path) -> Result<bool> {
+    if !session::is_recording(path)? {
+        return Ok(false);
+    }
+    let recorded = recording::topics(path)?;
+    Ok(!recorded.contains("frame") && !recorded.contains("trial"))
+}
+
+fn includes(topics: &[String], wanted: &str) -> bool {
+    topics.iter().any(|topic| topic == wanted)
+}
+
+/// Outlooks take most of a replay's time, so they are made only if they are printed or saccades draw on them.
+fn outlooks_for(topics: &[String], path: &Path) -> Result<Outlooks> {
+    if includes(topics, "outlook") {
+        return Ok(Outlooks::Always);
+    }
+    if !includes(topics, "saccade") {
+        return Ok(Outlooks::Never);
+    }
+    // A run that gave Pac-Man no outlooks predicted its landings without them.
+    let had_saccades = session::is_recording(path)? && Recorded::open(path)?.settings().landing_model.is_some();
+    Ok(if had_saccades { Outlooks::AsRecorded } else { Outlooks::Always })
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -63,8 +89,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut config = args.predicting.config_with(args.asc)?;
     let topics = if args.topics.is_empty() { usual_topics(&args.file)? } else { args.topics };
     if !args.verify {
-        let wants_frequent = topics.iter().any(|topic| FREQUENT.contains(&topic.as_str()));
-        config.outlooks = if wants_frequent { Outlooks::Always } else { Outlooks::Never };
+        config.outlooks = outlooks_for(&topics, &args.file)?;
     }
     let playback = playback(&config, &args.file, LogMaze::Default)?;
     tracing::info!("replaying on the {} engine", playback.pipeline.runner.kind());
@@ -72,11 +97,15 @@ pub fn run(args: Args) -> Result<()> {
         tracing::warn!("{warning}");
     }
     if sitting::is_gaze_alone(&args.file) {
-        tracing::warn!("{} has no objects.csv or objects.csv.gz, so no frames and no outlooks", args.file.display());
+        let file = args.file.display();
+        tracing::warn!("{file} has no objects.csv or objects.csv.gz, so no outlooks, and its saccades name no object");
     }
     let mut diagnosis = FileDiagnosis::new(playback.pipeline.predictor.settings().clone())?;
-    let result =
-        if args.verify { verify(playback, &topics, &mut diagnosis) } else { print(playback, &topics, &mut diagnosis) };
+    let result = if args.verify {
+        verify(playback, &topics, &mut diagnosis)
+    } else {
+        print(playback, &topics, &args.file, &mut diagnosis)
+    };
     diagnosis.report(&args.file);
     if args.verify
         && result.is_err()
@@ -87,14 +116,16 @@ pub fn run(args: Args) -> Result<()> {
     result
 }
 
-fn print(mut playback: Playback, topics: &[String], diagnosis: &mut FileDiagnosis) -> Result<()> {
+fn print(mut playback: Playback, topics: &[String], path: &Path, diagnosis: &mut FileDiagnosis) -> Result<()> {
     let mut stdout = BufWriter::new(std::io::stdout().lock());
     let mut outputs = Vec::new();
+    let mut gaze_rate = GazeRate::default();
     for step in playback.steps.by_ref() {
         let step = step?;
         diagnosis.observe(&step);
+        gaze_rate.observe(&step);
         step.apply(&mut playback.pipeline, playback.follow_engine, &mut |output| outputs.push(output))?;
-        outputs.retain(|output| topics.iter().any(|topic| topic == output.topic()));
+        outputs.retain(|output| includes(topics, output.topic()));
         for mut output in outputs.drain(..) {
             output.set_run("replay");
             let line = serde_json::to_string(&Line { topic: output.topic(), output: &output })?;
@@ -102,5 +133,10 @@ fn print(mut playback: Playback, topics: &[String], diagnosis: &mut FileDiagnosi
         }
     }
     stdout.flush()?;
+    if includes(topics, "saccade")
+        && let Some(shortfall) = gaze_rate.shortfall()
+    {
+        tracing::warn!("{}: {shortfall}", path.display());
+    }
     playback.check_engine()
 }

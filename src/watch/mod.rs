@@ -6,6 +6,7 @@
 mod live;
 mod outlook;
 mod recording;
+mod saccades;
 mod score;
 mod server;
 mod view;

@@ -9,13 +9,16 @@ use files::recording::{Reader, Record, topic};
 use files::{session, text};
 use serde_json::{Value, json};
 use wire::Command;
-use wire::output::Output;
+use wire::output::{Output, SaccadePhase};
 
+use super::saccades::{self, Flight};
 use super::view::{RECENT_VERDICTS, Stage, TRAIL_S, View};
 use super::{Score, Verdict};
 
-/// A view has the latest message of each of these, and enough scenes for a gaze trail.
-const SHOWN: [&str; 5] = ["scene", "attention", "focus", "status", "outlook"];
+/// A view has the latest message of each of these, enough scenes for a gaze trail, and the last few saccades.
+const SHOWN: [&str; 6] = ["scene", "attention", "focus", "status", "outlook", "saccade"];
+/// Each saccade has three messages in the index at most, and the oldest of these may be only the end of one.
+const SACCADE_MESSAGES: usize = 3 * (saccades::MOST_SHOWN + 1);
 
 /// Scenes are no farther apart than this while frames come.
 const SCENE_WAIT_S: f64 = 0.1;
@@ -39,6 +42,9 @@ struct Place {
     offset: u64,
     length: u32,
 }
+
+/// A record that may yet be indexed, with its seconds from the start and its body's offset.
+type Held = (Record, f64, Option<u64>);
 
 /// Where the page's two arrows lead from a moment.
 struct Steps {
@@ -82,6 +88,7 @@ impl Recording {
         let mut first_skipped = None;
         // Only the last outlook before each scene is ever shown, so the others take no room in the index.
         let mut newest_outlook = None;
+        let mut flight = Flight::default();
         while let Some(record) = reader.next_record().with_context(unreadable)? {
             let start = *start.get_or_insert(record.taken);
             // Timelines must stay in order, even if a record's time steps back.
@@ -90,18 +97,34 @@ impl Recording {
                 newest_outlook = Some((record, reader.body_offset));
                 continue;
             }
-            if let Err(error) = recording.index(&record, &mut score) {
-                let problem = format!("damaged records were skipped, the first a {}: {error}", record.topic);
-                first_skipped.get_or_insert(problem);
+            let time_s = recording.duration_s;
+            let output = match recording.index(&record, &mut score) {
+                Ok(output) => output,
+                Err(error) => {
+                    let problem = format!("damaged records were skipped, the first a {}: {error}", record.topic);
+                    first_skipped.get_or_insert(problem);
+                    continue;
+                }
+            };
+            if let Some(Output::Saccade(message)) = output {
+                if !flight.is_of(&message) {
+                    recording.add_saccade(&mut flight)?;
+                }
+                let has_ended = message.phase != SaccadePhase::Flight;
+                flight.push(*message, (record, time_s, reader.body_offset));
+                if has_ended {
+                    recording.add_saccade(&mut flight)?;
+                }
                 continue;
             }
             if record.topic == "scene"
                 && let Some((outlook, offset)) = newest_outlook.take()
             {
-                recording.add(&outlook, offset)?;
+                recording.add(&outlook, time_s, offset)?;
             }
-            recording.add(&record, reader.body_offset)?;
+            recording.add(&record, time_s, reader.body_offset)?;
         }
+        recording.add_saccade(&mut flight)?;
 
         if reader.is_cut {
             recording.problems.push("the recording is cut short, and is shown up to the cut".into());
@@ -113,11 +136,19 @@ impl Recording {
         Ok(recording)
     }
 
+    /// Empties `flight` into the index. Most of a saccade's messages add nothing to its picture, and are left out.
+    fn add_saccade(&mut self, flight: &mut Flight<Held>) -> Result<()> {
+        for (record, time_s, offset) in std::mem::take(flight).into_outline() {
+            self.add(&record, time_s, offset)?;
+        }
+        Ok(())
+    }
+
     /// Puts a message that is shown at the end of its timeline.
-    fn add(&mut self, record: &Record, offset: Option<u64>) -> Result<()> {
+    fn add(&mut self, record: &Record, time_s: f64, offset: Option<u64>) -> Result<()> {
         let Some(shown) = SHOWN.iter().position(|shown| *shown == record.topic) else { return Ok(()) };
         let place = self.place(&record.body, offset).context("cannot write a temporary file")?;
-        self.messages[shown].push((self.duration_s, place));
+        self.messages[shown].push((time_s, place));
         Ok(())
     }
 
@@ -137,12 +168,11 @@ impl Recording {
         Ok(Place { number, is_unpacked: true, offset, length })
     }
 
-    /// Notes the verdict or the change of stage that the newest record brings.
-    fn index(&mut self, Record { topic, body, .. }: &Record, score: &mut Score) -> Result<()> {
+    /// Notes the verdict or the change of stage that the newest record brings, and gives its output if it is one.
+    fn index(&mut self, Record { topic, body, .. }: &Record, score: &mut Score) -> Result<Option<Output>> {
         let time_s = self.duration_s;
-        if let Some(output) = Output::decode(topic, body)?
-            && let Some(verdict) = score.take(&output)
-        {
+        let output = Output::decode(topic, body)?;
+        if let Some(verdict) = output.as_ref().and_then(|output| score.take(output)) {
             self.verdicts.push((time_s, verdict));
         }
         if topic == topic::STATE {
@@ -157,7 +187,7 @@ impl Recording {
             stage.mazes.insert(name, rows.into());
             self.stages.push((time_s, stage));
         }
-        Ok(())
+        Ok(output)
     }
 
     fn stage(&self, time_s: f64) -> &Stage {
@@ -196,7 +226,11 @@ impl Recording {
         for (topic, timeline) in SHOWN.into_iter().zip(&self.messages) {
             let past = until(timeline, time_s);
             let Some(&(last_s, _)) = past.last() else { continue };
-            let first = if topic == "scene" { until(timeline, last_s - TRAIL_S).len() } else { past.len() - 1 };
+            let first = match topic {
+                "scene" => until(timeline, last_s - TRAIL_S).len(),
+                "saccade" => past.len().saturating_sub(SACCADE_MESSAGES),
+                _ => past.len() - 1,
+            };
             for &(entry_s, place) in &past[first..] {
                 wanted.push((topic, entry_s, place));
             }

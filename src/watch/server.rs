@@ -20,7 +20,7 @@ use super::{Live, Recording};
 
 const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
 /// Each file's path, content type and text.
-const FILES: [(&str, &str, &str); 11] = [
+const FILES: [(&str, &str, &str); 12] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
     ("/main.js", JAVASCRIPT, include_str!("page/main.js")),
@@ -28,6 +28,7 @@ const FILES: [(&str, &str, &str); 11] = [
     ("/mixture.js", JAVASCRIPT, include_str!("page/mixture.js")),
     ("/outlook.js", JAVASCRIPT, include_str!("page/outlook.js")),
     ("/pen.js", JAVASCRIPT, include_str!("page/pen.js")),
+    ("/saccades.js", JAVASCRIPT, include_str!("page/saccades.js")),
     ("/screen.js", JAVASCRIPT, include_str!("page/screen.js")),
     ("/text.js", JAVASCRIPT, include_str!("page/text.js")),
     ("/panels.js", JAVASCRIPT, include_str!("page/panels.js")),

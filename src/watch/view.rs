@@ -15,6 +15,7 @@ use wire::output::{Attention, Output};
 use wire::{FrameBody, ObjectsBody};
 
 use super::outlook::{Outlooks, as_text};
+use super::saccades::Saccades;
 use super::{Score, Verdict};
 
 /// The gaze trail covers this many seconds, with at least this long between its points.
@@ -74,6 +75,7 @@ pub struct View {
     pub maze: Option<String>,
     /// Game time and screen pixels.
     trail: VecDeque<[f64; 3]>,
+    saccades: Saccades,
     #[serde(skip)]
     attention: Option<Box<Attention>>,
     #[serde(skip)]
@@ -141,6 +143,9 @@ impl View {
         for ((t, x_px), y_px) in gaze.t.into_iter().zip(gaze.x).zip(gaze.y) {
             self.extend_trail(t, x_px, y_px);
         }
+        if let Some(&[t, ..]) = self.trail.back() {
+            self.saccades.keep_near(GameTime(t));
+        }
     }
 
     fn extend_trail(&mut self, t: f64, x_px: f64, y_px: f64) {
@@ -173,6 +178,7 @@ impl View {
                 self.belief =
                     Some(Belief { features, belief: focus.belief, particle: focus.particle, is_of_features: true });
             }
+            Output::Saccade(message) => self.saccades.take(*message),
             _ => {}
         }
     }

@@ -1,7 +1,7 @@
 function columns = loadExport(file, varargin)
 %LOADEXPORT  Loads the .mat file of `gazecast export`, with junctions in the rig's own tiles.
-%   It returns a struct of columns with a row for each junction, outlook or whatever --rows chose. Text is a cell
-%   column, a missing number is NaN, and squeeze(forecast(k, :, :)) is the map of row k.
+%   It returns a struct of columns with a row for each junction, outlook, saccade or whatever --rows chose. Text is
+%   a cell column, a missing number is NaN, and squeeze(forecast(k, :, :)) is the map of row k.
 %   Its option 'origin' is what the rig calls the maze's top left tile; by default [1 3], as in gazecast.Client.
 given = gazecast.internal.options(struct('origin', [1, 3]), varargin);
 file = char(file);

@@ -3,10 +3,10 @@
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgpack
 
@@ -14,6 +14,7 @@ from .control import GazecastError
 from .messages import MAP_SHAPES, unpack
 from .recording_format import FORMAT, LONGEST_RECORD, MISSING, Place
 from .recording_rows import PAIRS, GazeSamples, Row, RowMaker
+from .recording_saccades import MESSAGE_COLUMNS, SACCADE_COLUMNS, message_row, saccade_rows, start_seq_after
 from .recording_scenes import BY_KIND, OUTLOOK_COLUMNS, ObjectSamples, outlook_rows
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ TABLES = {
 }
 #: A damaged message can be any value at all, so reading it can fail in any of these ways.
 DAMAGE_ERRORS = (ValueError, TypeError, LookupError, AttributeError, OverflowError, msgpack.UnpackException)
+#: For each topic, what makes rows of a message's body.
+RowMakers = dict[str, Callable[[dict[str, Any]], list[Row]]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,22 +67,43 @@ class Recording:
     @cached_property
     def outlooks(self) -> "DataFrame":
         """A row for each horizon of each outlook. It is the largest table, so it is read when it is first used."""
+        table = _table(self._read({"outlook": outlook_rows}, "outlooks")["outlook"], OUTLOOK_COLUMNS)
+        return table.fillna({name: 0.0 for name in table.columns if name.startswith(BY_KIND)})
+
+    @cached_property
+    def saccades(self) -> "DataFrame":
+        """A row for each saccade, with its landing and the first prediction of it. It is read when it is first used."""
+        makers: RowMakers = {
+            "saccade": lambda body: [message_row(body)],
+            "state": lambda body: [{"start_seq": start_seq_after(body)}],
+        }
+        rows = self._read(makers, "saccade messages or states")
+        start_seqs = {row["start_seq"] for _, row in rows["state"]}
+        return _saccade_table(list(saccade_rows(_in_order(rows["saccade"]), start_seqs)), SACCADE_COLUMNS)
+
+    @cached_property
+    def saccade_messages(self) -> "DataFrame":
+        """A row for each `saccade` message, as it was published. It is read when it is first used."""
+        rows = self._read({"saccade": lambda body: [message_row(body)]}, "saccade messages")
+        return _saccade_table(_in_order(rows["saccade"]), MESSAGE_COLUMNS)
+
+    def _read(self, makers: RowMakers, name: str) -> dict[str, list[tuple[Place, Row]]]:
+        """Goes back to the file for the rows of more topics. `name` is what a warning calls their messages."""
         from .recording_source import Source
 
         source = Source(self.path)
         if source.facts != self.facts:
             raise GazecastError(f"{self.path} has been replaced by another recording since it was loaded")
-        rows = []
+        rows: dict[str, list[tuple[Place, Row]]] = defaultdict(list)
         undecoded = 0
-        for _, place, arrival_s, packed in source.messages({"outlook"}):
+        for topic, place, arrival_s, packed in source.messages(makers):
             try:
-                rows += [(place, row | {"arrival": arrival_s}) for row in outlook_rows(unpack(packed))]
+                rows[topic] += [(place, row | {"arrival": arrival_s}) for row in makers[topic](unpack(packed))]
             except DAMAGE_ERRORS:
                 undecoded += 1
         if undecoded:
-            warnings.warn(f"{self.path} is damaged: {undecoded} outlooks cannot be decoded", stacklevel=3)
-        table = _table(rows, OUTLOOK_COLUMNS)
-        return table.fillna({name: 0.0 for name in table.columns if name.startswith(BY_KIND)})
+            warnings.warn(f"{self.path} is damaged: {undecoded} {name} cannot be decoded", stacklevel=4)
+        return rows
 
     def junctions(self) -> "DataFrame":
         """Each prediction beside its outcome."""
@@ -145,10 +169,26 @@ def load_recording(path: str | os.PathLike[str], *, frames: bool = True, gaze: b
     return Recording(source.facts, source.is_cut, damage=damage, path=os.path.abspath(path), **tables)
 
 
+def _in_order(rows: Iterable[tuple[Place, Row]]) -> list[Row]:
+    return [row for _, row in sorted(rows, key=lambda place_and_row: place_and_row[0])]
+
+
 def _table(rows: Iterable[tuple[Place, Row]], first_columns: list[str]) -> "DataFrame":
+    return _table_of_ordered(_in_order(rows), first_columns)
+
+
+def _saccade_table(rows: list[Row], first_columns: list[str]) -> "DataFrame":
     import pandas as pd
 
-    in_order = sorted(rows, key=lambda place_and_row: place_and_row[0])
-    table = pd.DataFrame([row for _, row in in_order])
+    table = _table_of_ordered(rows, first_columns)
+    # A saccade before the first frame has no trial, and pandas would then make every numbered trial a float.
+    table["trial"] = pd.Series([row["trial"] for row in rows], dtype=object)
+    return table
+
+
+def _table_of_ordered(rows: list[Row], first_columns: list[str]) -> "DataFrame":
+    import pandas as pd
+
+    table = pd.DataFrame(rows)
     columns_once_each = dict.fromkeys([*first_columns, *table.columns, "arrival"])
     return table.reindex(columns=list(columns_once_each))

@@ -38,6 +38,11 @@ impl Snapshot {
         self.gaze.exclusions.spans().collect()
     }
 
+    /// The `seq` of the next saccade's first message, unless a saccade is in flight.
+    pub fn next_saccade_start_seq(&self) -> Option<u64> {
+        (!self.saccades.follower.is_in_flight()).then_some(self.saccades.published + 1)
+    }
+
     /// The newest Pac-Man frame and when it came, unless play has been finished or `objects` have come since.
     pub fn last_frame(&self) -> Option<(Frame, Arrival)> {
         self.junctions.play.last.clone()

@@ -6,6 +6,7 @@ mod conditions;
 mod epochs;
 mod outlooks;
 mod predictions;
+mod saccades;
 
 use std::collections::HashMap;
 
@@ -19,6 +20,7 @@ pub use self::conditions::{Conditions, FrameKey};
 pub use self::epochs::Epochs;
 pub use self::outlooks::{OutlookJoiner, RecordedOutlook};
 pub use self::predictions::Predictions;
+pub use self::saccades::{RecordedSaccade, SaccadeJoiner};
 use crate::session::Step;
 
 /// When something was recorded, and how the clocks stood.
@@ -32,6 +34,12 @@ pub struct Moment {
 }
 
 impl Moment {
+    /// Of something at the game time `t`.
+    fn new(arrival: Arrival, t: GameTime, clocks: &Clocks, epochs: &Epochs) -> Self {
+        let offset_s = clocks.to_tracker(t).map(|tracker_t| tracker_t.0 - t.0);
+        Self { arrival, offset_s, epoch: epochs.number() }
+    }
+
     /// The tracker's time at a game time near this moment.
     pub fn tracker_t(&self, t: GameTime) -> Option<f64> {
         Some(t.0 + self.offset_s?)
@@ -175,8 +183,7 @@ impl Joiner {
     }
 
     fn moment(&self, t: GameTime) -> Moment {
-        let offset_s = self.clocks.to_tracker(t).map(|tracker_t| tracker_t.0 - t.0);
-        Moment { arrival: self.arrival, offset_s, epoch: self.joined.epochs.number() }
+        Moment::new(self.arrival, t, &self.clocks, &self.joined.epochs)
     }
 
     fn add_event(&mut self, event: Event) {

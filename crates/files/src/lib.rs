@@ -6,6 +6,7 @@ pub mod condensed;
 pub mod config;
 pub mod dataset;
 pub mod diagnose;
+pub mod gaze_rate;
 pub mod joined;
 pub mod lablog;
 pub mod marks;

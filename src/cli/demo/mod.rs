@@ -154,7 +154,18 @@ fn play(simulation: Simulation, endpoints: &Sockets, duration_s: f64, stop: &Ato
     }
     link.control.ask(&Command::Finish)?;
     print_remarks(&subscriber, &mut *commentary, LAST_OUTCOME_PATIENCE_MS)?;
-    say(commentary.summary(&link.control.ask(&Command::Status)?))
+    let status = link.control.ask(&Command::Status)?;
+    say(saccade_summary(&status["saccades"]))?;
+    say(commentary.summary(&status))
+}
+
+fn saccade_summary(saccades: &Value) -> String {
+    format!(
+        "Saccades of the simulated eye: {} detected, in {} messages with {} µs median latency.",
+        saccades["detected"],
+        saccades["published"],
+        figure(saccades["latency_us"]["p50"].as_f64(), 0),
+    )
 }
 
 fn figure(value: Option<f64>, decimals: usize) -> String {

@@ -35,6 +35,8 @@ struct Comparison {
     /// Outputs of the replay that wait for their recorded counterparts.
     unmatched: Vec<Output>,
     identical: u64,
+    /// How many of those are of saccades.
+    saccade_messages: u64,
     first_difference: Option<String>,
 }
 
@@ -49,6 +51,7 @@ impl Comparison {
         let keys = differing_keys(recorded, self.unmatched.remove(place))?;
         if keys.is_empty() {
             self.identical += 1;
+            self.saccade_messages += u64::from(topic == "saccade");
         } else {
             self.note(format!("replay's {topic} differs in {}", keys.join(", ")));
         }
@@ -98,8 +101,13 @@ pub fn verify(playback: Playback, usual: &[String], diagnosis: &mut FileDiagnosi
     }
     unprinted.check()?;
     let verified = format!("verified: {} messages are identical, bit for bit", printed.identical);
-    match unprinted.identical {
-        0 => say(verified),
-        outlooks => say(format_args!("{verified}, and so are {outlooks} outlooks")),
+    let outlooks = unprinted.identical - unprinted.saccade_messages;
+    match (outlooks, unprinted.saccade_messages) {
+        (0, 0) => say(verified),
+        (_, 0) => say(format_args!("{verified}, and so are {outlooks} outlooks")),
+        (0, messages) => say(format_args!("{verified}, and so are {messages} saccade messages")),
+        (_, messages) => {
+            say(format_args!("{verified}, and so are {outlooks} outlooks and {messages} saccade messages"))
+        }
     }
 }

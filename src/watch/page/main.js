@@ -3,6 +3,7 @@
 import { drawMap, drawPlay } from "./maze.js";
 import { nearest, showHorizons, showOutlook } from "./outlook.js";
 import { showPanels, showProblems } from "./panels.js";
+import { showSaccade } from "./saccades.js";
 import { drawScreen } from "./screen.js";
 import { $, setText } from "./text.js";
 import { Transport } from "./transport.js";
@@ -31,6 +32,7 @@ function draw() {
   if (!view.silence) showPanels(view, showsOutlook);
   showHorizons(view, showsOutlook ? horizon_s : undefined, (s) => choose("outlook", s));
   showOutlook(view, ahead);
+  showSaccade(view);
   if (!view.has_maze) return drawScreen($("screen"), view, ahead);
   drawPlay($("maze"), view, overlay, ahead);
   for (const button of buttons) drawMap(button.firstElementChild, view, button.dataset.map);

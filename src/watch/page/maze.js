@@ -2,6 +2,7 @@
 
 import { drawPeak, drawRegions } from "./mixture.js";
 import { FLOOR, disc, fit, gaze, newest, pixels, stroke } from "./pen.js";
+import { drawSaccades } from "./saccades.js";
 
 export const DIRECTIONS = ["up", "down", "left", "right"];
 
@@ -166,6 +167,7 @@ export function drawPlay(canvas, view, overlay, ahead) {
   const drift = overlay === "outlook" ? view.drift_px.map((px) => px / screen.tile_px) : (attention?.drift ?? [0, 0]);
   const place = (pixel) => inTiles(pixel, screen).map((tiles, axis) => tiles - drift[axis]);
   gaze(pen, trail, now, place, 1);
+  drawSaccades(pen, view.saccades, now, place);
   if (ahead) inPixels(pen, screen, () => drawPeak(pen, ahead, screen.tile_px));
 }
 

@@ -2,7 +2,7 @@
 
 export const FLOOR = "#070910";
 
-const TRAIL_S = 1.5;
+export const TRAIL_S = 1.5;
 /** Samples farther apart than this have a blink between them, unless all of them are. */
 const BLINK_S = 0.05;
 

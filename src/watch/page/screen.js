@@ -2,6 +2,7 @@
 
 import { drawPeak, drawRegions } from "./mixture.js";
 import { FLOOR, disc, fit, gaze, newest, stroke } from "./pen.js";
+import { drawSaccades } from "./saccades.js";
 import { percent, shortened } from "./text.js";
 
 /** None is like the outlook's colours, or gaze's. */
@@ -89,7 +90,9 @@ export function drawScreen(canvas, view, ahead) {
   drawScale(pen, view, dot);
   for (const object of objects) drawObject(pen, object, object.id === lookedAt, dot);
   const lessDrift = (pixel) => pixel.map((px, axis) => px - drift_px[axis]);
-  gaze(pen, trail, newest(view.objects, trail), lessDrift, MARK_DOTS * dot);
+  const now = newest(view.objects, trail);
+  gaze(pen, trail, now, lessDrift, MARK_DOTS * dot);
+  drawSaccades(pen, view.saccades, now, lessDrift);
   if (ahead) drawPeak(pen, ahead, MARK_DOTS * dot);
   drawLabels(pen, objects, new Map(Object.entries(ahead?.objects ?? {})), lookedAt, size_px, dot);
 }

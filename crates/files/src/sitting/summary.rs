@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::Sitting;
 use super::frames::Frames;
 use super::samples::Samples;
+use crate::gaze_rate::GazeRate;
 
 /// The usual step of a table's times is judged from its first steps: so many at most, and for a refusal at least.
 const MOST_JUDGED_STEPS: usize = 10_000;
@@ -65,6 +66,7 @@ impl Times {
 pub struct Summary {
     pub samples: Times,
     pub lost_samples: u64,
+    pub gaze_rate: GazeRate,
     pub frames: Times,
     pub trials: usize,
     pub kinds: BTreeSet<String>,
@@ -80,6 +82,7 @@ impl Summary {
         let mut summary = Self::default();
         while let Some(sample) = samples.next_sample()? {
             summary.samples.add(sample.t);
+            summary.gaze_rate.add(sample.t);
             summary.lost_samples += u64::from(sample.at.is_none());
         }
         let Some(mut frames) = frames else { return Ok(summary) };
