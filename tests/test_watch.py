@@ -8,10 +8,13 @@ import signal
 import subprocess
 import threading
 
+import msgpack
 import pytest
 
 from browser import PROGRAMS, Browser, request
 from harness import GAZECAST, ROOT, receive, refusal, run, send, until
+from hops import RIG, hopping, objects
+from play import Rig, records, stop
 
 MARKUP = "<img src=x onerror=document.title=1>"
 #: The colour at the centre of a tile of the large maze.
@@ -37,6 +40,16 @@ return import("/mixture.js").then(({ drawRegions }) => {
   return places.map((place) => pen.getImageData(...place, 1, 1).data[3]);
 });
 """
+#: Draws a saccade on a screen of 800 by 400, and gives the colour at some places.
+SACCADE_COLOURS = """
+const [saccade, places] = arguments;
+return import("/saccades.js").then(({ drawSaccades }) => {
+  const pen = new OffscreenCanvas(800, 400).getContext("2d");
+  drawSaccades(pen, [saccade], saccade.t, ([x, y]) => [x - 30, y + 20]);
+  return places.map((place) => [...pen.getImageData(...place, 1, 1).data]);
+});
+"""
+ORANGE, GREY = [255, 122, 47], [147, 158, 180]
 
 
 class Page:
@@ -324,6 +337,7 @@ def test_the_prey_demo_is_simulated_and_its_recording_shows_each_frame_with_its_
     views = [view for view in views if view["outlook"]]
     assert [view["outlook"]["frame_seq"] for view in views] == [view["objects"]["seq"] for view in views]
     assert len({view["outlook"]["seq"] for view in views}) > 3
+    assert re.search(r"Saccades of the simulated eye: [1-9]", printed) and viewer.view("t=1e6")["saccades"]
 
     view = views[len(views) // 2]
     assert (view["size_px"], view["px_per_deg"]) == ([1920, 1080], [40, 40])
@@ -337,3 +351,74 @@ def test_the_prey_demo_is_simulated_and_its_recording_shows_each_frame_with_its_
         shown = {name: int(share) / 100 for name, share in re.findall(r"(\S+) (\d+)%", browser.text(selector))}
         assert shown == pytest.approx(dict.fromkeys(shown, 0) | published, abs=0.0051)
     assert browser.errors() == []
+
+
+def test_saccades_are_drawn_live_and_in_a_recording(serve, page, browser, tmp_path):
+    (tmp_path / "rig.toml").write_text(RIG)
+    daemon = serve("--config", tmp_path / "rig.toml", "--record", tmp_path / "day.mcap")
+    viewer, blind = page(*following(daemon)), page(*following(daemon), "--no-saccades")
+    browser.open(viewer.url)
+    until(lambda: viewer.view()["status"] and blind.view()["status"])
+    frame = {"objects": objects(["left", MARKUP])}
+    rig = Rig(daemon).play(hopping(0, 0.7, frame))
+    landing = r"Saccade 1: (9\.\d|10\.\d)° in \d\d ms, to <img src=x.*; predicted \d\.\d° off"
+    until(lambda: re.fullmatch(landing, browser.text("#saccade")))
+
+    def is_landing_drawn(view):
+        place = [px - drift for px, drift in zip(view["saccades"][0]["landed"]["at_px"], view["drift_px"], strict=True)]
+        return browser.run(SCREEN_COLOUR, *place) == ORANGE
+
+    until(lambda: is_landing_drawn(viewer.view()))
+    [live] = viewer.view()["saccades"]
+    rig.play(hopping(0.7, 1.3, frame, blink=(1.02, 1.15)))
+    until(lambda: browser.text("#saccade").startswith("Saccade 2: lost"))
+    rig.play(hopping(1.3, 4.2, frame))
+    until(lambda: [saccade["id"] for saccade in viewer.view()["saccades"]] == [6, 7, 8])
+    until(lambda: blind.view()["objects"]["t"] > 4)
+    assert blind.view()["saccades"] == []
+    stop(daemon)
+
+    messages = [msgpack.unpackb(body) for _, body in records(tmp_path / "day.mcap", "saccade")]
+    *flight, landed = (message for message in messages if message["id"] == 1)
+    halfway = [message for message in flight if message["t"] <= (landed["onset_t"] + landed["end_t"]) / 2 + 1e-9]
+    assert live["landed"]["at_px"] == pytest.approx(landed["landing_px"], abs=0.051)
+    # A message that is stamped exactly halfway may be rounded to either side.
+    assert live["predicted"]["at_px"] in [pytest.approx(message["landing_px"], abs=0.051) for message in halfway[-2:]]
+
+    recorded = page("watch", tmp_path / "day.mcap")
+    assert [saccade["id"] for saccade in recorded.view("t=1e6")["saccades"]] == [6, 7, 8]
+    view = recorded.view("t=0")
+    assert view["saccades"] == []
+    while view["saccades"] != [live]:
+        view = recorded.view(f"t={view['source']['next']}")
+    browser.open(f"{recorded.url}?t={view['source']['t']}")
+    until(lambda: re.fullmatch(landing, browser.text("#saccade")) and is_landing_drawn(view))
+    assert browser.run("return [document.images.length, document.title]") == [0, "gazecast"]
+    assert browser.errors() == []
+
+
+def test_the_maze_shows_saccades_and_the_page_says_when_there_will_be_none(serve, page, browser):
+    daemon = serve()
+    viewer = page(*following(daemon))
+    browser.open(viewer.url)
+    until(lambda: viewer.view()["status"])
+    # The second place is the centre of tile (3, 6).
+    Rig(daemon).play(hopping(0, 0.7, {"pacman": [20, 6]}, "frame", places=[(900, 302.5), (697.5, 302.5)]))
+    until(lambda: browser.text("#saccade").startswith("Saccade 1: ") and browser.run(COLOUR, 3.05, 6) == ORANGE)
+    with showing(daemon, "frame", {"pacman": [3, 6]}, (697, 302), start_s=1000):
+        until(lambda: re.match(r"No saccades: .*\b50 Hz", browser.text("#saccade")))
+    assert browser.errors() == []
+
+
+def test_the_ellipse_holds_80_percent_of_a_predicted_landing_and_a_lost_saccade_looks_different(
+    page, browser, recording
+):
+    browser.open(page("watch", recording).url)
+    predicted = {"at_px": [430, 180], "sd_px": [80, 40], "object": None}
+    saccade = {"phase": "flight", "t": 0, "from_px": [30, 30], "at_px": [130, 30], "predicted": predicted}
+    # The region of 80% ends at 1.79 standard deviations.
+    places = [place for sd in (1.69, 1.79, 1.89) for place in ([400 + 80 * sd, 200], [400, 200 + 40 * sd])]
+    assert [alpha for *_, alpha in browser.run(SACCADE_COLOURS, saccade, places)] == [0, 0, 255, 255, 0, 0]
+    assert browser.run(SACCADE_COLOURS, saccade, [[99, 50]]) == [[*ORANGE, 255]]
+    lost = saccade | {"phase": "lost", "predicted": None}
+    assert browser.run(SACCADE_COLOURS, lost, [[100, 50], places[2]]) == [[*GREY, 255], [0, 0, 0, 0]]

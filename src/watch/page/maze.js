@@ -167,8 +167,8 @@ export function drawPlay(canvas, view, overlay, ahead) {
   const drift = overlay === "outlook" ? view.drift_px.map((px) => px / screen.tile_px) : (attention?.drift ?? [0, 0]);
   const place = (pixel) => inTiles(pixel, screen).map((tiles, axis) => tiles - drift[axis]);
   gaze(pen, trail, now, place, 1);
-  drawSaccades(pen, view.saccades, now, place);
   if (ahead) inPixels(pen, screen, () => drawPeak(pen, ahead, screen.tile_px));
+  drawSaccades(pen, view.saccades, now, place);
 }
 
 const drawn = new WeakMap();

@@ -92,7 +92,7 @@ export function drawScreen(canvas, view, ahead) {
   const lessDrift = (pixel) => pixel.map((px, axis) => px - drift_px[axis]);
   const now = newest(view.objects, trail);
   gaze(pen, trail, now, lessDrift, MARK_DOTS * dot);
-  drawSaccades(pen, view.saccades, now, lessDrift);
   if (ahead) drawPeak(pen, ahead, MARK_DOTS * dot);
+  drawSaccades(pen, view.saccades, now, lessDrift);
   drawLabels(pen, objects, new Map(Object.entries(ahead?.objects ?? {})), lookedAt, size_px, dot);
 }
