@@ -6,6 +6,9 @@
 //! Every `objects` frame is sent straight back as `outlook`, padded in the same way. A frame that is longer than a real
 //! outlook is not cut. Gaze is thrown away once the answer has had time to leave.
 //!
+//! With `--echo-gaze` it waits for gaze instead. A sample with a pupil size is sent straight back as `saccade`, and
+//! frames are thrown away after the other samples.
+//!
 //! It is compiled into `gazecast`, so that it uses the same libzmq and an installed copy has it.
 
 use std::time::Duration;
@@ -14,6 +17,8 @@ use anyhow::Result;
 
 /// A frame's last key is `tag`, which is nil unless the frame triggers a prediction.
 const UNTAGGED: &[u8] = b"tag\xc0";
+/// How the pupil of a sample that is to be echoed starts: a list of one double. That of any other is nil.
+const MARKED: &[u8] = b"pupil\x91\xcb";
 /// As long as the daemon rests after an answer.
 const REST: Duration = Duration::from_millis(1);
 
@@ -27,6 +32,8 @@ pub struct Args {
     publish: String,
     #[arg(long)]
     reply_bytes: usize,
+    #[arg(long)]
+    echo_gaze: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -51,6 +58,16 @@ pub fn run(args: Args) -> Result<()> {
         reply.resize(reply.len().max(args.reply_bytes), 0);
         publish.send(reply.as_slice(), 0)
     };
+    if args.echo_gaze {
+        loop {
+            gaze.recv(&mut message, 0)?;
+            if message.windows(MARKED.len()).any(|bytes| bytes == MARKED) {
+                echo(b"saccade ", message.strip_prefix(b"gaze ").unwrap_or_default())?;
+            } else {
+                while game.recv(&mut message, zmq::DONTWAIT).is_ok() {}
+            }
+        }
+    }
     loop {
         game.recv(&mut message, 0)?;
         if let Some(body) = message.strip_prefix(b"objects ") {

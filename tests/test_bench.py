@@ -59,6 +59,7 @@ def test_without_python_the_tables_say_what_was_skipped(tmp_path):
     for part in ("speed against native", "of this core's peak", "forecast", "p99.9", "ipc native, real pace"):
         assert part in text
     assert "ipc gazecast, 200 objects" in text.split("From objects to outlook")[1]
+    assert "ipc gazecast, detection" in text.split("From the deciding sample to saccade")[1]
 
 
 def test_outlooks_are_timed_beside_an_echo_of_the_same_objects():
@@ -72,6 +73,19 @@ def test_outlooks_are_timed_beside_an_echo_of_the_same_objects():
         assert 0 < daemon["inside_us"]["p50"] <= daemon["latency_us"]["p50"]
         assert daemon["ratio_to_floor"] == pytest.approx(daemon["latency_us"]["p50"] / floor["latency_us"]["p50"])
         assert floor["reply_bytes"] >= daemon["reply_bytes"] > 300
+        assert sys.platform != "linux" or (daemon["memory_mb"] > 1 and daemon["cpu"] >= 0)
+
+
+def test_saccades_are_timed_beside_an_echo_of_the_same_samples():
+    rows = bench("--only=saccade", "--engine=native", "--transport=tcp")["saccade"]
+    cases = [(row["server"], row["messages"], row["gaze_hz"]) for row in rows]
+    assert cases == [(server, kind, 2000) for kind in ("detection", "flight") for server in ("floor", "gazecast")]
+    assert 0 < 3 * rows[1]["answers"] < rows[3]["answers"]
+    for floor, daemon in (rows[:2], rows[2:]):
+        assert (floor["answers"], floor["unanswered"]) == (daemon["answers"], 0)
+        assert 0 < daemon["inside_us"]["p50"] <= daemon["latency_us"]["p50"]
+        assert daemon["ratio_to_floor"] == pytest.approx(daemon["latency_us"]["p50"] / floor["latency_us"]["p50"])
+        assert floor["reply_bytes"] == pytest.approx(daemon["reply_bytes"], abs=20)
         assert sys.platform != "linux" or (daemon["memory_mb"] > 1 and daemon["cpu"] >= 0)
 
 

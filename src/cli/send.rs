@@ -80,6 +80,7 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(maze) = &args.maze {
         settings.maze = choose_maze(&mut settings, maze, Path::new(""))?;
     }
+    let is_recording = recorded.is_some();
     let steps: Steps = if let Some(recorded) = recorded {
         Box::new(recorded)
     } else if let Some(steps) = sitting.or(gaze_alone) {
@@ -99,7 +100,12 @@ pub fn run(args: Args) -> Result<()> {
         if !is_gaze_alone {
             diagnosis.observe(&step);
         }
-        player.play(step)?;
+        // A recording's batches are the rig's own. Those of other files are only how they are read.
+        if is_recording {
+            player.play(step)?;
+        } else {
+            player.play_as_tracker(step)?;
+        }
     }
     player.finish()?;
     diagnosis.report(&args.file);

@@ -116,7 +116,8 @@ impl Daemon {
                 taken = self.clock.now();
 
                 if let Input::Gaze(batch) = &input {
-                    let is_after_stall = received < self.catching_up_until;
+                    let has_just_stalled = self.last_round.elapsed().as_secs_f64() > STALE_S;
+                    let is_after_stall = has_just_stalled || received < self.catching_up_until;
                     self.gaze.note(batch, self.predictor.clocks(), received, taken, is_after_stall);
                 }
                 let is_stale = frame_t.is_some_and(|frame_t| self.is_stale(frame_t, received, taken));

@@ -102,6 +102,8 @@ pub struct Daemon {
     backlog: VecDeque<Received>,
     /// The game socket's disconnects when it was last read, or `None` before its first message.
     game_peer: Option<u64>,
+    /// When the loop last woke.
+    last_round: Instant,
     catching_up_until: Instant,
     /// The newest frame, for `scene`, if that was an `objects` message. The predictor keeps a Pac-Man frame.
     objects: Option<ObjectsFrame>,
@@ -135,6 +137,7 @@ impl Daemon {
             audience: Audience::default(),
             backlog: VecDeque::new(),
             game_peer: None,
+            last_round: start,
             catching_up_until: start,
             objects: None,
             recorder: None,
@@ -161,8 +164,8 @@ impl Daemon {
 
     /// Serves until `stop` is set or the `shutdown` command comes. It is an error if any recording of the run failed.
     pub fn serve(mut self, stop: &AtomicBool) -> Result<()> {
-        let mut last_round = Instant::now();
-        let mut last_frame = last_round;
+        self.last_round = Instant::now();
+        let mut last_frame = self.last_round;
         let mut is_busy = false;
         // Whether work ahead has begun since the last frame.
         let mut has_guessed = false;
@@ -171,10 +174,10 @@ impl Daemon {
         while self.stopping.is_none() && !stop.load(Ordering::Relaxed) {
             let has_command = self.wait(is_busy)?;
             let now = Instant::now();
-            if (now - last_round).as_secs_f64() > STALE_S {
+            if (now - self.last_round).as_secs_f64() > STALE_S {
                 self.catching_up_until = now + CATCH_UP;
             }
-            last_round = now;
+            self.last_round = now;
 
             let answers_before = self.tally.answers();
             let had_frames = self.take_game()?;

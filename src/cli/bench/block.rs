@@ -28,7 +28,7 @@ use crate::cli::sleep_until;
 /// frames, so that they meet gaze at every phase.
 const GAZE_WAKE_S: f64 = 0.000_49;
 /// The longest warm-up, unless the first answer takes longer.
-const WARM_UP_S: f64 = 0.5;
+pub const WARM_UP_S: f64 = 0.5;
 /// A short block warms up for only this share of its length.
 const WARM_UP_SHARE: f64 = 0.25;
 const FIRST_ANSWER_PATIENCE_S: f64 = 30.0;
@@ -186,25 +186,40 @@ impl<S: Script> Client<'_, S> {
     fn measure(mut self, load: &Load, ready_s: f64) -> Result<Block> {
         let warm_s = self.warm_up(load)?;
 
-        let pid = self.process.id();
-        let cpu_before_s = system::cpu_seconds(pid);
-        let stolen_before_s = system::stolen_seconds();
-        let began = Instant::now();
+        let meter = Meter::start(self.process.id());
         self.play_until(warm_s + load.duration_s, load.pace)?;
-        let duration_s = began.elapsed().as_secs_f64();
-        let cpu_s = increase(cpu_before_s, system::cpu_seconds(pid));
-        let stolen_s = increase(stolen_before_s, system::stolen_seconds());
+        let usage = meter.stop(ready_s);
 
         self.listen(self.start.elapsed().as_secs_f64() + LAST_ANSWER_PATIENCE_S)?;
-        Ok(Block {
-            answers: self.answers,
-            unanswered: self.pending.len(),
-            duration_s,
-            cpu_s,
-            stolen_s,
-            memory_mb: system::peak_resident_mb(pid),
+        Ok(Block { answers: self.answers, unanswered: self.pending.len(), ..usage })
+    }
+}
+
+/// Measures what a server uses of the machine.
+pub struct Meter {
+    pid: u32,
+    cpu_before_s: Option<f64>,
+    stolen_before_s: Option<f64>,
+    began: Instant,
+}
+
+impl Meter {
+    pub fn start(pid: u32) -> Self {
+        let cpu_before_s = system::cpu_seconds(pid);
+        Self { pid, cpu_before_s, stolen_before_s: system::stolen_seconds(), began: Instant::now() }
+    }
+
+    /// A block with everything but its answers.
+    pub fn stop(&self, ready_s: f64) -> Block {
+        Block {
+            answers: Vec::new(),
+            unanswered: 0,
+            duration_s: self.began.elapsed().as_secs_f64(),
+            cpu_s: increase(self.cpu_before_s, system::cpu_seconds(self.pid)),
+            stolen_s: increase(self.stolen_before_s, system::stolen_seconds()),
+            memory_mb: system::peak_resident_mb(self.pid),
             ready_s,
-        })
+        }
     }
 }
 
@@ -212,8 +227,14 @@ fn increase(before: Option<f64>, after: Option<f64>) -> Option<f64> {
     Some(after? - before?)
 }
 
-/// Acts as the tracker until `done`.
-fn send_gaze(socket: zmq::Socket, samples: impl Iterator<Item = (f64, Message)>, start: Instant, done: &AtomicBool) {
+/// Acts as the tracker until `done`, and tells `on_send` the moment just before each sample left.
+pub fn send_gaze(
+    socket: zmq::Socket,
+    samples: impl Iterator<Item = (f64, Message)>,
+    start: Instant,
+    done: &AtomicBool,
+    mut on_send: impl FnMut(Instant),
+) {
     for (due_s, message) in samples {
         if done.load(Relaxed) {
             break;
@@ -221,7 +242,9 @@ fn send_gaze(socket: zmq::Socket, samples: impl Iterator<Item = (f64, Message)>,
         let bytes = message.encode();
         let next_wake_s = (due_s / GAZE_WAKE_S).ceil() * GAZE_WAKE_S;
         sleep_until(start, next_wake_s);
+        let sent = Instant::now();
         socket.send(bytes.as_slice(), 0).ok();
+        on_send(sent);
     }
 }
 
@@ -239,7 +262,7 @@ pub fn run(
     let client =
         Client { game, replies, process, progress, frames, start, pending: BTreeMap::new(), answers: Vec::new() };
     std::thread::scope(|scope| {
-        scope.spawn(|| send_gaze(gaze, samples, start, &done));
+        scope.spawn(|| send_gaze(gaze, samples, start, &done, |_| {}));
         let block = client.measure(load, time_to_ready.as_secs_f64());
         done.store(true, Relaxed);
         block

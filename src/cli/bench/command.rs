@@ -13,7 +13,7 @@ use predictor::Input;
 use vit::{EngineKind, Model};
 
 use super::{Launcher, Play, Progress, Reply, Report, Server, Transport};
-use super::{kernel, latency, memory, outlooks, plot, stages, tables};
+use super::{kernel, latency, memory, outlooks, plot, saccades, stages, tables};
 use crate::cli::options::{load_config, override_maze};
 use crate::cli::{positive, say, stop_signal};
 
@@ -28,6 +28,8 @@ enum Part {
     Latency,
     /// From objects to outlook over real sockets, with 16 and with 200 objects, beside a bare echo
     Outlook,
+    /// From the deciding sample to saccade over real sockets, with gaze at 2 kHz, beside a bare echo
+    Saccade,
     /// Memory over a long simulated day, and in replay
     Memory,
 }
@@ -37,7 +39,7 @@ pub struct Args {
     /// A lab log or a recording to take junctions from [default: simulated play]
     file: Option<PathBuf>,
     /// What to measure
-    #[arg(long, value_name = "PARTS", value_delimiter = ',', default_value = "kernel,latency,outlook")]
+    #[arg(long, value_name = "PARTS", value_delimiter = ',', default_value = "kernel,latency,outlook,saccade")]
     only: Vec<Part>,
     /// The engines to time [default: every one that loads]
     #[arg(long, value_name = "ENGINES", value_delimiter = ',')]
@@ -216,6 +218,15 @@ impl Bench<'_> {
         self.report.outlook = Some(rows);
         Ok(())
     }
+
+    fn time_saccades(&mut self, engine: EngineKind) -> Result<()> {
+        let Args { transport, seconds, .. } = self.args;
+        let launcher = Launcher::new(&self.play, &self.model, self.args.serve_flags())?;
+        let rows = saccades::compare(&self.play.settings, &launcher, engine, transport, *seconds, &self.progress)?;
+        self.show(tables::saccades(&rows))?;
+        self.report.saccade = Some(rows);
+        Ok(())
+    }
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -256,6 +267,9 @@ pub fn run(args: Args) -> Result<()> {
     }
     if args.only.contains(&Part::Outlook) {
         bench.time_outlooks(engines[0])?;
+    }
+    if args.only.contains(&Part::Saccade) {
+        bench.time_saccades(engines[0])?;
     }
 
     // This clears the progress line.

@@ -6,6 +6,7 @@
 //! | [`stages`] | each step from a frame to its prediction, with no sockets |
 //! | [`latency`] | from frame to prediction over real sockets, beside two yardsticks |
 //! | [`outlooks`] | from `objects` to `outlook` over real sockets, beside a bare echo |
+//! | [`saccades`] | from the deciding sample to `saccade` over real sockets, beside a bare echo |
 //! | [`memory`] | whether memory grows over a long day, or with a recording's length |
 
 mod block;
@@ -18,6 +19,7 @@ pub mod memory;
 pub mod outlooks;
 mod play;
 mod plot;
+pub mod saccades;
 mod servers;
 pub mod stages;
 mod swarm;
@@ -54,6 +56,7 @@ pub struct Report {
     pub stages: Option<Vec<stages::Stages>>,
     pub latency: Option<Vec<latency::Figures>>,
     pub outlook: Option<Vec<outlooks::Row>>,
+    pub saccade: Option<Vec<outlooks::Row<saccades::Case>>>,
     pub memory: Option<memory::Memory>,
 }
 
@@ -70,6 +73,7 @@ impl Report {
             stages: None,
             latency: None,
             outlook: None,
+            saccade: None,
             memory: None,
         }
     }

@@ -40,13 +40,29 @@ impl fmt::Display for Case {
 }
 
 #[derive(Serialize)]
-pub struct Row {
+pub struct Row<C = Case> {
     #[serde(flatten)]
-    pub figures: Figures<Case>,
-    /// Its p50 over the floor's, on the same transport and with as many objects.
+    pub figures: Figures<C>,
+    /// Its p50 over the floor's, on the same transport and under the same load.
     pub ratio_to_floor: Option<f64>,
     /// The median size of an answer.
     pub reply_bytes: usize,
+}
+
+impl<C> Row<C> {
+    /// The floor's row and the daemon's, each from its case and its blocks.
+    pub fn pair(floor: (C, &[Block]), daemon: (C, &[Block])) -> [Self; 2] {
+        let mut rows = [floor, daemon].map(|(case, blocks)| Self {
+            figures: Figures::of(case, blocks),
+            ratio_to_floor: None,
+            reply_bytes: reply_bytes(blocks),
+        });
+        let floor_us = rows[0].figures.latency_us.p50;
+        for row in &mut rows {
+            row.ratio_to_floor = row.figures.latency_us.p50.zip(floor_us).map(|(own_us, floor_us)| own_us / floor_us);
+        }
+        rows
+    }
 }
 
 /// The daemon and the floor under one load, and their blocks so far.
@@ -65,19 +81,11 @@ impl Pair {
     }
 
     fn rows(&self) -> [Row; 2] {
-        let floor = Figures::of(self.floor, &self.floor_blocks);
-        let daemon = Figures::of(self.daemon, &self.daemon_blocks);
-        let floor_us = floor.latency_us.p50;
-        let row = |figures: Figures<Case>, blocks| Row {
-            ratio_to_floor: figures.latency_us.p50.zip(floor_us).map(|(own_us, floor_us)| own_us / floor_us),
-            reply_bytes: reply_bytes(blocks),
-            figures,
-        };
-        [row(floor, &self.floor_blocks), row(daemon, &self.daemon_blocks)]
+        Row::pair((self.floor, &self.floor_blocks), (self.daemon, &self.daemon_blocks))
     }
 }
 
-fn reply_bytes(blocks: &[Block]) -> usize {
+pub fn reply_bytes(blocks: &[Block]) -> usize {
     let answers = blocks.iter().flat_map(|block| &block.answers);
     median(answers.map(|answer| answer.bytes as f64)) as usize
 }

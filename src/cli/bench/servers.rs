@@ -76,6 +76,9 @@ impl Launcher {
         match server {
             Server::Floor => {
                 command.args(["bench-floor", "--reply-bytes", &reply.bytes.to_string()]);
+                if reply.topic == "saccade" {
+                    command.arg("--echo-gaze");
+                }
             }
             Server::Peer => {
                 command.args([self.file("peer.py"), self.file("model.onnx"), self.file("maze.txt")]);

@@ -9,7 +9,7 @@ use super::latency::{Case, Figures, GAZE_HZ};
 use super::memory::Memory;
 use super::outlooks::Row;
 use super::stages::Stages;
-use super::{Pace, Report, Server};
+use super::{Pace, Report, Server, saccades};
 
 /// A run shows nothing if the floor's slowest block took this many times as long as its fastest.
 const MOST_SWING: f64 = 2.5;
@@ -115,6 +115,18 @@ pub fn latency(all: &[Figures]) -> String {
 }
 
 pub fn outlooks(rows: &[Row]) -> String {
+    let title = "From objects to outlook, µs, with simulated frames at 60 Hz and gaze at 1 kHz";
+    beside_floor(rows, |case| case.server, title, "floor: a bare echo of the same objects.")
+}
+
+pub fn saccades(rows: &[Row<saccades::Case>]) -> String {
+    let title = "From the deciding sample to saccade, µs, with simulated frames at 60 Hz and gaze at 2 kHz";
+    let legend = "detection: each saccade's first message. flight: all before it lands.\n\
+        floor: a bare echo of the same samples.";
+    beside_floor(rows, |case| case.server, title, legend)
+}
+
+fn beside_floor<C: Display>(rows: &[Row<C>], server: fn(&C) -> Server, title: &str, legend: &str) -> String {
     let head = ["case", "n", "p50", "p99", "max", "inside", "/floor", "reply bytes", "CPU %", "MB", "stolen %"];
     let mut table = Table::new(head);
     for Row { figures, ratio_to_floor, reply_bytes } in rows {
@@ -132,9 +144,8 @@ pub fn outlooks(rows: &[Row]) -> String {
             percent(figures.stolen),
         ]);
     }
-    let mut text = format!("From objects to outlook, µs, with simulated frames at 60 Hz and gaze at 1 kHz\n{table}\n");
-    text += "floor: a bare echo of the same objects. inside: the server's own share of p50. CPU: of one core.\n";
-    for warning in rows.iter().filter_map(|row| warning(&row.figures, row.figures.case.server)) {
+    let mut text = format!("{title}\n{table}\n{legend} inside: the server's own share of p50. CPU: of one core.\n");
+    for warning in rows.iter().filter_map(|row| warning(&row.figures, server(&row.figures.case))) {
         text += &format!("Warning: {warning}\n");
     }
     text
@@ -145,7 +156,7 @@ fn warning(figures: &Figures<impl Display>, server: Server) -> Option<String> {
     const ADVICE: &str = "; repeat the run when the machine is quiet";
     let Figures { case, unanswered, block_p50_us, stolen, .. } = figures;
     if *unanswered > 0 {
-        return Some(format!("{case} left {unanswered} frames unanswered"));
+        return Some(format!("{case} left {unanswered} messages unanswered"));
     }
     // The floor does next to no work, so only its unsteadiness is surely the machine's.
     if server != Server::Floor {

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use files::session::Step;
-use gaze::Clocks;
+use gaze::{Batch, Clocks};
 use pacman::{Frame, Maze};
 use predictor::{Input, Settings};
 use units::{Arrival, TrackerTime};
@@ -13,6 +13,9 @@ use wire::{Command, Message};
 
 use super::sender::Sender;
 use crate::cli::sleep_until;
+
+/// How often gaze is sent, in real time, so that a saccade is told of while it is in flight.
+const GAZE_INTERVAL_S: f64 = 0.002;
 
 /// The file's mazes, as the daemon knows them.
 pub struct MazeNames {
@@ -94,6 +97,22 @@ impl Player {
             }
             Step::Engine(_) | Step::Published(_) => Ok(()),
         }
+    }
+
+    /// The same, but sends a batch of gaze in pieces, each when its last sample is due.
+    pub fn play_as_tracker(&mut self, step: Step) -> Result<()> {
+        let Step::Input(arrival, Input::Gaze(batch)) = &step else { return self.play(step) };
+        let Some(last) = batch.samples.last() else { return self.play(step) };
+        let interval_s = GAZE_INTERVAL_S * self.speed;
+        let mut rest = batch.samples.as_slice();
+        while let Some((first, later)) = rest.split_first() {
+            let more = later.iter().take_while(|sample| sample.t - first.t < interval_s).count();
+            let early = Arrival::from_seconds(last.t - rest[more].t);
+            let piece = Batch { samples: rest[..=more].to_vec(), seq: None, in_game_time: batch.in_game_time };
+            self.send_when_due(Arrival(arrival.0.saturating_sub(early.0)), Input::Gaze(piece))?;
+            rest = &later[more..];
+        }
+        Ok(())
     }
 
     fn send_when_due(&mut self, arrival: Arrival, input: Input) -> Result<()> {
