@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,18 @@ def find_program() -> str:
     if program is None:
         sys.exit("cannot find the gazecast program: run `cargo build --release`, or put it on PATH")
     return program
+
+
+def recording_flags(folder: Path | None, name: str, config_text: str) -> tuple[Path, list[str]]:
+    """Makes the folder for an example's results. Returns the recording's path, and the daemon's flags."""
+    folder = folder or Path(time.strftime(f"{name}-%Y%m%d-%H%M%S"))
+    recording = folder / "simulated.mcap"
+    config = folder / "rig.toml"
+    if recording.exists():
+        sys.exit(f"{recording} exists already; give another --out")
+    folder.mkdir(parents=True, exist_ok=True)
+    config.write_text(config_text)
+    return recording, [f"--config={config}", f"--record={recording}"]
 
 
 @contextmanager

@@ -8,13 +8,11 @@ random half of those moments, and logs a sham at the others. Stimulation does no
 """
 
 import argparse
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from own_daemon import daemon, find_program
+from own_daemon import daemon, find_program, recording_flags
 
 import gazecast
 
@@ -108,17 +106,11 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="the folder for the results (default: prey-pursuit-TIME)")
     args = parser.parse_args()
     program = find_program()
-    folder = args.out or Path(time.strftime("prey-pursuit-%Y%m%d-%H%M%S"))
-    recording = folder / "simulated.mcap"
-    config = folder / "rig.toml"
-    if recording.exists():
-        sys.exit(f"{recording} exists already; give another --out")
-    folder.mkdir(parents=True, exist_ok=True)
-    config.write_text(CONFIG)
+    recording, flags = recording_flags(args.out, "prey-pursuit", CONFIG)
 
     print(f"Playing {args.seconds:g} s of simulated prey pursuit")
     with (
-        daemon(program, f"--config={config}", f"--record={recording}") as control,
+        daemon(program, *flags) as control,
         gazecast.Client(control, timeout=30, outlooks=True) as cast,
     ):
         conditions = play(cast, args.seconds, args.threshold, args.seed)

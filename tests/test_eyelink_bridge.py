@@ -3,6 +3,7 @@
 import csv
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -111,6 +112,61 @@ def test_sync_pairs_come_from_uninterrupted_readings_on_the_task_s_own_connectio
     sync = forwarded(tracker, step=10, clock=lambda: next(readings))[1].sync
     assert sync.loc[0, ["game_t", "tracker_t"]].tolist() == pytest.approx([2.0001, 9.019])
     assert tracker.is_open
+
+
+def test_no_sync_pair_is_sent_before_the_link_has_measured_the_tracker_s_time(forwarded):
+    link = pylink.Link(steady(range(10)))
+    link.trackerTime = lambda: 2**32 - 1
+    assert len(forwarded(link, clock=lambda: 1.0)[1].sync) == 0
+
+
+def test_at_once_a_thread_forwards_and_the_task_keeps_its_data_its_lock_and_its_clock(serve, connect, tmp_path):
+    daemon = serve("--record", tmp_path / "gaze.mcap")
+    cast, link, seen = connect(daemon), pylink.Link(steady(range(1000, 1040))), []
+    interval_s = sys.getswitchinterval()
+
+    def on_data(_, sample):
+        seen.append((sample.getTime(), threading.current_thread()))
+
+    def arrive_and_wait(count):
+        taken = daemon.ask("ping")["taken"]["gaze"]
+        with eyes.lock:
+            link.arrive(count)
+            daemon.ask("ping")
+            assert len(link.queue) == count
+        until(lambda: daemon.ask("ping")["taken"]["gaze"] > taken)
+
+    eyes = gazecast.EyeLinkBridge(link, cast, on_data=on_data)
+    link.arrive(10)
+    assert eyes.forward() == 10
+    with eyes.at_once():
+        assert sys.getswitchinterval() < interval_s
+        arrive_and_wait(10)
+        assert (len(seen), eyes.forward(), len(seen)) == (10, 10, 20)
+        arrive_and_wait(10)
+    link.arrive(10)
+    assert (eyes.forward(), sys.getswitchinterval()) == (20, pytest.approx(interval_s))
+    assert seen == [(ms, threading.current_thread()) for ms in range(1000, 1040)]
+    until(lambda: daemon.ask("ping")["taken"]["gaze"] == 4)
+    assert cast.status()["inputs"]["gaze"]["lost"] == 0
+    assert stop_and_load(daemon, tmp_path / "gaze.mcap").gaze.x.tolist() == list(range(40))
+
+
+def test_the_thread_outlasts_a_restart_and_its_failure_reaches_the_task(serve, connect, caplog):
+    daemon = serve()
+    link = pylink.Link(steady(range(1000, 9000)))
+    eyes = gazecast.EyeLinkBridge(link, connect(daemon))
+    with pytest.raises(gazecast.GazecastError, match="link terminated"), eyes.at_once():
+        daemon.close()
+        daemon = serve(endpoints=daemon.endpoints)
+        until(lambda: link.arrive(1) or daemon.ask("ping")["taken"]["gaze"])
+
+        def fail():
+            raise RuntimeError("link terminated")
+
+        link.getNextData = fail
+        until(lambda: eyes.forward() is None)
+    assert "no longer being forwarded" in caplog.text
 
 
 def test_the_broadcast_listener_waits_for_the_task_and_never_opens_a_primary_connection(serve, tmp_path):

@@ -32,8 +32,10 @@ def stimulate(): print("stimulated")
 """,
     "matlab": """1;
 function t = GetSecs(), t = time(); end
-function t = Screen(varargin)
+function t = Screen(command, varargin)
     persistent ms = 5000;
+    t = GetSecs();
+    if strncmp(command, 'Async', 5), return, end
     Eyelink('Arrive', [ms + (0:16); 760 * ones(14, 17); 300 * ones(16, 17)]);
     ms = ms + 17;
     pause(1 / 60);
@@ -83,6 +85,42 @@ function [times, x, y] = newSamples(tracker), [times, x, y] = deal(evalin('base'
 function stimulate(), evalin('base', 'stimulations++;'); end
 [tracker, stimulations] = deal(1, 0);
 task = struct('isOn', true, 'steps', 0, 'trial', 'hunt', 'y', [500 500]);
+[task.names, task.kinds] = deal({'hunter 1', 'prey 1'}, {'hunter', 'prey'});
+""",
+}
+#: The eye goes to a prey 0.3 s into every 0.8 s, and takes 60 ms. The clocks move only at a flip.
+GLANCES = {
+    "python": """
+import types, pylink
+def x_px(ms):
+    u = min(1, max(0, (ms % 400 - 300) / 60))
+    progress = 10 * u**3 - 15 * u**4 + 6 * u**5
+    return 600 + 600 * (progress if ms % 800 < 400 else 1 - progress) + 0.3 * (ms * 7 % 5)
+tracker = pylink.EyeLink(items=[(200, pylink.Sample(ms, left=(x_px(ms), 500, 900))) for ms in range(8001, 24000)])
+def now(): return tracker.now_ms / 1000
+class Task:
+    trial, frame_s, swapped = 1, 0.01, None
+    animals = [types.SimpleNamespace(name=k + " 1", kind=k, x=x, y=500) for k, x in [("hunter", 600), ("prey", 1200)]]
+    def step(self): return tracker.coming and self.swapped != "prey 1"
+    def draw_and_flip(self):
+        tracker.arrive(10)
+        return now()
+    def swap(self, name): self.swapped = name
+task = Task()
+""",
+    "matlab": """1;
+function t = GetSecs(), t = Eyelink('TrackerTime'); end
+function [task, t] = stepDrawAndFlip(task)
+    ms = task.ms + (1:10);
+    task.ms = ms(end);
+    u = min(1, max(0, (mod(ms, 400) - 300) / 60));
+    progress = abs((mod(ms, 800) >= 400) - (10 * u .^ 3 - 15 * u .^ 4 + 6 * u .^ 5));
+    Eyelink('Arrive', [ms; ones(14, 1) * (600 + 600 * progress + 0.3 * mod(ms * 7, 5)); 500 * ones(16, 10)]);
+    task.isOn = task.ms < 24000;
+    t = GetSecs();
+end
+function task = swap(task, name), task.isOn = ~strcmp(name, 'prey 1'); end
+task = struct('isOn', true, 'ms', 8000, 'trial', 1, 'frameS', 0.02, 'x', [600 1200], 'y', [500 500]);
 [task.names, task.kinds] = deal({'hunter 1', 'prey 1'}, {'hunter', 'prey'});
 """,
 }
@@ -154,7 +192,7 @@ def test_from_any_task_to_its_first_trigger(language, serve, tmp_path):
     (config,) = blocks("any-task.md", "toml")
     (tmp_path / "rig.toml").write_text(config)
     daemon = serve(*command("any-task.md", "gazecast serve"), cwd=tmp_path)
-    (loop,) = blocks("any-task.md", language)
+    loop, _ = blocks("any-task.md", language)
     execute(language, HUNTS[language] + eager(loop) + FLUSH[language], daemon, tmp_path)
     day = stop_and_load(daemon, tmp_path / "day1.mcap")
     assert (len(day.rejected), day.events.label.tolist()) == (0, ["stimulate"] * 2)
@@ -167,6 +205,20 @@ def test_from_any_task_to_its_first_trigger(language, serve, tmp_path):
     assert set(pd.read_csv(tmp_path / "chances.csv").kind) == {"hunter", "prey"}
     events = pd.read_csv(tmp_path / "events.csv")
     assert (events.exclude_to_t - events.t).tolist() == pytest.approx([0.5, 0.5])
+
+
+@languages
+def test_a_first_change_during_a_saccade(language, serve, tmp_path):
+    (config,) = blocks("any-task.md", "toml")
+    (tmp_path / "rig.toml").write_text(config)
+    daemon = serve(*command("any-task.md", "gazecast serve"), cwd=tmp_path)
+    _, loop = blocks("any-task.md", language)
+    assert len(re.findall(r"[#%] \+$", loop, re.MULTILINE)) <= 11
+    execute(language, GLANCES[language] + loop + FLUSH[language], daemon, tmp_path)
+    day = stop_and_load(daemon, tmp_path / "day1.mcap")
+    assert (len(day.rejected), day.events.label.tolist()) == (0, ["swap"])
+    assert 0 <= day.events.data[0]["left_s"] < 0.1
+    assert 0.3 < day.events.t[0] % 0.8 < 0.37, "the eye was on its way to the prey"
 
 
 @languages
@@ -186,10 +238,16 @@ def test_the_reference(language, daemon, serve, tmp_path):
 
 @languages
 def test_the_bridges(language, daemon, tmp_path):
-    execute(language, TASKS[language] + "\n".join(blocks("eyelink.md", language)) + FLUSH[language], daemon, tmp_path)
+    *once_a_frame, at_once = blocks("eyelink.md", language)
+    again = {"python": "game.steps = -1\n", "matlab": "Screen('Flip', win);\n"}[language]
+    # The thread may not have had its turn since the last flip.
+    rest = "eyes.forward()" + ";" * (language == "matlab")
+    script = "\n".join([TASKS[language], *once_a_frame, again, at_once, rest, FLUSH[language]])
+    execute(language, script, daemon, tmp_path)
     day = stop_and_load(daemon, tmp_path / "day1.mcap")
-    assert (day.gaze.t * 1000).round().tolist() == list(range(5000, 5000 + 12 * 17))
-    assert day.sync.tracker_t.between(5, 5.3).all() and len(day.sync) > 0
+    flips = {"python": 24, "matlab": 13}[language]
+    assert sorted((day.gaze.t * 1000).round()) == list(range(5000, 5000 + flips * 17))
+    assert day.sync.tracker_t.between(5, 5.5).all() and len(day.sync) > 0
 
 
 def test_the_broadcast_command(daemon, tmp_path):

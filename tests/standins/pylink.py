@@ -100,6 +100,9 @@ class EyeLink(Link):
     def sendCommand(self, command):
         assert " = " in command
 
+    def sendMessage(self, text):
+        assert text
+
     def startRecording(self, file_samples, file_events, link_samples, link_events):
         assert link_samples
 

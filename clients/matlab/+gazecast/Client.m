@@ -6,8 +6,11 @@ classdef Client < handle
     %     'timeout'  the seconds to wait for the daemon, here and in each command; by default 10
     %     'outlooks' true to receive the outlook of each frame; by default false
     %     'outlookMaxAgeS'  an older outlook is withheld; by default 0.1
+    %     'saccades' true to receive saccades; by default false
+    %     'saccadeMaxAgeS'  older news of a flight is withheld; by default 0.02
+    %     'clock'    a function that reads the clock of the frames' t, which makes a saccade's age and time left exact
     %
-    %   Sending, `latest` and `outlook` never block, and never fail because of the daemon.
+    %   Sending, `latest`, `outlook` and `saccade` never block, and never fail because of the daemon.
     %   See also gazecast.Outlook, gazecast.Trigger, gazecast.EyelinkBridge, gazecast.loadExport.
 
     properties (SetAccess = private)
@@ -26,8 +29,10 @@ classdef Client < handle
         health = []
         complaints = []
         answers = []
-        % [] unless the rig has asked for them.
+        % Each is [] unless the rig has asked for it, and `inboxes` lists those that it has.
         outlooks = []
+        saccades = []
+        inboxes = {}
         asked = 0
         arriving = 0
         % The number of the request that `command` waits on, and its reply once that has come.
@@ -57,7 +62,8 @@ classdef Client < handle
     methods
         function self = Client(varargin)
             given = gazecast.internal.options(struct('control', getenv('GAZECAST_CONTROL'), 'origin', [1, 3], ...
-                'timeout', 10, 'outlooks', false, 'outlookMaxAgeS', 0.1), varargin);
+                'timeout', 10, 'outlooks', false, 'outlookMaxAgeS', 0.1, 'saccades', false, ...
+                'saccadeMaxAgeS', 0.02, 'clock', []), varargin);
             if ~usejava('jvm')
                 error('gazecast:java', ['gazecast.Client needs Java for its sockets: start MATLAB without ', ...
                     '-nojvm or, for Octave, install a Java runtime (Debian: default-jre-headless)']);
@@ -83,8 +89,8 @@ classdef Client < handle
                     socket{1}.close();
                 end
             end
-            if ~isempty(self.outlooks)
-                self.outlooks.socket.close();
+            for k = 1:numel(self.inboxes)
+                self.inboxes{k}.feed.socket.close();
             end
         end
 
@@ -128,8 +134,8 @@ classdef Client < handle
             for first = 1:4096:numel(t)
                 batch = first:min(first + 4095, numel(t));
                 self.gazeSeq = self.gazeSeq + 1;
-                self.send(2, 'gaze ', struct('t', t(batch), 'x', x(batch), 'y', y(batch), ...
-                    'pupil', given.pupil(batch), 'seq', self.gazeSeq, 'clock', given.clock));
+                self.send(2, 'gaze ', gazecast.internal.gazeBody(self.gazeSeq, t(batch), x(batch), y(batch), ...
+                    given.pupil(batch), char(given.clock)));
             end
         end
 
@@ -145,6 +151,8 @@ classdef Client < handle
             given = gazecast.internal.options(struct('attention', [], 'data', [], 'exclude', []), varargin);
             if isa(given.attention, 'gazecast.Outlook')
                 error('gazecast:option', 'attention takes the prediction for a junction; for an outlook, give data');
+            elseif isfield(given.attention, 'onset_t')
+                error('gazecast:option', 'attention takes the prediction for a junction; for a saccade, give data');
             end
             body = struct('t', t, 'label', label, 'data', {given.data}, 'exclude', given.exclude);
             % A restarted daemon numbers its predictions afresh, and would credit the event to another.
@@ -230,6 +238,43 @@ classdef Client < handle
             if inbox.frameSeq(self.health) == seq
                 found = inbox.take(self.health, self.frame);
             end
+        end
+
+        function found = saccade(self, timeout, varargin)
+            %SACCADE  The newest news of a saccade, in any phase, if it has not been handed over and is still current,
+            %   or else []. It is a struct with the keys of the `saccade` message, and age_s, left_s and
+            %   landing_display_px. It waits up to timeout (default 0).
+            %   The option 'meanwhile' is a function that is called over and over during a wait. Give it a bridge's
+            %   forward, to send gaze as it comes.
+            if nargin < 2
+                timeout = 0;
+            end
+            given = gazecast.internal.options(struct('meanwhile', []), varargin);
+            inbox = self.saccadeInbox();
+            found = self.waitClosely(@() inbox.takeUnread(self.health, self.frame), timeout, given.meanwhile, '');
+        end
+
+        function found = waitForSaccade(self, timeout, varargin)
+            %WAITFORSACCADE  A saccade that is in flight now, or [] after timeout. It gives each saccade once.
+            %   'id' or 'kind'  one or a list: it must most likely be going to such an object
+            %   'chance'        the least chance of that; by default 0.5
+            %   'leftS'         the least time that it has to go; by default 0
+            %   'meanwhile'     as in `saccade`
+            wanted = gazecast.internal.wantedSaccade(varargin);
+            inbox = self.saccadeInbox();
+            look = @() inbox.catchWanted(wanted, self.health, self.frame);
+            found = self.waitClosely(look, timeout, wanted.meanwhile, '');
+        end
+
+        function found = saccadeEnd(self, saccade, timeout, varargin)
+            %SACCADEEND  That saccade's last message, 'landed' or 'lost', or [] until it has come.
+            %   It waits up to timeout (default 0), and takes the option 'meanwhile'.
+            if nargin < 3
+                timeout = 0;
+            end
+            given = gazecast.internal.options(struct('meanwhile', []), varargin);
+            inbox = self.saccadeInbox();
+            found = self.waitClosely(@() inbox.endOf(saccade, self.frame), timeout, given.meanwhile, saccade.run);
         end
 
         function found = outcomes(self, varargin)
@@ -329,6 +374,7 @@ classdef Client < handle
         function reset(self)
             %RESET  Makes the daemon forget the player, the filters and the drift.
             self.commandInOrder('reset');
+            self.refreshDrift();
             if ~isempty(self.outlooks)
                 self.outlooks.forget(self.frameSeq);
             end
@@ -410,30 +456,81 @@ classdef Client < handle
                     socket{1}.receive();
                 end
             end
-            if given.outlooks
-                self.openOutlooks(locate('publish'), given.outlookMaxAgeS, described);
-            end
+            self.openInboxes(locate('publish'), given, described);
             status = self.status();
             self.expected = [status.inputs.game.received, status.inputs.gaze.received];
             startedAt = tic;
             self.complaints = gazecast.internal.Complaints(status, @() toc(startedAt));
+            if given.saccades
+                self.saccades.review(status);
+            end
             self.answers = gazecast.internal.Answers(described.config.task.features);
             self.sessions = self.countSessions();
             self.health = gazecast.internal.Health(status.run);
         end
 
-        function openOutlooks(self, endpoint, maxAgeS, described)
-            if ~isfield(described, 'outlook')
-                error('gazecast:version', 'this daemon is from a release that makes no outlooks; update it');
+        function openInboxes(self, endpoint, given, described)
+            if given.saccades
+                if ~isfield(described.config, 'saccade')
+                    error('gazecast:version', 'this daemon is from a release that reports no saccades; update it');
+                end
+                self.saccades = gazecast.internal.SaccadeInbox(endpoint, given.saccadeMaxAgeS, given.clock, described);
+                self.inboxes{end + 1} = self.saccades;
             end
-            % The very first frame has an outlook, so it waits until the subscription is sure to be in place.
-            self.outlooks = gazecast.internal.OutlookInbox(endpoint, maxAgeS, described);
+            if given.outlooks
+                if ~isfield(described, 'outlook')
+                    error('gazecast:version', 'this daemon is from a release that makes no outlooks; update it');
+                end
+                self.outlooks = gazecast.internal.OutlookInbox(endpoint, given.outlookMaxAgeS, described);
+                self.inboxes{end + 1} = self.outlooks;
+            end
+            % The very first frame has an outlook, so it waits until the subscriptions are sure to be in place.
             started = tic;
-            while ~self.outlooks.isSubscribed
+            while ~all(cellfun(@(inbox) inbox.feed.isSubscribed, self.inboxes))
                 if ~self.linger(started, self.timeout)
                     error('gazecast:unavailable', 'nothing comes from the daemon''s publish socket at %s', endpoint);
                 end
-                self.outlooks.tend();
+                for k = 1:numel(self.inboxes)
+                    self.inboxes{k}.tend();
+                end
+            end
+        end
+
+        function inbox = saccadeInbox(self)
+            inbox = self.saccades;
+            if isempty(inbox)
+                error('gazecast:option', 'this client gets no saccades: make it with ''saccades'', true');
+            end
+        end
+
+        function found = waitClosely(self, look, timeout, meanwhile, run)
+            % Most turns read only the saccades' socket, since reading them all takes a good part of a millisecond.
+            % Given a run, it gives up once that is over.
+            started = tic;
+            while true
+                if ~isempty(meanwhile)
+                    feval(meanwhile);
+                end
+                if toc(self.lookedAt) > 0.05 || ~self.health.isSettled || ~self.health.isAlive
+                    self.tend();
+                else
+                    self.saccades.tend();
+                end
+                found = look();
+                isHopeless = ~isempty(run) && ~strcmp(run, self.health.run);
+                if ~isempty(found) || ~(toc(started) < timeout) || isHopeless
+                    return
+                end
+                if isempty(meanwhile)
+                    rest();
+                end
+            end
+        end
+
+        function refreshDrift(self)
+            % A landing on the display takes the drift from status, and the next may be a second away.
+            if ~isempty(self.saccades)
+                self.status();
             end
         end
 
@@ -452,6 +549,7 @@ classdef Client < handle
                 self.drift.offset_tiles = drift.offset_tiles;
             end
             self.driftRun = self.health.run;
+            self.refreshDrift();
         end
 
         function reply = commandInOrder(self, varargin)
@@ -487,10 +585,10 @@ classdef Client < handle
         end
 
         function isInTime = linger(self, started, timeout)
-            % One turn of a wait. MATLAB's `pause` would run callbacks and redraw figures.
+            % One turn of a wait.
             isInTime = toc(started) < timeout;
             if isInTime
-                javaMethod('parkNanos', 'java.util.concurrent.locks.LockSupport', int64(200000));
+                rest();
                 self.tend();
             end
         end
@@ -507,7 +605,7 @@ classdef Client < handle
         function isSo = isJoining(self)
             isSo = ~self.health.isAlive && (self.control.isJoining() || self.game.isJoining() ...
                 || self.subscriber.isJoining() || (~isempty(self.gaze) && self.gaze.isJoining()) ...
-                || (~isempty(self.outlooks) && self.outlooks.socket.isJoining()));
+                || any(cellfun(@(inbox) inbox.feed.socket.isJoining(), self.inboxes)));
         end
 
         function counts = countSessions(self)
@@ -530,10 +628,11 @@ classdef Client < handle
                 self.gaze.receive();
                 isConnected = isConnected && self.gaze.isReady;
             end
-            if ~isempty(self.outlooks)
-                self.outlooks.tend();
-                % The daemon is not back until outlooks are, but dropping a backlog of them is no sign that it has gone.
-                isConnected = isConnected && (self.health.isAlive || self.outlooks.socket.isReady);
+            for k = 1:numel(self.inboxes)
+                inbox = self.inboxes{k};
+                inbox.tend();
+                % The daemon is not back until these are, but dropping a backlog of them is no sign that it has gone.
+                isConnected = isConnected && (self.health.isAlive || inbox.feed.socket.isReady);
             end
             self.tendConnections();
             if ~isempty(frames)
@@ -544,6 +643,9 @@ classdef Client < handle
                 if isConnected && strcmp(statuses{k}.run, self.health.run)
                     self.complaints.review(statuses{k});
                     self.answers.expire(statuses{k}.seq);
+                    if ~isempty(self.saccades)
+                        self.saccades.review(self.complaints.status);
+                    end
                 end
             end
             if ~isempty(self.driftRun) && self.control.isReady && ~strcmp(self.driftRun, self.health.run)
@@ -595,8 +697,8 @@ classdef Client < handle
                     statuses{end + 1} = answer; %#ok<AGROW>
                 elseif isfield(answer, 'config')
                     self.answers.features = answer.config.task.features;
-                    if ~isempty(self.outlooks)
-                        self.outlooks.configure(answer);
+                    for j = 1:numel(self.inboxes)
+                        self.inboxes{j}.configure(answer);
                     end
                 end
             end
@@ -668,6 +770,11 @@ classdef Client < handle
             end
         end
     end
+end
+
+function rest()
+% MATLAB's `pause` would run callbacks and redraw figures.
+javaMethod('parkNanos', 'java.util.concurrent.locks.LockSupport', int64(200000));
 end
 
 function outcome = unpackOutcome(bytes)

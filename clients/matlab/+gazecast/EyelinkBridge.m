@@ -36,7 +36,8 @@ classdef EyelinkBridge < handle
         end
 
         function [samples, linkEvents] = forward(self)
-            %FORWARD  Empties the link's queue and sends its samples. Call it once a video frame.
+            %FORWARD  Empties the link's queue and sends its samples. Call it at least once a video frame.
+            %   To forward at once, call it over and over while the task waits, as the client's 'meanwhile' does.
             %   It returns what Eyelink('GetQueuedData') gave, for a task that needs that too.
             [samples, linkEvents, isDrained] = Eyelink('GetQueuedData');
             while ~isDrained

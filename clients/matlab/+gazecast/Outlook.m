@@ -70,14 +70,10 @@ classdef Outlook
             if strcmpi(by, 'id')
                 listed = entry.objects;
             end
-            if ischar(names)
-                names = {names};
-            elseif ~iscell(names)
-                names = num2cell(names);
-            end
+            names = gazecast.internal.asTexts(names);
             isNamed = false(size(listed.chances));
             for k = 1:numel(names)
-                isNamed = isNamed | strcmp(listed.names, gazecast.internal.asText(names{k}));
+                isNamed = isNamed | strcmp(listed.names, names{k});
             end
             % Gaze is on one object at most, so the chances add.
             p = min(1, sum(listed.chances(isNamed)));

@@ -3,9 +3,11 @@
 from .client import Client
 from .control import CommandRefused, DaemonUnavailable, GazecastError
 from .eyelink import EyeLinkBridge
+from .gaze_sender import GazeSender
 from .messages import DIRECTIONS, Attention, Belief, Drift, Focus, Fruit, Ghost, Outcome, Status
 from .outlook import Ahead, Now, Outlook
 from .recording import Recording, load_recording
+from .saccade import Saccade
 from .scenes import Object
 from .trigger import Trigger
 
@@ -21,6 +23,7 @@ __all__ = [
     "EyeLinkBridge",
     "Focus",
     "Fruit",
+    "GazeSender",
     "GazecastError",
     "Ghost",
     "Now",
@@ -28,6 +31,7 @@ __all__ = [
     "Outcome",
     "Outlook",
     "Recording",
+    "Saccade",
     "Status",
     "Trigger",
     "load_recording",

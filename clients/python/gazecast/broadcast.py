@@ -11,11 +11,11 @@ from .client import Client
 from .control import GazecastError
 from .eyelink import Eye, EyeLinkBridge
 from .health import log
+from .pump import SHORT_PAUSE_S
 
 #: The flags of `dataSwitch` for samples and events over the link.
 LINK_SAMPLES = 4
 LINK_EVENTS = 8
-POLL_S = 0.002
 RETRY_S = 0.5
 
 
@@ -28,7 +28,7 @@ def listen(tracker: Any, client: Client, eye: Eye) -> None:
         forwarded = 0
         while tracker.isConnected():
             forwarded += bridge.forward()
-            time.sleep(POLL_S)
+            time.sleep(SHORT_PAUSE_S)
         forwarded += bridge.forward()
         log.info("the session has closed: %d samples, %d overflows of the link's queue", forwarded, bridge.overflows)
 

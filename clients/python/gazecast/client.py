@@ -2,9 +2,10 @@
 
 The client has no thread of its own. Nearly every call first takes whatever has come on the sockets, in `_tend`, and
 passes it on: `Health` follows the daemon's life, `Complaints` repeats its warnings, `Answers` waits on trials, and
-`OutlookInbox` keeps the newest outlook.
+`OutlookInbox` and `SaccadeInbox` keep the newest outlook and saccade.
 """
 
+import itertools
 import os
 import time
 import weakref
@@ -21,6 +22,7 @@ from . import messages
 from .answers import Answers
 from .complaints import Complaints
 from .control import Control, DaemonUnavailable, GazecastError, milliseconds_until
+from .gaze_sender import GazeSender, gaze_bodies
 from .health import NO_ANSWER, Health, log
 from .messages import (
     Attention,
@@ -38,18 +40,21 @@ from .messages import (
 )
 from .outlook import Outlook
 from .outlook_inbox import OutlookInbox
+from .pump import SHORT_PAUSE_S
+from .saccade import Saccade, Wanted
+from .saccade_inbox import SaccadeInbox
 from .scenes import Moment, Object, Pixel, add_to_ghosts, known_pixel, object_list
 from .sockets import Link, Outlet, close, connect, drain, locate, subscribe
 
 DEFAULT_CONTROL = "tcp://127.0.0.1:5558"
-#: Longer runs of gaze are split, to stay well within the daemon's limits.
-GAZE_BATCH = 4096
 MOST_OUTCOMES = 10_000
 #: Ends a wait for the daemon's health, should its connections keep coming and going.
 SETTLE_S = 2.0
 #: A wait polls in turns no longer than this, so that a prediction's arrival is timed closely and it may be endless.
 LONGEST_POLL_S = 0.05
 FLUSH_POLL_S = 0.0005
+#: A second subscription to `saccade`. The first keeps only the newest message, and this one loses no saccade's end.
+EVERY_SACCADE = "every saccade"
 
 
 class _Prediction(NamedTuple):
@@ -66,8 +71,10 @@ class Client:
     or "publish", and None leaves one unused. `origin` is what the rig calls the maze's top left tile.
     `timeout` is the seconds to wait for the daemon, here and in each command. With `outlooks`, the client
     also receives the outlook of each frame, and withholds any that is older than `outlook_max_age_s`.
+    With `saccades` it receives those, and withholds a flight that is older than `saccade_max_age_s`. `clock` reads
+    the clock of the frames' `t`, which makes a saccade's age and time left exact.
 
-    Sending, `latest` and `outlook` never block, and never raise because of the daemon.
+    Sending, `latest`, `outlook` and `saccade` never block, and never raise because of the daemon.
     Use a client from one thread.
     """
 
@@ -80,17 +87,21 @@ class Client:
         endpoints: Mapping[Literal["game", "gaze", "publish"], str | None] | None = None,
         outlooks: bool = False,
         outlook_max_age_s: float = 0.1,
+        saccades: bool = False,
+        saccade_max_age_s: float = 0.02,
+        clock: Callable[[], float] | None = None,
     ) -> None:
         self.origin = origin
         self.timeout = timeout
         #: How many messages could not be sent, because the daemon was absent or not reading.
         self.dropped = 0
         self._frame_seq = 0
-        self._gaze_seq = 0
+        self._gaze_seqs = itertools.count(1)
         self._newest_frame: Moment | None = None
         self._newest_prediction: _Prediction | None = None
         self._is_unread = False
         self._outlooks: OutlookInbox | None = None
+        self._saccades: SaccadeInbox | None = None
         self._outcomes: deque[Outcome] = deque(maxlen=MOST_OUTCOMES)
         self._mazes: dict[str, list[str]] = {}
         #: Whether the daemon may be a new one, which has to be asked for its config and given the mazes.
@@ -107,12 +118,20 @@ class Client:
         self._close = weakref.finalize(self, close, self._context, self._links)
         control = control or os.environ.get("GAZECAST_CONTROL") or DEFAULT_CONTROL
         try:
-            self._shake_hands(control, endpoints or {}, outlooks, outlook_max_age_s)
+            described = self._shake_hands(control, endpoints or {}, outlooks, saccades)
+            if "outlook" in self._subscribers:
+                self._outlooks = OutlookInbox(self._health, outlook_max_age_s, described)
+            if "saccade" in self._subscribers:
+                self._saccades = SaccadeInbox(self._health, saccade_max_age_s, clock)
+                self._saccades.configure(described)
         except BaseException:
             self.close()
             raise
 
-    def _shake_hands(self, control: str, given: Mapping[Any, str | None], outlooks: bool, max_age_s: float) -> None:
+    def _shake_hands(
+        self, control: str, given: Mapping[Any, str | None], outlooks: bool, saccades: bool
+    ) -> dict[str, Any]:
+        """Returns the reply to `describe`."""
         deadline = time.monotonic() + self.timeout
         dealer = self._context.socket(zmq.DEALER)
         self._control_link = self._watch(dealer)
@@ -122,12 +141,17 @@ class Client:
             raise GazecastError(f"the daemon speaks protocol {described['v']}, and this client {messages.VERSION}")
         if outlooks and "outlook" not in described:
             raise GazecastError("this daemon is from a release that makes no outlooks; update it")
+        if saccades and "saccade" not in described["config"]:
+            raise GazecastError("this daemon is from a release that reports no saccades; update it")
 
         endpoints = dict(given)
         for name in ("game", "gaze", "publish"):
             if name not in endpoints:
                 endpoints[name] = locate(name, described["config"]["sockets"][name], control)
-        self._subscribers = self._open_subscribers(endpoints["publish"], outlooks, deadline)
+        self._gaze_endpoint = endpoints["gaze"]
+        asked_for = ["saccade", EVERY_SACCADE] if saccades else []
+        asked_for += ["outlook"] if outlooks else []
+        self._subscribers = self._open_subscribers(endpoints["publish"], asked_for, deadline)
         self._outlets = self._open_outlets(endpoints, deadline)
 
         status = cast(Status, self._control.ask("status", deadline))
@@ -138,34 +162,33 @@ class Client:
         self._health = Health(status["run"])
         self._complaints = Complaints(status)
         self._answers = Answers(described["config"]["task"]["features"])
-        if "outlook" in self._subscribers:
-            self._outlooks = OutlookInbox(self._health, max_age_s, described)
         self._looked_s = time.monotonic()
         self._control.on_reply = self._replies.append
         self._poller = self._poller_of_every_socket()
+        return described
 
     def _watch(self, socket: zmq.Socket[bytes]) -> Link:
         link = Link(socket)
         self._links.append(link)
         return link
 
-    def _open_subscribers(self, endpoint: str | None, outlooks: bool, deadline: float) -> dict[str, zmq.Socket[bytes]]:
+    def _open_subscribers(
+        self, endpoint: str | None, asked_for: list[str], deadline: float
+    ) -> dict[str, zmq.Socket[bytes]]:
         """Conflation keeps one message a socket, so each topic has its own."""
         if not endpoint:
             return {}
         subscribers = {}
-        topics = ["attention", "focus", "outcome", "status"]
-        if outlooks:
-            topics.insert(0, "outlook")
-        for topic in topics:
+        for name in [*asked_for, "attention", "focus", "outcome", "status"]:
             subscriber = self._context.socket(zmq.SUB)
-            subscriber.conflate = topic in ("outlook", "attention", "status")
-            if topic == "focus":
+            subscriber.conflate = name in ("saccade", "outlook", "attention", "status")
+            if name == "focus":
                 # A full queue would lose the newest.
                 subscriber.rcvhwm = 0
-            subscribers[topic] = subscribe(subscriber, str(endpoint), topic, deadline)
+            topic = "saccade" if name == EVERY_SACCADE else name
+            subscribers[name] = subscribe(subscriber, str(endpoint), topic, deadline)
         # The very first frame has an outlook. `status` was subscribed to last, so one shows that all are in place.
-        if outlooks and not subscribers["status"].poll(milliseconds_until(deadline)):
+        if asked_for and not subscribers["status"].poll(milliseconds_until(deadline)):
             raise DaemonUnavailable(f"nothing comes from the daemon's publish socket at {endpoint}")
         return subscribers
 
@@ -261,6 +284,8 @@ class Client:
         self._send("game", topic, {"seq": self._frame_seq + 1, "t": t, "trial": trial, **body})
         self._frame_seq += 1
         self._newest_frame = Moment(t, trial, time.monotonic())
+        if self._saccades:
+            self._saccades.note_frame(t, trial)
         return self._frame_seq
 
     def send_gaze(
@@ -273,18 +298,16 @@ class Client:
         clock: Literal["tracker", "game"] = "tracker",
     ) -> None:
         """Sends one sample or many: seconds, and pixels from the screen's top left. NaN is lost gaze."""
-        given = {"t": t, "x": x, "y": y}
-        if pupil is not None:
-            given["pupil"] = pupil
-        columns = {name: np.asarray(values, float).ravel() for name, values in given.items()}
-        count = len(columns["t"])
-        if any(len(values) != count for values in columns.values()):
-            lengths = ", ".join(f"{name} has {len(values)}" for name, values in columns.items())
-            raise ValueError(f"gaze needs as many of each, but {lengths}")
-        for start in range(0, count, GAZE_BATCH):
-            self._gaze_seq += 1
-            batch = {name: values[start : start + GAZE_BATCH] for name, values in columns.items()}
-            self._send("gaze", "gaze", {**batch, "seq": self._gaze_seq, "clock": clock})
+        for body in gaze_bodies(t, x, y, pupil, clock, self._gaze_seqs):
+            self._send("gaze", "gaze", body)
+
+    def gaze_sender(self) -> GazeSender:
+        """Opens a connection on which another thread may send the gaze, such as that of a tracker's callback."""
+        if not self._gaze_endpoint:
+            raise GazecastError("gaze goes to the gaze socket, which `endpoints` left unused")
+        # What this client has sent must not be overtaken.
+        self.flush()
+        return GazeSender(self._gaze_endpoint, time.monotonic() + self.timeout, self._gaze_seqs)
 
     def send_sync(self, game_t: float, tracker_t: float) -> None:
         """Sends the two clocks, read together, in seconds."""
@@ -302,6 +325,8 @@ class Client:
         """Records what the rig did, and on which prediction. Gaze in the span `exclude` teaches nothing."""
         if isinstance(attention, Outlook):
             raise TypeError('attention takes the prediction for a junction; for an outlook, give data={"frame": ...}')
+        if isinstance(attention, Saccade):
+            raise TypeError('attention takes the prediction for a junction; for a saccade, give data={"saccade": ...}')
         # A restarted daemon numbers its predictions afresh, and would credit the event to another.
         self._tend()
         seq = attention.seq if attention and self._health.is_present(attention.run) else None
@@ -394,6 +419,48 @@ class Client:
             raise GazecastError("this client gets no outlooks: make it with outlooks=True and a publish socket")
         return self._outlooks
 
+    def saccade(self, timeout: float = 0.0, *, meanwhile: Callable[[], object] | None = None) -> Saccade | None:
+        """The newest news of a saccade, in any phase, if it has not been handed over and is still current.
+
+        `meanwhile` is called over and over during a wait. Give it a bridge's `forward`, to send gaze as it comes.
+        """
+        return self._wait_closely(self._saccade_inbox().take_unread, timeout, meanwhile)
+
+    def wait_for_saccade(
+        self,
+        timeout: float,
+        *,
+        id: Label | Iterable[Label] | None = None,
+        kind: str | Iterable[str] | None = None,
+        chance: float | None = None,
+        left_s: float = 0.0,
+        meanwhile: Callable[[], object] | None = None,
+    ) -> Saccade | None:
+        """A saccade that is in flight now, with at least `left_s` to go. It gives each saccade once.
+
+        With `id` or `kind`, one or a list, it must most likely be going to such an object, with at least `chance`
+        (by default 0.5). A `timeout` of 0 or less looks once.
+        """
+        inbox = self._saccade_inbox()
+        wanted = Wanted(id, kind, chance, left_s)
+        return self._wait_closely(lambda: inbox.catch(wanted), timeout, meanwhile)
+
+    def saccade_end(
+        self, saccade: Saccade, timeout: float = 0.0, *, meanwhile: Callable[[], object] | None = None
+    ) -> Saccade | None:
+        """That saccade's last message, "landed" or "lost", however long ago it came. None until it has."""
+        inbox = self._saccade_inbox()
+
+        def is_hopeless() -> bool:
+            return saccade.run != self._health.run
+
+        return self._wait_closely(lambda: inbox.end_of(saccade), timeout, meanwhile, is_hopeless)
+
+    def _saccade_inbox(self) -> SaccadeInbox:
+        if self._saccades is None:
+            raise GazecastError("this client gets no saccades: make it with saccades=True and a publish socket")
+        return self._saccades
+
     def outcomes(self, *, earlier_runs: bool = True) -> list[Outcome]:
         """Those that have come since the last call, oldest first.
 
@@ -478,6 +545,7 @@ class Client:
     def reset(self) -> None:
         """Makes the daemon forget the player, the filters and the drift, as for a new subject."""
         self._command_in_order("reset")
+        self._refresh_drift()
         if self._outlooks:
             self._outlooks.forget(self._frame_seq)
         self._answers.forget()
@@ -513,7 +581,13 @@ class Client:
         if drift["mode"] == "frozen":
             self._drift["offset_tiles"] = list(drift["offset_tiles"])
         self._drift_run = self._health.run
+        self._refresh_drift()
         return drift
+
+    def _refresh_drift(self) -> None:
+        """A landing on the display takes the drift from `status`, and the next may be a second away."""
+        if self._saccades:
+            self.status()
 
     def finish(self) -> None:
         """Says that play is over, so that every open prediction gets its outcome."""
@@ -570,6 +644,29 @@ class Client:
             self._tend(milliseconds_until(end_of_turn))
         return condition()
 
+    def _wait_closely(
+        self,
+        find: Callable[[], Saccade | None],
+        timeout_s: float,
+        meanwhile: Callable[[], object] | None,
+        is_hopeless: Callable[[], bool] = lambda: False,
+    ) -> Saccade | None:
+        """A wait that may end just before a flip, so it does not round its time up to whole milliseconds."""
+        deadline = time.perf_counter() + timeout_s
+        patience_ms = 0
+        while True:
+            if meanwhile:
+                meanwhile()
+            self._tend(patience_ms)
+            found = find()
+            left_s = deadline - time.perf_counter()
+            if found or not left_s > 0 or is_hopeless():
+                return found
+            patience_ms = 0 if meanwhile else int(1000 * min(left_s, LONGEST_POLL_S))
+            if patience_ms == 0:
+                # The daemon, or ZeroMQ's thread, may need this core.
+                time.sleep(SHORT_PAUSE_S)
+
     def _tend(self, patience_ms: int = 0) -> None:
         """Takes whatever has come on any socket."""
         ready = dict(self._poller.poll(patience_ms))
@@ -591,12 +688,16 @@ class Client:
             self._answers.features = described["config"]["task"]["features"]
             if self._outlooks:
                 self._outlooks.configure(described)
+            if self._saccades:
+                self._saccades.configure(described)
 
         self._restore()
         must_ask = self._health.judge(is_connected)
         if must_ask:
             self._control.post("status")
         self._looked_s = time.monotonic()
+        if self._saccades:
+            self._saccades.end_look(self._complaints.status)
 
     def _take_replies(self, ready: Mapping[Any, int]) -> list[dict[str, Any]]:
         """Every reply since the last look, including those that a command has waited for."""
@@ -609,13 +710,19 @@ class Client:
         return replies
 
     def _take_published(self, ready: Mapping[Any, int]) -> list[dict[str, Any]]:
-        """Keeps predictions, outlooks, outcomes and answers. Returns the statuses, newest first."""
+        """Keeps predictions, outlooks, saccades, outcomes and answers. Returns the statuses, newest first."""
         statuses: list[dict[str, Any]] = []
         for topic, socket in self._subscribers.items():
             if socket not in ready:
                 continue
             for message in drain(socket):
-                packed = message[len(f"{topic} ") :]
+                _, _, packed = message.partition(b" ")
+                if topic == "saccade":
+                    self._saccade_inbox().put_newest(packed)
+                    continue
+                if topic == EVERY_SACCADE:
+                    self._saccade_inbox().keep_if_end(packed)
+                    continue
                 if topic == "outlook":
                     self._outlook_inbox().put(packed, earliest_s=self._looked_s)
                     continue

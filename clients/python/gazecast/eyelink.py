@@ -1,13 +1,19 @@
 """The bridge from an EyeLink's link, through SR Research's `pylink`, to `gaze` messages."""
 
 import math
+import threading
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple, Protocol
 
 from .client import Client
 from .complaints import REPEAT_S
+from .control import GazecastError
+from .gaze_sender import GazeSender
 from .health import log
+from .pump import Pump
 
 #: What `getNextData` returns for a sample, and where the queue has overflowed.
 SAMPLE_TYPE = 200
@@ -15,6 +21,8 @@ LOST_DATA_EVENT = 0x3F
 MISSING = -32768
 #: The link's time field is unsigned, so the mark for missing data may be read either way.
 MISSING_TIMES = (MISSING, MISSING + 2**32)
+#: What the tracker's time reads until the link has measured it, besides 0.
+UNMEASURED_MS = 2**32 - 1
 SYNC_INTERVAL_S = 1.0
 #: A reading of the two clocks that took longer than this was interrupted.
 SLOWEST_SYNC_S = 0.001
@@ -73,9 +81,58 @@ class EyeLinkBridge:
         self._synced_s = -math.inf
         #: The tracker's time at which to say that only the other eye has gaze, if that lasts.
         self._other_eye_due_s: float | None = None
+        #: pylink is not thread-safe. Within `at_once`, hold this around the task's own calls to the tracker.
+        self.lock = threading.RLock()
+        self._pump: Pump | None = None
+        #: What has been taken from the link, and not yet given to `on_data`.
+        self._items: deque[tuple[int, Any]] = deque()
+        #: How many samples have been sent since `forward` last returned.
+        self._sent = 0
 
     def forward(self) -> int:
-        """Sends every sample in the link's queue, and returns how many. Call it once a video frame."""
+        """Sends every sample in the link's queue, and returns how many have been sent since the last call.
+
+        Call it at least once a video frame. Within `at_once` the samples have gone already, and it does the rest.
+        """
+        if self._pump and self._pump.failure:
+            raise GazecastError(f"the thread that forwards gaze has failed: {self._pump.failure!r}")
+        with self.lock:
+            if self._clock and time.monotonic() - self._synced_s >= SYNC_INTERVAL_S:
+                self._sync(self._clock)
+        while self._on_data and self._items:
+            self._on_data(*self._items.popleft())
+        if self._pump is None:
+            self._drain(self._client)
+        with self.lock:
+            sent, self._sent = self._sent, 0
+        return sent
+
+    @contextmanager
+    def at_once(self) -> Iterator[None]:
+        """Within it, a thread sends each sample as it comes, also while the task draws or waits for the flip."""
+        if self._pump:
+            raise GazecastError("this bridge is forwarding at once already")
+        sender = self._client.gaze_sender()
+        pump = self._pump = Pump(lambda: self._drain_unless_held(sender))
+        try:
+            yield
+        finally:
+            pump.stop()
+            self._pump = None
+            sender.close()
+            self._client.dropped += sender.dropped
+        if pump.failure:
+            raise GazecastError(f"the thread that forwards gaze has failed: {pump.failure!r}") from pump.failure
+
+    def _drain_unless_held(self, sender: GazeSender) -> None:
+        """It never waits for the lock, so a task that holds it can still stop the thread."""
+        if self.lock.acquire(blocking=False):
+            try:
+                self._drain(sender)
+            finally:
+                self.lock.release()
+
+    def _drain(self, sender: Client | GazeSender) -> None:
         samples = []
         # The calls for the newest sample repeat and skip samples. Only the queue has each once.
         while kind := self._tracker.getNextData():
@@ -86,14 +143,15 @@ class EyeLinkBridge:
                 self.timeless += 1
             elif kind == SAMPLE_TYPE:
                 samples.append(self._read(data))
-            if self._on_data:
+            # The task's own code runs only on the task's thread.
+            if self._on_data and sender is not self._client:
+                self._items.append((kind, data))
+            elif self._on_data:
                 self._on_data(kind, data)
-        if self._clock and time.monotonic() - self._synced_s >= SYNC_INTERVAL_S:
-            self._sync(self._clock)
         if samples:
             t_s, x_px, y_px, pupil = zip(*samples, strict=True)
-            self._client.send_gaze(t_s, x_px, y_px, pupil)
-        return len(samples)
+            sender.send_gaze(t_s, x_px, y_px, pupil)
+        self._sent += len(samples)
 
     def _read(self, sample: Any) -> tuple[float, float, float, float]:
         """A sample's time in seconds, its x and y in pixels, and its pupil."""
@@ -125,8 +183,7 @@ class EyeLinkBridge:
         tracker_ms = self._tracker.trackerTime()
         after_s = clock()
         was_quick = 0 <= after_s - before_s <= SLOWEST_SYNC_S
-        # The tracker's time reads 0 until the link has measured it.
-        if tracker_ms > 0 and was_quick:
+        if 0 < tracker_ms < UNMEASURED_MS and was_quick:
             midpoint_s = (before_s + after_s) / 2
             self._client.send_sync(midpoint_s, tracker_ms / 1000)
             self._synced_s = time.monotonic()

@@ -148,6 +148,7 @@ class Status(TypedDict):
     warnings: list[str]
     drift: Drift
     outlooks: dict[str, Any]
+    saccades: dict[str, Any]
 
 
 Message = TypeVar("Message", Attention, Belief, Outcome, Focus)

@@ -83,9 +83,7 @@ class Outlook:
         if (id is None) == (kind is None):
             raise TypeError("chance takes either id or kind")
         chances = self.at(s).kinds if id is None else self.at(s).objects
-        given: Any = kind if id is None else id
-        is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable)
-        names = {as_text(name) for name in ([given] if is_one else given)}
+        names = as_texts(kind if id is None else id)
         # Gaze is on one object at most, so the chances add.
         return min(1.0, math.fsum(chances.get(name, 0.0) for name in names))
 
@@ -129,6 +127,12 @@ def as_text(label: Any) -> str:
     if label != int(label):
         raise ValueError(f"an id is text or a whole number, not {label}")
     return str(int(label))
+
+
+def as_texts(given: Any) -> set[str]:
+    """The same for one id or kind, or for a list of them."""
+    is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable)
+    return {as_text(name) for name in ([given] if is_one else given)}
 
 
 def mixture_array(gaussians: list[list[float]]) -> Numbers:

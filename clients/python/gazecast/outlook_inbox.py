@@ -7,14 +7,11 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from .complaints import REPEAT_S
-from .health import Health, log
+from .health import Health
+from .lateness import BACKLOG, Lateness
 from .messages import unpack
 from .outlook import Outlook, build_outlook
 from .scenes import Moment
-
-#: A late outlook now and then is usual. This many in a row mean that the rig's trigger cannot fire.
-LATE_IN_A_ROW = 10
 
 
 class OutlookInbox:
@@ -29,8 +26,7 @@ class OutlookInbox:
         self._is_unread = False
         #: The last frame that this client sent before a reset.
         self._forgotten_frame = 0
-        self._late_in_a_row = 0
-        self._warning_due_s = 0.0
+        self._lateness = Lateness("outlooks")
 
     def configure(self, described: Mapping[str, Any]) -> None:
         """Takes a reply to `describe`. A daemon that makes no outlooks does not give the screen's size."""
@@ -70,9 +66,10 @@ class OutlookInbox:
         age_s = known.game_t_at(time.monotonic()) - body["frame_t"]
         if body["stale"] or age_s > self._max_age_s:
             if is_first_look:
-                self._count_late(age_s, body["stale"])
+                too_old = f"was {age_s:.3f} s old, and outlook_max_age_s is {self._max_age_s:g}"
+                self._lateness.count(BACKLOG if body["stale"] else too_old)
             return None
-        self._late_in_a_row = 0
+        self._lateness.clear()
         return build_outlook(body, age_s, self._screen_px)
 
     def _newest(self) -> dict[str, Any] | None:
@@ -81,14 +78,3 @@ class OutlookInbox:
             self._body = unpack(self._packed)
             self._packed = None
         return self._body if self._body and self._health.is_present(self._body["run"]) else None
-
-    def _count_late(self, age_s: float, is_stale: bool) -> None:
-        self._late_in_a_row += 1
-        now = time.monotonic()
-        if self._late_in_a_row < LATE_IN_A_ROW or now < self._warning_due_s:
-            return
-        self._warning_due_s = now + REPEAT_S
-        cause = f"was {age_s:.3f} s old, and outlook_max_age_s is {self._max_age_s:g}"
-        if is_stale:
-            cause = "had waited in a backlog at the daemon"
-        log.warning("gazecast: withheld %d late outlooks in a row; the last %s", self._late_in_a_row, cause)

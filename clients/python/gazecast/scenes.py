@@ -26,7 +26,7 @@ class Object(NamedTuple):
 
 
 class Moment(NamedTuple):
-    """Where the game was, at one reading of `time.monotonic()`."""
+    """Where the game was, at one reading of a monotonic clock."""
 
     game_t: float
     trial: Label

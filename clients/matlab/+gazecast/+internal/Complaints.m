@@ -8,9 +8,12 @@ classdef Complaints < handle
         PAUSE_S = 1
     end
 
+    properties (SetAccess = private)
+        status
+    end
+
     properties (Access = private)
         clock
-        status
         % The kinds of complaint that stand, and when each is next to be told.
         kinds
         dueS

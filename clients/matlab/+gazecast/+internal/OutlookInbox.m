@@ -1,20 +1,9 @@
 classdef OutlookInbox < handle
     %OUTLOOKINBOX  Keeps the newest outlook, and hands it over only while it is current.
-    %   Outlooks have a connection of their own, so that a pile of them cannot crowd out another topic. One is decoded
-    %   only when the rig asks for it.
-
-    properties (Constant)
-        % A late outlook now and then is usual. This many in a row mean that the rig's trigger cannot fire.
-        LATE_IN_A_ROW = 10
-        % After this long without a look, a backlog of over this many bytes is dropped unread.
-        PAUSE_S = 0.5
-        BACKLOG_BYTES = 65536
-    end
+    %   One is decoded only when the rig asks for it.
 
     properties (SetAccess = private)
-        socket
-        % Whether a status has come. It is subscribed to last, so that shows that outlooks will come too.
-        isSubscribed = false
+        feed
     end
 
     properties (Access = private)
@@ -23,21 +12,19 @@ classdef OutlookInbox < handle
         packed = []
         body = []
         isUnread = false
-        % The last look, and the last at which the newest outlook had not come.
-        lookedAt
+        % The last moment at which the newest outlook had not come.
         earliest
         % The last frame that this client sent before a reset.
         forgottenFrame = 0
-        lateInARow = 0
-        warnedAt = []
+        lateness
     end
 
     methods
         function self = OutlookInbox(endpoint, maxAgeS, described)
-            self.socket = gazecast.internal.Socket('SUB', endpoint, {'outlook', 'status'});
+            self.feed = gazecast.internal.Feed(endpoint, 'outlook');
             self.maxAgeS = maxAgeS;
             self.configure(described);
-            self.lookedAt = tic;
+            self.lateness = gazecast.internal.Lateness('outlooks');
         end
 
         function configure(self, described)
@@ -48,22 +35,12 @@ classdef OutlookInbox < handle
         end
 
         function tend(self)
-            % More of a long backlog may wait at the daemon, and would seem new. A new connection is rid of it all.
-            mostBytes = Inf;
-            if toc(self.lookedAt) > self.PAUSE_S
-                mostBytes = self.BACKLOG_BYTES;
+            [frames, since] = self.feed.receive();
+            if ~isempty(frames)
+                self.packed = frames{end};
+                self.earliest = since;
+                self.isUnread = true;
             end
-            frames = self.socket.receive(mostBytes);
-            for k = numel(frames):-1:1
-                self.isSubscribed = true;
-                if frames{k}(1) == 'o'
-                    self.packed = frames{k};
-                    self.earliest = self.lookedAt;
-                    self.isUnread = true;
-                    break
-                end
-            end
-            self.lookedAt = tic;
         end
 
         function forget(self, lastFrame)
@@ -109,10 +86,12 @@ classdef OutlookInbox < handle
 
             ageS = double(known.t) + toc(known.sentAt) - newest.frame_t;
             if ~newest.stale && ageS <= self.maxAgeS
-                self.lateInARow = 0;
+                self.lateness.clear();
                 outlook = gazecast.Outlook(newest, ageS, self.screenPx);
+            elseif isFirstLook && newest.stale
+                self.lateness.count(self.lateness.BACKLOG);
             elseif isFirstLook
-                self.countLate(ageS, newest.stale);
+                self.lateness.count(sprintf('was %.3f s old, and outlookMaxAgeS is %g', ageS, self.maxAgeS));
             end
         end
     end
@@ -125,20 +104,6 @@ classdef OutlookInbox < handle
                 self.packed = [];
             end
             isSo = ~isempty(self.body) && health.isPresent(self.body.run);
-        end
-
-        function countLate(self, ageS, isStale)
-            self.lateInARow = self.lateInARow + 1;
-            isDue = isempty(self.warnedAt) || toc(self.warnedAt) >= gazecast.internal.Complaints.REPEAT_S;
-            if self.lateInARow < self.LATE_IN_A_ROW || ~isDue
-                return
-            end
-            self.warnedAt = tic;
-            cause = sprintf('was %.3f s old, and outlookMaxAgeS is %g', ageS, self.maxAgeS);
-            if isStale
-                cause = 'had waited in a backlog at the daemon';
-            end
-            gazecast.internal.tell('gazecast: withheld %d late outlooks in a row; the last %s', self.lateInARow, cause);
         end
     end
 end
