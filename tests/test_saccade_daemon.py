@@ -14,6 +14,7 @@ import zmq
 from harness import receive, replay, run, until
 from play import Rig, approach, drain, gaze, glancing, offline, records, stop
 from test_outlook_daemon import objects, queue, stalled
+from test_watch import following, page  # noqa: F401
 
 TOPICS = ("attention", "outcome", "outlook", "saccade")
 TARGETS = [{"id": "left", "kind": "coin", "x": 600, "y": 500}, {"id": 7, "kind": "prey", "x": 1000, "y": 500}]
@@ -264,3 +265,13 @@ def test_send_plays_a_sitting_as_a_tracker_would(serve, tmp_path):
     stop(daemon)
     sent = [msgpack.unpackb(body)["t"] for _, body in records(tmp_path / "run.mcap", "gaze")]
     assert sum(map(len, sent)) == 400 and max(times[-1] - times[0] for times in sent) <= 0.0021
+
+
+def test_the_live_view_gets_saccades_and_does_not_count_as_a_subscriber(serve, page):  # noqa: F811
+    daemon = serve()
+    viewer = page(*following(daemon))
+    until(lambda: viewer.view()["status"])
+    rig = Rig(daemon, ())
+    starts = itertools.count(0, 0.5)
+    until(lambda: rig.play(batches(start := next(starts), start + 0.3, 300)) and viewer.view()["saccades"])
+    assert not status(daemon)["subscribed"] and warnings(daemon) == []
