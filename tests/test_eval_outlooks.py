@@ -262,7 +262,7 @@ def test_text_leads_with_the_finding_and_the_page_keeps_kinds_as_text(sitting, t
 
 def test_a_sitting_with_nothing_to_score_says_why(sitting, tmp_path):
     shutil.copy(sitting.folder / "gaze.csv", tmp_path)
-    assert "objects table is missing" in refusal("eval", tmp_path)
+    assert "objects table is missing" in refusal("eval", tmp_path, "--outlook")
     sitting.objects.head(100).to_csv(tmp_path / "objects.csv", index=False)
     sitting.gaze.assign(x=-5.0, y=100.0).to_csv(tmp_path / "gaze.csv", index=False)
     assert run("eval", tmp_path).startswith("There is no gaze to score: no horizon has a valid sample on the screen")

@@ -1,14 +1,18 @@
 //! `gazecast eval`: plays files through the predictor, and scores its predictions.
 //!
-//! Outlooks are scored in [`outlooks`]. The rest of this file is for Pac-Man's junctions.
+//! Outlooks and saccades are scored in [`gaze_scores`]. The rest of this file is for Pac-Man's junctions.
 //!
 //! A *case* is one junction: what the predictor knew before it, and what came of it. The main scores leave out cases
 //! whose prediction was stale, and those in spans that the experimenter excluded.
 
 mod findings;
+mod gaze_scores;
 mod outlook_findings;
 mod outlooks;
+mod saccade_findings;
+mod saccades;
 mod scoring;
+mod words;
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
@@ -36,13 +40,17 @@ pub struct Args {
     /// Sittings, recordings or lab logs. Each is played from a fresh start, and their scores are pooled
     #[arg(required = true)]
     files: Vec<PathBuf>,
-    /// Score the outlooks of Pac-Man play, in place of its junctions. Any other task's are always scored
+    /// Score outlooks. Without this or --saccades, Pac-Man's junctions are scored, and both in any other task
     #[arg(long)]
     outlook: bool,
-    /// Score only these trials' outlooks, though all are played. A name that ends in * is the start of a label
+    /// Score the detection and the landing of saccades
+    #[arg(long)]
+    saccades: bool,
+    /// Score only these trials' outlooks and saccades, though all are played.
+    /// A name that ends in * is the start of a label
     #[arg(long, value_name = "A,B*", value_delimiter = ',')]
     trials: Option<Vec<String>>,
-    /// Skip the outlook's ablations, which take most of the time
+    /// Skip the ablations of outlooks and saccades, which take most of the time
     #[arg(long)]
     no_ablations: bool,
     /// Print one JSON object instead of tables
@@ -67,12 +75,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    if outlooks::are_wanted(&args)? { outlooks::run(args) } else { score_junctions(args) }
+    match gaze_scores::wanted(&args)? {
+        Some(wanted) => gaze_scores::run(args, wanted),
+        None => score_junctions(args),
+    }
 }
 
 fn score_junctions(args: Args) -> Result<()> {
-    ensure!(args.trials.is_none(), "--trials chooses among outlooks; add --outlook to score those");
-    ensure!(!args.no_ablations, "--no-ablations is for outlooks; add --outlook to score those");
+    ensure!(args.trials.is_none(), "--trials chooses among outlooks and saccades; add --outlook or --saccades");
+    ensure!(!args.no_ablations, "--no-ablations is for outlooks and saccades; add --outlook or --saccades");
     ensure!(
         args.marks.is_none() || args.files.len() == 1,
         "--marks numbers the predictions of one file; give only that one"

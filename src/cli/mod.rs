@@ -54,7 +54,7 @@ enum Command {
     /// The bare echo that `bench` times
     #[command(hide = true)]
     BenchFloor(bench::floor::Args),
-    /// Score the outlooks or the junctions of sittings, recordings or lab logs
+    /// Score the outlooks, saccades or junctions of sittings, recordings or lab logs
     Eval(eval::Args),
     /// Fit the filter to the feature-learning task, the junction forecast to Pac-Man play, or outlooks to any task
     Fit(fit::Args),

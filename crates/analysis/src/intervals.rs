@@ -19,6 +19,8 @@
 //! a correlation   also holds the interval less the bias, (G − 1) · the mean of (θ without stretch g − θ)
 //! a median        runs between the quantiles ½ ± margin, for the margin of the share of cases below it
 //! a positive mean ends at the μ above θ for which (μ − θ)² = margin² · μ/θ
+//! a rate          is a positive mean, and also holds Poisson's interval for its count
+//! median a/b      has for its log the margin of the mean of ψ(a) − ψ(b), for ψ(x) = (½ − [x < median]) · d ln quantile/dp
 //! ```
 
 use std::array::from_fn;
@@ -26,7 +28,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::stats::mean;
+use crate::stats::{mean, median};
 
 /// The 97.5th percentile of the normal distribution.
 const Z: f64 = 1.959_964;
@@ -34,6 +36,10 @@ const Z: f64 = 1.959_964;
 const JUNCTIONS_A_STRETCH: usize = 20;
 const FEWEST_STRETCHES: usize = 4;
 const MOST_STRETCHES: usize = 30;
+/// The range of fewer values misses their median more than one time in twenty.
+const FEWEST_FOR_RANGE: usize = 6;
+/// Fewer values do not show how densely they lie around their median.
+const FEWEST_FOR_RATIO: usize = 10;
 
 /// One case's sum of a measure, and how many samples or tries went into it.
 pub type Tally = [f64; 2];
@@ -154,11 +160,39 @@ impl Intervals {
         Estimate { value, interval }.within(-1.0, 1.0)
     }
 
-    /// The median of a correlation for each case.
+    /// Events in a unit of time, from each case's events and time.
+    ///
+    /// A few events say little of their own spread, and none say nothing. So the interval also holds that of a Poisson
+    /// count k, which is k + z²/2 ± z·√(k + z²/4).
+    pub fn rate(&self, events: impl IntoIterator<Item = Tally>) -> Estimate {
+        let rows = self.counted_rows(events);
+        let [count, time] = total(&rows);
+        let plain = Estimate::around(count / time, margin(&rows, ratio)).of_positive_values();
+        let reach = Z * (count + Z * Z / 4.0).sqrt();
+        let [poisson_low, poisson_high] = [-reach, reach].map(|side| (count + Z * Z / 2.0 + side).max(0.0) / time);
+        let [low, high] = plain.interval.unwrap_or([plain.value; 2]);
+        let interval = (!rows.is_empty()).then_some([low.min(poisson_low), high.max(poisson_high)]);
+        Estimate { interval, ..plain }
+    }
+
+    /// The median of a correlation for each case. Beyond the cases, all that is known is that it lies from −1 to 1.
+    pub fn median_correlation(&self, values: impl IntoIterator<Item = f64>) -> Estimate {
+        self.median_or(values, Some([-1.0, 1.0]))
+    }
+
+    /// Where a few units differ too much to say more, the interval is the range of the values.
+    pub fn median(&self, values: Vec<f64>) -> Estimate {
+        let known = values.iter().copied().filter(|value| !value.is_nan());
+        let range = known.clone().fold([f64::NAN; 2], |[low, high], value| [low.min(value), high.max(value)]);
+        let widest = (known.count() >= FEWEST_FOR_RANGE).then_some(range);
+        self.median_or(values, widest)
+    }
+
+    /// `widest` is the interval where the cases are too few to bound it.
     ///
     /// The jackknife fails for a median. Woodruff's method takes the interval of the share of cases
     /// below it instead, and reads the values at that interval's ends.
-    pub fn median_correlation(&self, values: impl IntoIterator<Item = f64>) -> Estimate {
+    fn median_or(&self, values: impl IntoIterator<Item = f64>, widest: Option<[f64; 2]>) -> Estimate {
         let rows = self.rows(values.into_iter().map(|value| [value]));
         let mut sorted: Vec<f64> = rows.iter().map(|&(_, [value])| value).collect();
         sorted.sort_by(f64::total_cmp);
@@ -171,11 +205,39 @@ impl Intervals {
         // Ties can hide the spread, which is never less than that of a fair coin.
         let coin_margin = Z * 0.5 / count.sqrt();
         let margin = margin(&below, ratio).max(coin_margin);
-        // Ranks count from 1. Beyond the cases, all that is known is that a correlation lies from −1 to 1.
+        // Ranks count from 1.
         let rank = (count * (0.5 - margin) + 0.5).floor() as usize;
-        let interval = if rank == 0 { [-1.0, 1.0] } else { [sorted[rank - 1], sorted[sorted.len() - rank]] };
-        Estimate { value: median, interval: Some(interval) }
+        let interval = if rank == 0 { widest } else { Some([sorted[rank - 1], sorted[sorted.len() - rank]]) };
+        Estimate { value: median, interval }
     }
+
+    /// The median of one positive value for each case, over the median of another.
+    ///
+    /// To first order, the log of a median is a mean of each case's influence ψ on it. The jackknife holds for that
+    /// mean, and what the two values have in common, such as the size of a person's saccades, cancels in it.
+    pub fn ratio_of_medians(&self, above: &[f64], below: &[f64]) -> Estimate {
+        let rows = self.rows(above.iter().zip(below).map(|(&above, &below)| [above, below]));
+        let [above, below] = from_fn(|side| Vec::from_iter(rows.iter().map(|(_, pair)| pair[side])));
+        let value = median(above.iter().copied()) / median(below.iter().copied());
+        if rows.len() < FEWEST_FOR_RATIO {
+            return Estimate { value, interval: None };
+        }
+        let shifts = influences(&above).into_iter().zip(influences(&below)).map(|(above, below)| above - below);
+        let shift_rows: Vec<Row<2>> = rows.iter().zip(shifts).map(|(&(game, _), shift)| (game, [shift, 1.0])).collect();
+        let of_log = Estimate::around(value.ln(), margin(&shift_rows, ratio));
+        Estimate { value, interval: of_log.interval.map(|ends| ends.map(f64::exp)) }
+    }
+}
+
+/// ψ(x) = (½ − [x < median]) · d ln quantile/dp. The slope is across the median's interval, or the middle fifth.
+fn influences(values: &[f64]) -> Vec<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let count = sorted.len() as f64;
+    let quantile = |p: f64| sorted[(p * count) as usize];
+    let reach = (Z * 0.5 / count.sqrt()).max(0.1);
+    let slope = (quantile(0.5 + reach) / quantile(0.5 - reach)).ln() / (2.0 * reach);
+    values.iter().map(|&value| (0.5 - f64::from(value < quantile(0.5))) * slope).collect()
 }
 
 fn ratio([sum, count]: Tally) -> f64 {

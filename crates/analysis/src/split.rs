@@ -1,7 +1,7 @@
 //! Sorts junctions into groups by what the rig did at them.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
@@ -27,9 +27,16 @@ pub struct Group {
 }
 
 /// Numbers come first, by size: as text, 100 µA would come before 20 µA. No value at all comes last.
-pub(crate) fn order(first: Option<&str>, second: Option<&str>) -> Ordering {
+fn order(first: Option<&str>, second: Option<&str>) -> Ordering {
     let number = |value: Option<&str>| value.unwrap_or_default().parse().unwrap_or(f64::INFINITY);
     first.is_none().cmp(&second.is_none()).then(number(first).total_cmp(&number(second)))
+}
+
+/// Each value once, in the order of groups.
+pub(crate) fn distinct<'a>(values: impl Iterator<Item = Option<&'a str>>) -> Vec<Option<&'a str>> {
+    let mut values = Vec::from_iter(BTreeSet::from_iter(values));
+    values.sort_by(|&a, &b| order(a, b));
+    values
 }
 
 impl FromStr for Split {

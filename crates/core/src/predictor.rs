@@ -292,6 +292,10 @@ impl Predictor {
         if saved.display() != self.settings.display() || saved.saccade.learn != self.settings.saccade.learn {
             saccades.follower.reset();
         }
+        if self.settings.outlook_model.is_none() {
+            // No later frame would take their place.
+            saccades.follower.clear_scenes();
+        }
         if !junctions.is_whole() || !outlooks.watcher.is_whole() || !task.is_whole(&self.settings) {
             return Err(DamagedState);
         }

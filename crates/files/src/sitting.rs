@@ -5,6 +5,7 @@
 mod cells;
 mod folder;
 mod frames;
+mod labels;
 mod samples;
 mod steps;
 mod summary;
@@ -16,6 +17,7 @@ use anyhow::{Context, Result};
 
 pub use self::folder::is_sitting;
 use self::frames::Frames;
+pub use self::labels::Movement;
 use self::samples::Samples;
 use self::steps::Merged;
 pub use self::summary::Summary;
@@ -75,6 +77,11 @@ impl Sitting {
             warn_once(format!("{}: {warning}", self.path.display()));
         }
         Ok(Merged::new(self.samples()?, self.frames()?)?.into_steps())
+    }
+
+    /// The label of each sample, or none if the table of gaze has no such column.
+    pub fn labels(&self) -> Result<Vec<Option<Movement>>> {
+        labels::read(text::open(&self.gaze)?).with_context(|| text::cannot_read(&self.gaze))
     }
 
     fn samples(&self) -> Result<Samples> {

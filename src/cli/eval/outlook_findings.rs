@@ -1,13 +1,15 @@
 //! What `eval` found of outlooks, as text, as JSON and as a page.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use analysis::Split;
-use analysis::outlooks::{Bin, HorizonScores, KindTriggers, Scores, Units, tables};
+use analysis::outlooks::{Bin, HorizonScores, KindTriggers, Scores, tables};
 use analysis::report::{Page, Table};
 use outlook::Kind;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
+
+use super::gaze_scores::{Groups, joined};
+use super::words::{self, counted, listed};
 
 const RIVALS: &str = "Each rival is fitted to the very gaze that it is scored on, which favours it.";
 const TRIGGERS: &str = "A trigger fires when a kind's chance rises through the threshold while gaze is not on it. It \
@@ -20,15 +22,11 @@ pub struct Findings {
     pub files: Vec<FileFindings>,
     /// The outlook model's, if the user named one.
     pub model_file: Option<PathBuf>,
-    pub warnings: Vec<String>,
     pub scores: Scores,
     /// By horizon.
     pub objects: Vec<ObjectFindings>,
-    pub split: Option<(Split, Vec<Group>)>,
+    pub split: Option<Groups<Scores>>,
 }
-
-/// A value of `--by`, and the scores of the frames that have it.
-pub type Group = (Option<String>, Scores);
 
 pub struct FileFindings {
     pub path: PathBuf,
@@ -39,18 +37,6 @@ pub struct FileFindings {
 pub struct ObjectFindings {
     pub reliability: Vec<Bin>,
     pub triggers: BTreeMap<Kind, KindTriggers>,
-}
-
-/// `a, b and c`
-fn listed(items: impl IntoIterator<Item = String>) -> String {
-    let mut items = Vec::from_iter(items);
-    let last = items.pop().unwrap_or_default();
-    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
-}
-
-/// `1 trial`, `2 trials`
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn has_results(scores: &Scores) -> bool {
@@ -79,12 +65,7 @@ fn headline(scores: &Scores) -> String {
 }
 
 fn about_intervals(scores: &Scores) -> String {
-    let over = match (scores.units, scores.unit_count) {
-        (Units::Files, count) => counted(count, "file"),
-        (Units::Trials, 1) => "stretches of the one trial, so they cannot show how trials differ".into(),
-        (Units::Trials, count) => counted(count, "trial") + ", so they cannot show how people or days differ",
-    };
-    format!("In brackets are 95% intervals, over {over}.")
+    words::about_intervals(scores.units, scores.unit_count)
 }
 
 fn score_tables(scores: &Scores) -> Vec<Table> {
@@ -109,24 +90,12 @@ fn horizon_json(scores: &HorizonScores) -> Value {
     object
 }
 
-/// The keys of two objects.
-fn joined(first: Value, second: Value) -> Value {
-    let keys = |object| if let Value::Object(keys) = object { keys } else { Map::new() };
-    keys(first).into_iter().chain(keys(second)).collect()
-}
-
 impl Findings {
-    fn summary(&self) -> String {
-        let source = match &self.files[..] {
-            [file] => file.path.display().to_string(),
-            files => counted(files.len(), "file"),
-        };
-        let models: BTreeSet<String> = self.files.iter().map(|file| format!("{:?}", file.model)).collect();
-        let noun = if models.len() == 1 { "model" } else { "models" };
-        let model_file = self.model_file.as_ref().map(|path| format!(" in {}", path.display())).unwrap_or_default();
+    pub fn summary(&self) -> String {
         let outlooks = counted(self.scores.outlooks, "outlook");
-        let models = listed(models);
-        format!("{}\nThat is of {outlooks} from {source}, by the {noun} {models}{model_file}.", headline(&self.scores))
+        let files: Vec<_> = self.files.iter().map(|file| (file.path.as_path(), file.model.as_str())).collect();
+        let source = words::source(&files, self.model_file.as_deref());
+        format!("{}\nThat is of {outlooks} {source}.", headline(&self.scores))
     }
 
     /// Each group with its title, and what must be said of it.
@@ -134,7 +103,7 @@ impl Findings {
         let Some((split, groups)) = &self.split else { return Vec::new() };
         let mut titled = Vec::new();
         for (value, scores) in groups {
-            let title = value.as_ref().map_or(format!("No {split}"), |value| format!("With {split} {value:?}"));
+            let title = words::group_title(split, value.as_deref());
             let mut summary = format!("{} {}", headline(scores), about_intervals(scores));
             if scores.horizons.iter().any(|horizon| horizon.counts.excluded > 0) {
                 summary += " Forecasts in excluded spans are scored here.";
@@ -193,7 +162,7 @@ impl Findings {
         for FileFindings { path, model, outlooks } in &self.files {
             files.push(json!({"name": path.display().to_string(), "outlook_model": model, "outlooks": outlooks}));
         }
-        let head = json!({"summary": self.summary().replace('\n', " "), "files": files, "warnings": self.warnings});
+        let head = json!({"summary": self.summary().replace('\n', " "), "files": files});
         let mut all = joined(head, scores_json(&self.scores));
         for (place, ObjectFindings { reliability, triggers }) in self.objects.iter().enumerate() {
             all["horizons"][place]["reliability"] = json!(reliability);
@@ -207,12 +176,8 @@ impl Findings {
         all
     }
 
-    pub fn page(&self) -> Page {
-        let mut page = Page::new("gazecast evaluation of outlooks");
-        page.text(&self.summary());
-        for warning in &self.warnings {
-            page.text(&format!("Warning: {warning}."));
-        }
+    /// Adds all but the summary to a page.
+    pub fn draw(&self, page: &mut Page) {
         if has_results(&self.scores) {
             page.heading("Where gaze will be").text(&format!("{} {RIVALS}", about_intervals(&self.scores)));
             page.figure(&tables::bits_chart(&self.scores.horizons).svg());
@@ -237,6 +202,5 @@ impl Findings {
                 page.table(&table);
             }
         }
-        page
     }
 }

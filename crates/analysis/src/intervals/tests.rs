@@ -94,6 +94,23 @@ fn a_median_is_covered() {
 }
 
 #[test]
+fn a_ratio_of_medians_is_covered() {
+    assert_covers("ratio", 0.5, |intervals, values, rng| {
+        let above: Vec<f64> = values.iter().map(|value| (0.7 * value + 0.5 * normal(rng)).exp()).collect();
+        let below: Vec<f64> = values.iter().map(|value| 2.0 * (0.4 * value + 0.3 * normal(rng)).exp()).collect();
+        intervals.ratio_of_medians(&above, &below)
+    });
+}
+
+#[test]
+fn no_events_in_two_minutes_do_not_show_that_there_are_none() {
+    let rate = Intervals::new(vec![0; 4]).rate([[0.0, 0.5]; 4]);
+    let [low, high] = rate.interval.unwrap();
+    // z² / 2 minutes.
+    assert!(rate.value == 0.0 && low == 0.0 && (high - 1.9207).abs() < 1e-3);
+}
+
+#[test]
 fn the_spearman_of_a_mean_curve_is_covered() {
     let rising: [f64; RANKS] = std::array::from_fn(|rank| rank as f64);
     let curve = rising.map(|rank| rank / 3.0 + (2.4 * rank).sin());

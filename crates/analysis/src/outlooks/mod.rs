@@ -2,7 +2,7 @@
 //!
 //! | file | holds |
 //! | --- | --- |
-//! | `play.rs` | one file's way through the predictor, and through a copy for each ablation |
+//! | `study.rs` | the predictor's outlooks, and those of a copy for each ablation |
 //! | `scorer.rs`, `truth.rs` | each outlook's wait for its gaze, and which sample is the truth at a horizon |
 //! | `played.rs` | what is kept of each outlook, which is far less than its mixtures |
 //! | `scores.rs` | bits, rivals, ablations and coverage, pooled over files, with their intervals |
@@ -12,17 +12,18 @@
 //!
 //! The equations of the score and of the rivals are in [`outlook::scoring`].
 
-mod play;
 mod played;
 mod reliability;
 mod scorer;
 mod scores;
+mod study;
 pub mod tables;
 mod triggers;
 mod truth;
 
-pub use play::{Plan, is_of_objects, play};
 pub use played::Played;
 pub use reliability::{Bin, reliability};
 pub use scores::{HorizonScores, Scores, Selection, Units};
+pub(crate) use study::Study;
+pub use study::is_of_objects;
 pub use triggers::{KindTriggers, triggers};

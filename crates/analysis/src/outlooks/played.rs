@@ -23,15 +23,13 @@ pub(super) const ABLATIONS: [(Ablation, &str, &str); 4] = [
 pub struct Played {
     /// The outlook model's name.
     pub model: String,
-    /// What is wrong with the file's input. It has been logged.
-    pub warnings: Vec<String>,
     /// Every trial, chosen or not, in the order played.
     pub labels: Vec<Label>,
     /// Of the chosen trials, as is all that follows.
     pub(super) frames: Vec<Frame>,
     pub(super) trials: Vec<Trial>,
     pub(super) horizons: Vec<Horizon>,
-    pub(super) conditions: Conditions,
+    pub(super) conditions: Arc<Conditions>,
 }
 
 impl Played {

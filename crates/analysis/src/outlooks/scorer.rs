@@ -13,10 +13,11 @@ use rand::SeedableRng;
 use rand_pcg::Pcg64;
 use units::{GameTime, Label, TrackerTime};
 
+use super::Played;
 use super::played::{ABLATIONS, Frame, Horizon, Looking, Rise, Score, Trial, Verdict};
 use super::triggers::crosses_a_threshold;
 use super::truth::{LONGEST_WAIT_S, RecentGaze};
-use super::{Plan, Played};
+use crate::Plan;
 
 /// What was looked at, at a horizon, is read from the nearest frame if that is within this long.
 const NEAREST_FRAME_S: f64 = 0.06;
@@ -46,11 +47,10 @@ pub(super) struct Scorer<'a> {
 }
 
 impl<'a> Scorer<'a> {
-    pub fn new(plan: &'a Plan, settings: &Settings, model: String, conditions: Conditions) -> Self {
+    pub fn new(plan: &'a Plan, settings: &Settings, model: String, conditions: Arc<Conditions>) -> Self {
         let horizons_s = &settings.outlook.horizons;
         let played = Played {
             model,
-            warnings: Vec::new(),
             labels: Vec::new(),
             frames: Vec::new(),
             trials: Vec::new(),

@@ -38,12 +38,27 @@ pub enum Selection<'a> {
     Group(Option<&'a str>),
 }
 
+impl Selection<'_> {
+    pub(crate) fn has_group(self, group: Option<&str>) -> bool {
+        match self {
+            Self::All => true,
+            Self::Group(value) => group == value,
+        }
+    }
+}
+
 /// What the intervals are over.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Units {
     Files,
     Trials,
+}
+
+impl Units {
+    pub(crate) fn for_files(count: usize) -> Self {
+        if count >= FEWEST_FILES { Self::Files } else { Self::Trials }
+    }
 }
 
 pub struct Scores {
@@ -98,7 +113,7 @@ impl Scores {
     pub fn new(files: &[Played], selection: Selection) -> Self {
         let blocks = blocks(files, selection);
         let file_count = blocks.iter().map(|block| block.file_number).collect::<BTreeSet<_>>().len();
-        let units = if file_count >= FEWEST_FILES { Units::Files } else { Units::Trials };
+        let units = Units::for_files(file_count);
         let unit_of = |block: &Block| if units == Units::Files { block.file_number } else { block.trial_number };
         let intervals = Intervals::new(blocks.iter().map(unit_of).collect());
         let at_horizon = |(horizon, s)| Scored::gather(&blocks, horizon, selection, &intervals).summarise(s);
@@ -113,10 +128,7 @@ impl Scores {
     /// The values that `--by` found, in the order of [`crate::Split::groups`].
     pub fn group_values(files: &[Played]) -> Vec<Option<&str>> {
         let frames = files.iter().flat_map(|file| &file.frames);
-        let values: BTreeSet<Option<&str>> = frames.map(|frame| frame.group.as_deref()).collect();
-        let mut values = Vec::from_iter(values);
-        values.sort_by(|&a, &b| crate::split::order(a, b));
-        values
+        crate::split::distinct(frames.map(|frame| frame.group.as_deref()))
     }
 }
 
@@ -133,11 +145,7 @@ fn blocks<'a>(files: &'a [Played], selection: Selection) -> Vec<Block<'a>> {
                 let first = &rest[0];
                 let alike = rest.iter().take_while(|frame| frame.t - first.t < BLOCK_S && frame.group == first.group);
                 let end = start + alike.count();
-                let is_selected = match selection {
-                    Selection::All => true,
-                    Selection::Group(value) => first.group.as_deref() == value,
-                };
-                if is_selected {
+                if selection.has_group(first.group.as_deref()) {
                     blocks.push(Block { file, frames: start..end, file_number, trial_number });
                 }
                 start = end;

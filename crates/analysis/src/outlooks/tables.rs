@@ -3,22 +3,13 @@
 use super::scores::Comparison;
 use super::{Bin, HorizonScores, KindTriggers};
 use crate::intervals::Estimate;
-use crate::report::{Chart, Style, Table};
+use crate::report::{Chart, NOTHING, Style, Table, with_interval};
 
 /// A bin with fewer chances than this is too noisy to show.
 const LEAST_IN_BIN: usize = 30;
-const NOTHING: &str = "-";
 
 fn bits(estimate: Estimate) -> String {
     with_interval(estimate, |bits| format!("{bits:.2}"))
-}
-
-fn with_interval(estimate: Estimate, text: fn(f64) -> String) -> String {
-    match estimate.interval {
-        _ if !estimate.value.is_finite() => NOTHING.into(),
-        Some([low, high]) => format!("{} ({} to {})", text(estimate.value), text(low), text(high)),
-        None => text(estimate.value),
-    }
 }
 
 /// `12 of 48, 25%`

@@ -7,7 +7,7 @@ use wire::{LARGEST_NUMBER, MOST_TEXT_BYTES};
 use crate::table::{Column, Table};
 
 /// What EyeLink's and SPSS's exports write for a missing value.
-const DOT: &str = ".";
+pub const DOT: &str = ".";
 
 #[derive(Clone, Copy)]
 pub struct PlaceColumns {
