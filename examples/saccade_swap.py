@@ -166,7 +166,7 @@ def report(trials: list[Trial], swaps: list[Swap]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     default = " (default: %(default)s)"
-    parser.add_argument("--trials", type=int, default=24, help=f"of {TRIAL_S:g} s each" + default)
+    parser.add_argument("--trials", type=int, default=12, help=f"of {TRIAL_S:g} s each" + default)
     parser.add_argument("--chance", type=float, default=0.5, help="that the saccade goes to the fruit" + default)
     parser.add_argument("--refresh-hz", type=float, default=120, help="the display's" + default)
     parser.add_argument("--delay-ms", type=float, default=3, help="of tracker, link, bridge and daemon" + default)
@@ -184,6 +184,7 @@ def main() -> None:
     recording, flags = recording_flags(args.out, "saccade-swap", CONFIG)
 
     print(f"Playing {args.trials * TRIAL_S:g} s of simulated play on a {args.refresh_hz:g} Hz display")
+    print("Its time is simulated, so ignore any warning that the clock runs too fast or too slowly", flush=True)
     random = np.random.default_rng(args.seed)
     trials = simulate(random, args.trials)
     rig = Rig(trials, random, args)

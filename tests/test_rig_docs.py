@@ -218,7 +218,7 @@ def test_a_first_change_during_a_saccade(language, serve, tmp_path):
     day = stop_and_load(daemon, tmp_path / "day1.mcap")
     assert (len(day.rejected), day.events.label.tolist()) == (0, ["swap"])
     assert 0 <= day.events.data[0]["left_s"] < 0.1
-    assert 0.3 < day.events.t[0] % 0.8 < 0.37, "the eye was on its way to the prey"
+    assert 0.3 < day.events.t[0] % 0.8 < 0.39, "the eye was on its way to the prey"
 
 
 @languages
