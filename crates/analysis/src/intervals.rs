@@ -20,7 +20,7 @@
 //! a median        runs between the quantiles ½ ± margin, for the margin of the share of cases below it
 //! a positive mean ends at the μ above θ for which (μ − θ)² = margin² · μ/θ
 //! a rate          is a positive mean, and also holds Poisson's interval for its count
-//! median a/b      has for its log the margin of the mean of ψ(a) − ψ(b), for ψ(x) = (½ − [x < median]) · d ln quantile/dp
+//! median a/b      has for its log the margin of the mean of ψ(a) − ψ(b), each case's influence on the two medians
 //! ```
 
 use std::array::from_fn;

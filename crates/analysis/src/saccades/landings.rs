@@ -8,7 +8,7 @@
 //! twice the way at peak speed   x₀ + 2 · (xₚ − x₀), or x once the eye has gone farther
 //! ```
 //!
-//! xₚ is the middle of the fastest 4 ms so far. Both doublings take the speed to rise and fall symmetrically, and both are
+//! xₚ is the middle of the fastest 4 ms so far. Both doublings take the speed to rise and fall alike, and both are
 //! given the true start, which favours them.
 
 use landing::{Phase, REGION_80, REST_S};

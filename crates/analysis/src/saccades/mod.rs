@@ -2,7 +2,7 @@
 //!
 //! | file | holds |
 //! | --- | --- |
-//! | `study.rs` | gathers gaze, frames and messages a minute at a time, with a copy of the predictor for each ablation |
+//! | `study.rs` | gathers gaze, frames and messages a minute at a time, with a predictor for each ablation |
 //! | `trace.rs` | that minute |
 //! | `truth.rs` | the true saccades in it, from labels or by a speed rule |
 //! | `detection.rs` | saccades found and false alarms, of the detector and of a speed threshold |
