@@ -356,9 +356,9 @@ def test_the_prey_demo_is_simulated_and_its_recording_shows_each_frame_with_its_
 def test_saccades_are_drawn_live_and_in_a_recording(serve, page, browser, tmp_path):
     (tmp_path / "rig.toml").write_text(RIG)
     daemon = serve("--config", tmp_path / "rig.toml", "--record", tmp_path / "day.mcap")
-    viewer, blind = page(*following(daemon)), page(*following(daemon), "--no-saccades")
+    viewer = page(*following(daemon))
     browser.open(viewer.url)
-    until(lambda: viewer.view()["status"] and blind.view()["status"])
+    until(lambda: viewer.view()["status"])
     frame = {"objects": objects(["left", MARKUP])}
     rig = Rig(daemon).play(hopping(0, 0.7, frame))
     landing = r"Saccade 1: (9\.\d|10\.\d)° in \d\d ms, to <img src=x.*; predicted \d\.\d° off"
@@ -374,8 +374,7 @@ def test_saccades_are_drawn_live_and_in_a_recording(serve, page, browser, tmp_pa
     until(lambda: browser.text("#saccade").startswith("Saccade 2: lost"))
     rig.play(hopping(1.3, 4.2, frame))
     until(lambda: [saccade["id"] for saccade in viewer.view()["saccades"]] == [6, 7, 8])
-    until(lambda: blind.view()["objects"]["t"] > 4)
-    assert blind.view()["saccades"] == []
+    assert not daemon.ask("status")["saccades"]["subscribed"]
     stop(daemon)
 
     messages = [msgpack.unpackb(body) for _, body in records(tmp_path / "day.mcap", "saccade")]
@@ -406,7 +405,7 @@ def test_the_maze_shows_saccades_and_the_page_says_when_there_will_be_none(serve
     Rig(daemon).play(hopping(0, 0.7, {"pacman": [20, 6]}, "frame", places=[(900, 302.5), (697.5, 302.5)]))
     until(lambda: browser.text("#saccade").startswith("Saccade 1: ") and browser.run(COLOUR, 3.05, 6) == ORANGE)
     with showing(daemon, "frame", {"pacman": [3, 6]}, (697, 302), start_s=1000):
-        until(lambda: re.match(r"No saccades: .*\b50 Hz", browser.text("#saccade")))
+        until(lambda: re.match(r"There will be no saccades: .*\b50 Hz", browser.text("#saccade")))
     assert browser.errors() == []
 
 

@@ -15,7 +15,7 @@ use crate::watch::{Live, Recording, Server, Source};
 #[derive(clap::Args)]
 pub struct Args {
     /// A recording (.mcap) to scrub through [default: follow a running daemon]
-    #[arg(conflicts_with_all = ["publish", "control", "config", "no_saccades"])]
+    #[arg(conflicts_with_all = ["publish", "control", "config"])]
     file: Option<PathBuf>,
     /// The page's port on 127.0.0.1; 0 takes any that is free
     #[arg(long, default_value_t = 5559)]
@@ -29,18 +29,12 @@ pub struct Args {
     /// The daemon's config, for its endpoints
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Leave out saccades, for which the daemon wakes at every message of gaze
-    #[arg(long)]
-    no_saccades: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let source = match &args.file {
         Some(file) => Source::Recording(Arc::new(open_recording(file)?)),
-        None => {
-            let live = Live::new(endpoints(&args)?, false)?;
-            Source::Live(Arc::new(if args.no_saccades { live.without_saccades() } else { live }))
-        }
+        None => Source::Live(Arc::new(Live::new(endpoints(&args)?, false)?)),
     };
     let server = Server::bind(args.port, source)?;
     let stop = Arc::default();

@@ -19,8 +19,6 @@ const PAUSE: Duration = Duration::from_millis(500);
 pub struct Live {
     endpoints: Sockets,
     is_simulated: bool,
-    /// While anyone subscribes to saccades, the daemon wakes for every message of gaze.
-    shows_saccades: bool,
     /// The view's clock counts from here.
     start: Instant,
     state: Mutex<State>,
@@ -86,11 +84,7 @@ impl Live {
             subscription_problem: None,
             control_problem: None,
         };
-        Ok(Self { endpoints, is_simulated, shows_saccades: true, start: Instant::now(), state: Mutex::new(state) })
-    }
-
-    pub fn without_saccades(self) -> Self {
-        Self { shows_saccades: false, ..self }
+        Ok(Self { endpoints, is_simulated, start: Instant::now(), state: Mutex::new(state) })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -108,9 +102,7 @@ impl Live {
     }
 
     async fn follow_messages(&self) -> Result<()> {
-        let topics: &[&str] =
-            if self.shows_saccades { &["scene", "outlook", "saccade"] } else { &["scene", "outlook"] };
-        let mut subscriber = Subscriber::new(&self.endpoints.publish, topics)?;
+        let mut subscriber = Subscriber::new(&self.endpoints.publish, &["scene", "outlook", "saccade"])?;
         loop {
             match subscriber.recv_any().await {
                 Ok((topic, body)) => self.state().take(&topic, &body, self.now_s()),
@@ -160,8 +152,7 @@ impl Live {
         if self.is_simulated {
             page["simulated"] = true.into();
         }
-        page["source"] =
-            json!({ "name": self.endpoints.publish, "connected": state.is_connected, "saccades": self.shows_saccades });
+        page["source"] = json!({ "name": self.endpoints.publish, "connected": state.is_connected });
         let problems = [&state.subscription_problem, &state.control_problem];
         page["problems"] = problems.into_iter().flatten().cloned().collect();
         page

@@ -1,6 +1,6 @@
 // Draws the last few saccades, and says in a line what the newest did or why there are none.
 
-import { FLOOR, TRAIL_S, disc, stroke } from "./pen.js";
+import { FLOOR, TRAIL_S, disc, newest, stroke } from "./pen.js";
 import { $, setText, shortened } from "./text.js";
 
 const [SACCADE, LOST] = ["#ff7a2f", "#939eb4"];
@@ -27,7 +27,7 @@ function drawPrediction(pen, { at_px: [x, y], sd_px: [sd_x, sd_y], object }, inD
   if (!isNamed || object === null) return;
   // Beside the region, since objects have their own labels above and below them.
   const side = centre[0] < pen.canvas.clientWidth / 2 ? 1 : -1;
-  const words = [`to ${shortened(object)}`, centre[0] + side * (Math.max(across, 12) + 5), centre[1]];
+  const words = [`predicted: ${shortened(object)}`, centre[0] + side * (Math.max(across, 12) + 5), centre[1]];
   Object.assign(pen, { textAlign: side > 0 ? "left" : "right", strokeStyle: FLOOR, lineWidth: 3, fillStyle: SACCADE });
   pen.strokeText(...words);
   pen.fillText(...words);
@@ -80,13 +80,13 @@ function story({ id, phase, predicted, landed }, px_per_deg) {
   return `Saccade ${id}: ${course}; predicted ${error_deg.toFixed(1)}° off`;
 }
 
-function words({ saccades, status, source, px_per_deg }) {
-  if (source.saccades === false) return ["Saccades are left out, by --no-saccades"];
-  if (saccades.length) return [story(saccades.at(-1), px_per_deg)];
+function words({ saccades, frame, objects, trail, status, px_per_deg }) {
+  const last = saccades.at(-1);
+  if (last && newest(frame ?? objects, trail) - last.t < TRAIL_S) return [story(last, px_per_deg)];
   if (!status) return [""];
   if (!status.saccades) return [`No saccades: version ${status.version} reports none`];
   const { available, why_not, detected } = status.saccades;
-  return available ? [`Saccades so far: ${detected.toLocaleString("en")}`] : [`No saccades: ${why_not}`, "warn"];
+  return available ? [`Saccades so far: ${detected.toLocaleString("en")}`] : [why_not[0].toUpperCase() + why_not.slice(1), "warn"];
 }
 
 export function showSaccade(view) {
