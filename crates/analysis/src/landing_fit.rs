@@ -9,7 +9,7 @@ use files::session::Step;
 use gaze::{Clocks, SLOWEST_HZ};
 use landing::{Examples, Trace, TrainingTask};
 use predictor::Input;
-use units::{GameTime, Pixel, TrackerTime};
+use units::{GameTime, TrackerTime};
 
 use crate::outlook_fit::Source;
 
@@ -74,6 +74,5 @@ fn trace(source: &Source, path: &Path) -> Result<Trace> {
         let is_excluded = |t: GameTime| excluded.iter().any(|&[start, end]| (start..=end).contains(&t));
         at.take_if(|_| t.is_none_or(is_excluded));
     }
-    let [width, height] = screen.size_px();
-    Ok(Trace { samples, screen_deg: screen.degrees(Pixel(width, height)) })
+    Ok(Trace { samples, screen_deg: screen.size_deg() })
 }

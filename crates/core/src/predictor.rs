@@ -183,9 +183,9 @@ impl Predictor {
     fn advance_to(&mut self, t: GameTime, continuity: Continuity, sink: Sink) {
         if continuity == Continuity::NewClock {
             self.finish(sink);
+            self.saccades.follower.restart_clock(&self.gaze.exclusions, self.settings.screen);
             self.gaze.restart_clock(self.junctions.play.last_t, t);
             self.junctions.learner.last_glimpse = None;
-            self.saccades.follower.restart_clock();
         } else {
             // The gaze before this frame was on the last one, so it is learned from first.
             self.learn_before(t);

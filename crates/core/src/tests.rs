@@ -4,6 +4,7 @@ mod causality;
 pub mod chase;
 mod deadlines;
 mod outlooks;
+mod saccades;
 
 use std::sync::Arc;
 

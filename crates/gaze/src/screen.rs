@@ -64,6 +64,12 @@ impl Screen {
         Point::new(x_px / per_x, y_px / per_y)
     }
 
+    /// The screen's width and height in degrees.
+    pub fn size_deg(&self) -> Point {
+        let [width, height] = self.size_px();
+        self.degrees(Pixel(width, height))
+    }
+
     /// The inverse of [`Self::degrees`].
     pub fn pixel_of_degrees(&self, Point { x, y }: Point) -> Pixel {
         let [per_x, per_y] = self.px_per_deg();

@@ -1,18 +1,25 @@
 //! Corrects the spread of predicted landings by their own errors, so that it fits each person and tracker.
 //!
-//! A flight has three stages, by the share of its predicted way that the eye has covered. Each stage has a factor
-//! exp(c) for its standard deviations. After a saccade (Gibbs and Candès, 2021):
+//! A flight has three stages, by the share of its predicted way that the eye has covered. Each stage multiplies its
+//! standard deviations by exp(c). After the nth saccade, by adaptive conformal inference (Gibbs and Candès, 2021):
 //!
 //! ```text
-//! c += 0.04 · (the share of that stage's predictions whose 80% region missed the landing − 0.2)
+//! c += α · Σ (missed − 0.2) / √(5 k)        over the saccade's k predictions in that stage; k is about 5
+//! α  = 1.5 / (n + 8), and at least 0.02
 //! ```
+//!
+//! `missed` is 1 if the landing was outside the prediction's 80% region. The root is a compromise between
+//! being right for 80% of predictions and for 80% of saccades, since long flights have more predictions and are harder.
+//! Only saccades of 2° or more count. Smaller ones are easier, and would make the regions of the others too tight.
 
 use units::Point;
 
 use crate::guess::is_outside_region;
 
 pub const STAGES: usize = 3;
-const RATE: f64 = 0.04;
+pub const SMALLEST_DEG: f64 = 2.0;
+const USUAL_PREDICTIONS: f64 = 5.0;
+const LEAST_RATE: f64 = 0.02;
 /// No run of bad luck moves c past this.
 const MOST_LOG_WIDENING: f64 = 1.5;
 
@@ -29,19 +36,20 @@ pub fn stage(covered_deg: f64, left_deg: f64) -> usize {
     ((share * STAGES as f64) as usize).min(STAGES - 1)
 }
 
-/// For each stage that has a prediction, the share of them that missed `landing`.
-pub fn misses(said: &[Said], landing: Point) -> [Option<f64>; STAGES] {
+/// Σ (missed − 0.2) / √(5 k), for each stage.
+pub fn excess_misses(said: &[Said], landing: Point) -> [f64; STAGES] {
     std::array::from_fn(|stage| {
-        let in_stage = || said.iter().filter(move |said| said.stage == stage);
-        let count = in_stage().count();
-        let missed = in_stage().filter(|said| is_outside_region(landing - said.landing, said.sd)).count();
-        (count > 0).then(|| missed as f64 / count as f64)
+        let in_stage = || said.iter().filter(|said| said.stage == stage);
+        let k = in_stage().count() as f64;
+        let missed = in_stage().filter(|said| is_outside_region(landing - said.landing, said.sd)).count() as f64;
+        (missed - 0.2 * k) / (USUAL_PREDICTIONS * k.max(1.0)).sqrt()
     })
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Calibration {
-    /// c.
+    /// n and c.
+    pub saccades: f64,
     pub log_widenings: [f64; STAGES],
 }
 
@@ -50,11 +58,11 @@ impl Calibration {
         self.log_widenings[stage].exp()
     }
 
-    pub fn learn(&mut self, misses: [Option<f64>; STAGES]) {
-        for (c, missed) in self.log_widenings.iter_mut().zip(misses) {
-            if let Some(missed) = missed {
-                *c = (*c + RATE * (missed - 0.2)).clamp(-MOST_LOG_WIDENING, MOST_LOG_WIDENING);
-            }
+    pub fn learn(&mut self, excess_misses: [f64; STAGES]) {
+        self.saccades += 1.0;
+        let alpha = (1.5 / (self.saccades + 8.0)).max(LEAST_RATE);
+        for (c, excess) in self.log_widenings.iter_mut().zip(excess_misses) {
+            *c = (*c + alpha * excess).clamp(-MOST_LOG_WIDENING, MOST_LOG_WIDENING);
         }
     }
 }

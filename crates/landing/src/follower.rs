@@ -2,14 +2,15 @@
 
 use std::collections::VecDeque;
 
-use gaze::{Change, Detector, Exclusions, Saccade, Screen};
+use gaze::{Change, Detector, Exclusions, RESTART_S, Saccade, Screen};
 use units::{GameTime, Pixel, Point};
 
-use crate::calibration::{self, Calibration, STAGES, Said};
+use crate::calibration::{self, Said};
 use crate::gaussian::Gaussian;
 use crate::guess::Guess;
-use crate::habits::{Habits, Rested};
-use crate::scene::{Prior, Reliance, SOURCES};
+use crate::habits::Rested;
+use crate::lessons::{Learned, Lesson};
+use crate::scene::Prior;
 use crate::situation::{Context, Situation};
 use crate::{End, Model, Phase, Report, Scene};
 
@@ -33,13 +34,6 @@ pub struct Sources<'a> {
     pub may_learn: bool,
 }
 
-impl Sources<'_> {
-    fn screen_deg(&self) -> Point {
-        let [width, height] = self.screen.size_px();
-        self.screen.degrees(Pixel(width, height))
-    }
-}
-
 /// All that is remembered from sample to sample.
 #[derive(Clone, Debug, Default)]
 pub struct Follower {
@@ -55,13 +49,6 @@ pub struct Follower {
     pub(crate) learned: Learned,
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Learned {
-    pub habits: Habits,
-    pub calibration: Calibration,
-    pub reliance: Reliance,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Flight {
     /// As of its newest valid sample.
@@ -72,16 +59,6 @@ pub(crate) struct Flight {
     pub reported_s: Option<f64>,
     pub scene: Option<Scene>,
     pub said: Vec<Said>,
-}
-
-/// What one saccade has to teach.
-#[derive(Clone, Debug)]
-pub(crate) struct Lesson {
-    pub span: [GameTime; 2],
-    pub rested: Rested,
-    pub misses: [Option<f64>; STAGES],
-    /// Those of the scene's sources at its landing, if there was a scene.
-    pub densities: Option<[f64; SOURCES]>,
 }
 
 impl Follower {
@@ -131,7 +108,7 @@ impl Follower {
         }
         flight.reported_s = Some(s);
 
-        let context = Context { habits, previous: self.previous.as_ref(), screen_deg: from.screen_deg() };
+        let context = Context { habits, previous: self.previous.as_ref(), screen_deg: from.screen.size_deg() };
         let situation = Situation::of(from.detector, context)?;
         let guess = Guess::new(&situation, &from.model.network.forward(&situation.inputs).outputs);
         let prior = flight.prior(from.screen);
@@ -173,22 +150,15 @@ impl Follower {
             && rested.is_worth_learning()
             && from.may_learn
         {
-            let misses = calibration::misses(&flight.said, rested.at);
+            let excess_misses = calibration::excess_misses(&flight.said, rested.at);
             let densities = flight.prior(from.screen).map(|prior| prior.densities(rested.at));
-            self.waiting.push_back(Lesson { span: [flight.onset_t, t], rested, misses, densities });
+            self.waiting.push_back(Lesson { span: [flight.onset_t, t], rested, excess_misses, densities });
         }
 
         // A lesson from the future is from before gaze's clock went back.
-        let is_due = |lesson: &mut Lesson| (t - lesson.span[1]).abs() >= LESSON_DELAY_S;
-        while let Some(Lesson { span, rested, misses, densities }) = self.waiting.pop_front_if(is_due) {
-            if from.exclusions.touch(span[0], span[1]) {
-                continue;
-            }
-            self.learned.habits.learn(&rested, from.screen_deg());
-            self.learned.calibration.learn(misses);
-            if let Some(densities) = densities {
-                self.learned.reliance.learn(densities);
-            }
+        let is_due = |lesson: &mut Lesson| !(-RESTART_S..LESSON_DELAY_S).contains(&(t - lesson.span[1]));
+        while let Some(lesson) = self.waiting.pop_front_if(is_due) {
+            self.learned.learn(lesson, from.exclusions, from.screen);
         }
     }
 
@@ -197,15 +167,18 @@ impl Follower {
         self.scenes.clear();
     }
 
-    /// Forgets every time on the game's old clock. What has been learned stays.
-    pub fn restart_clock(&mut self) {
+    /// Forgets every time on the game's old clock, on which nothing more can now be excluded.
+    pub fn restart_clock(&mut self, exclusions: &Exclusions, screen: Screen) {
         self.settling = None;
-        self.waiting.clear();
+        for lesson in self.waiting.drain(..) {
+            self.learned.learn(lesson, exclusions, screen);
+        }
     }
 
     /// Forgets the person.
     pub fn reset(&mut self) {
-        self.restart_clock();
+        self.settling = None;
+        self.waiting.clear();
         self.learned = Learned::default();
     }
 }

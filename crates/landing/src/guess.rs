@@ -20,7 +20,8 @@
 //! ```
 //!
 //! A rig gets a standard deviation for x and one for y, and will read them as a Gaussian's. So both are multiplied by
-//! exp(κ), and κ is fitted until that Gaussian's 80% region holds 80% of landings. τ is fitted to the median.
+//! exp(κ), and κ is fitted until that Gaussian's 80% region holds 80% of the landings of saccades of 2° or more.
+//! τ is fitted to the median.
 
 use units::Point;
 
@@ -38,6 +39,19 @@ const SPREAD_SCALES: [f64; 2] = [0.3, 0.15];
 const TIME_SCALE_S: f64 = 0.02;
 /// A saccade that is in flight has from this long to that to go.
 const LEFT_S: [f64; 2] = [0.001, 0.15];
+/// No one example pulls harder than this on any output.
+const MOST_SLOPE: f64 = 8.0;
+
+/// What a guess is trained on.
+#[derive(Clone, Copy)]
+pub struct Truth {
+    pub landing: Point,
+    pub left_s: f64,
+    /// How much it counts, up to 1.
+    pub weight: f64,
+    /// Whether it counts towards κ.
+    pub is_large: bool,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Guess {
@@ -82,7 +96,7 @@ impl Guess {
     /// ```text
     /// ∂loss/∂landing = −w · z / σ          ∂loss/∂α = (1 − w · z²) · (σ − 0.03°) / σ
     /// ```
-    pub fn loss(&self, landing: Point, left_s: f64) -> (f64, [f32; OUTPUTS]) {
+    pub fn loss(&self, Truth { landing, left_s, weight, is_large }: Truth) -> (f64, [f32; OUTPUTS]) {
         let error = landing - self.landing;
         let [sd_along, sd_across] = self.sds_deg;
         let z = Point::new(error.dot(self.heading) / sd_along, error.dot(across(self.heading)) / sd_across);
@@ -94,10 +108,16 @@ impl Guess {
         let d_log = |z: f64, sd: f64| (1.0 - w * z * z) * (sd - LEAST_SD_DEG) / sd;
         let d_tau = (TIME_SCALE_S * self.tau - left_s).signum();
         let is_outside = is_outside_region(error, self.gaussian().sd() * self.widening);
-        let d_kappa = 0.2 - f64::from(is_outside);
+        let d_kappa = if is_large { 0.2 - f64::from(is_outside) } else { 0.0 };
 
-        let slopes = [d_a, d_b, d_log(z.x, sd_along), d_log(z.y, sd_across), d_tau, d_kappa];
-        (loss, std::array::from_fn(|index| slopes.get(index).map_or(0.0, |&slope| slope as f32)))
+        let weighted = [d_a, d_b, d_log(z.x, sd_along), d_log(z.y, sd_across), d_tau];
+        let mut slopes = [0.0; OUTPUTS];
+        for (slope, d) in slopes.iter_mut().zip(weighted) {
+            *slope = (weight * d.clamp(-MOST_SLOPE, MOST_SLOPE)) as f32;
+        }
+        // Every prediction's region is to be right, so κ takes no weight.
+        slopes[weighted.len()] = d_kappa as f32;
+        (loss, slopes)
     }
 }
 

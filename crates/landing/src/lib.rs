@@ -7,7 +7,7 @@
 //! | `situation.rs`, `network.rs` | the flight so far as a network's inputs, and that network |
 //! | `guess.rs` | **the equations** from its outputs to a landing, with a spread and a time |
 //! | `scene.rs`, `gaussian.rs` | how the objects and the outlook move that landing, and which object it is on |
-//! | `habits.rs`, `calibration.rs` | what is learned as it runs: the person's main sequence, and its own errors |
+//! | `lessons.rs`, `habits.rs`, `calibration.rs` | what is learned as it runs: the person's main sequence, and its own errors |
 //! | `model.rs`, `training.rs` | the model's file, and how it is fitted |
 //! | `stored.rs` | the follower as recordings keep it |
 
@@ -16,6 +16,7 @@ mod follower;
 mod gaussian;
 mod guess;
 mod habits;
+mod lessons;
 mod model;
 mod network;
 mod report;

@@ -29,6 +29,7 @@
 //!   a swap, therefore moves no prediction.
 
 use std::f64::consts::TAU;
+use std::sync::LazyLock;
 
 use gaze::Screen;
 use outlook::{Target, counted_distance_deg};
@@ -210,7 +211,7 @@ fn normalised(mut parts: Vec<(f64, Gaussian)>) -> Vec<(f64, Gaussian)> {
 }
 
 /// A sunflower's spiral, on which each place stands for an equal part of a standard normal distribution.
-static STANDARD_PLACES: std::sync::LazyLock<[Point; PLACES]> = std::sync::LazyLock::new(|| {
+static STANDARD_PLACES: LazyLock<[Point; PLACES]> = LazyLock::new(|| {
     const GOLDEN_ANGLE: f64 = 2.399_963;
     std::array::from_fn(|index| {
         let share_within = (index as f64 + 0.5) / PLACES as f64;

@@ -10,7 +10,9 @@ use crate::habits::Habits;
 
 /// The path is given as the mean velocity between each of these lags and the next.
 const LAGS_S: [f64; 13] = [0.0, 0.002, 0.004, 0.006, 0.008, 0.011, 0.014, 0.018, 0.023, 0.03, 0.04, 0.055, 0.08];
-pub const INPUTS: usize = 2 * (LAGS_S.len() - 1) + 35;
+/// The inputs that describe the flight come first, and those of its context follow.
+pub const FLIGHT_INPUTS: usize = 2 * (LAGS_S.len() - 1) + 9;
+pub const INPUTS: usize = FLIGHT_INPUTS + 26;
 /// No input is larger, whatever the tracker reports.
 const LARGEST_INPUT: f64 = 8.0;
 
@@ -80,14 +82,14 @@ impl Inputs {
         self.number(2.0 * deg_per_s / saccade.peak_deg_per_s - 1.0);
         self.number(trail.period_s().unwrap_or_default().max(0.001) / 0.003);
         self.number((detector.noise_deg() / 0.04).sqrt());
+    }
 
+    fn context(&mut self, saccade: &Saccade, Context { habits, previous, screen_deg }: Context) {
         // Upward saccades differ from downward ones, and both from horizontal ones.
         self.number(self.heading.x.abs());
         self.number(self.heading.y);
         self.number(self.heading.x * self.heading.y);
-    }
 
-    fn context(&mut self, saccade: &Saccade, Context { habits, previous, screen_deg }: Context) {
         let from_centre = saccade.to - screen_deg * 0.5;
         self.vector(from_centre, 10.0);
         self.vector(habits.centre - from_centre, 10.0);

@@ -11,7 +11,7 @@ use gaze::stored::Saccade;
 use serde::{Deserialize, Serialize};
 use units::{Frozen, GameTime, Label, Pixel, Point, frozen};
 
-use crate::{calibration, follower, habits, scene};
+use crate::{calibration, follower, habits, lessons, scene};
 
 frozen! {
     pub struct Follower for crate::Follower {
@@ -65,10 +65,10 @@ frozen! {
         sd: Point,
     }
 
-    struct Lesson for follower::Lesson {
+    struct Lesson for lessons::Lesson {
         span: [GameTime; 2],
         rested: Rested,
-        misses: [Option<f64>; 3],
+        excess_misses: [f64; 3],
         densities: Option<[f64; 3]>,
     }
 
@@ -77,7 +77,7 @@ frozen! {
         at: Point,
     }
 
-    struct Learned for follower::Learned {
+    struct Learned for lessons::Learned {
         habits: Habits,
         calibration: Calibration,
         reliance: Reliance,
@@ -97,6 +97,7 @@ frozen! {
     }
 
     struct Calibration for calibration::Calibration {
+        saccades: f64,
         log_widenings: [f64; 3],
     }
 

@@ -4,6 +4,9 @@
 //! times, all but the first in a [`Disguise`], as if by another person with another tracker. The network can then tell
 //! a fast eye from a large saccade only by the [habits](crate::habits), and so learns to use them.
 //!
+//! Long saccades count no more than short ones, and those under 2° count half. The middle of a flight counts about
+//! three times as much as its ends, since that is when a rig must commit to a change.
+//!
 //! The same traces, plan and seed give the same model, on any number of cores.
 
 use gaze::{Change, Detector, Saccade, SaccadeSettings};
@@ -13,18 +16,22 @@ use rand_pcg::Pcg64;
 use rayon::prelude::*;
 use units::Point;
 
-use crate::Model;
-use crate::guess::Guess;
+use crate::guess::{Guess, Truth};
 use crate::habits::{Habits, Rested};
 use crate::network::Network;
-use crate::situation::{Context, Situation};
+use crate::situation::{Context, FLIGHT_INPUTS, INPUTS, Situation};
+use crate::{Model, calibration};
 
 /// Moments that are nearer than this are too alike to be worth their memory.
 const SPACING_S: f64 = 0.0029;
 /// The habits are forgotten after a saccade with this chance, so that the start of a day is trained for too.
 const FORGET_CHANCE: f64 = 0.01;
-/// No one example pulls harder than this on any output.
-const MOST_SLOPE: f32 = 8.0;
+/// A longer saccade than this has more moments, and each of them counts for less.
+const SHORT_S: f64 = 0.02;
+/// Up to this much noise is added to each input of the flight, and to each of its context. With few people to learn
+/// from, it keeps the network from knowing their saccades by heart.
+const FLIGHT_BLUR: f32 = 0.03;
+const CONTEXT_BLUR: f32 = 0.25;
 const REPORTS: usize = 20;
 
 /// One person's gaze, in degrees from the screen's top left.
@@ -69,8 +76,7 @@ impl Disguise {
 
 struct Example {
     situation: Situation,
-    landing: Point,
-    left_s: f64,
+    truth: Truth,
 }
 
 #[derive(Default)]
@@ -137,9 +143,17 @@ impl Examples {
 
     fn add(&mut self, moments: &mut Vec<Situation>, rested: &Rested) {
         self.saccades += 1;
+        let Saccade { onset_s, end_s, .. } = rested.saccade;
+        let duration_s = end_s.unwrap_or(onset_s) - onset_s;
+        let is_large = rested.amplitude_deg() >= calibration::SMALLEST_DEG;
+        let for_size = if is_large { 1.0 } else { 0.5 };
+        let for_duration = (SHORT_S / duration_s).min(1.0);
         for situation in moments.drain(..) {
-            let left_s = rested.saccade.end_s.unwrap_or(situation.s) - situation.s;
-            self.all.push(Example { situation, landing: rested.at, left_s });
+            let elapsed_s = situation.s - onset_s;
+            let from_halfway = (2.0 * elapsed_s / duration_s - 1.0).abs().min(1.0);
+            let weight = for_size * for_duration * (1.0 - 0.7 * from_halfway);
+            let truth = Truth { landing: rested.at, left_s: duration_s - elapsed_s, weight, is_large };
+            self.all.push(Example { situation, truth });
         }
     }
 }
@@ -162,11 +176,11 @@ pub fn train(tasks: &[TrainingTask], start: Option<&Model>, plan: Plan, report: 
     for step in 1..=plan.steps {
         let mut gradient = Network::zeros();
         for _ in 0..Plan::BATCH {
-            let Example { situation, landing, left_s } = draw(tasks, &mut rng);
-            let pass = network.forward(&situation.inputs);
-            let (loss, slopes) = Guess::new(situation, &pass.outputs).loss(*landing, *left_s);
-            let slopes = slopes.map(|slope| slope.clamp(-MOST_SLOPE, MOST_SLOPE));
-            network.backward(&mut gradient, &situation.inputs, &pass, &slopes);
+            let Example { situation, truth } = draw(tasks, &mut rng);
+            let inputs = blurred(situation.inputs, &mut rng);
+            let pass = network.forward(&inputs);
+            let (loss, slopes) = Guess::new(situation, &pass.outputs).loss(*truth);
+            network.backward(&mut gradient, &inputs, &pass, &slopes);
             losses.push(loss);
         }
         adam.step(&mut weights, &gradient.weights(), plan.rate_at(step));
@@ -177,6 +191,14 @@ pub fn train(tasks: &[TrainingTask], start: Option<&Model>, plan: Plan, report: 
         }
     }
     Model { name: String::new(), card: String::new(), network }
+}
+
+fn blurred(mut inputs: [f32; INPUTS], rng: &mut Pcg64) -> [f32; INPUTS] {
+    for (index, input) in inputs.iter_mut().enumerate() {
+        let most = if index < FLIGHT_INPUTS { FLIGHT_BLUR } else { CONTEXT_BLUR };
+        *input += rng.random_range(-most..most);
+    }
+    inputs
 }
 
 fn draw<'a>(tasks: &'a [TrainingTask], rng: &mut Pcg64) -> &'a Example {

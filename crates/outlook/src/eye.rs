@@ -8,7 +8,7 @@
 //! pursuit   (g(t₀) − g(t₀ − w)) / w              w: the time since the last jump, up to 0.15 s
 //! ```
 //!
-//! So with a fast tracker a jump is a saccade or a blink, and with a slow one it is the best sign of them there is.
+//! So with a fast tracker pursuit is never a jump. With a slow one, distance is the only sign of a saccade.
 //!
 //! Everything is in seconds, never in samples, so one model serves every rate. The network is also told the
 //! sampling period, the newest sample's age, and how much of the path crosses lost gaze.

@@ -34,7 +34,7 @@ impl Run {
 
     /// Ticks at each deadline until there is none, checks the promises about each, and gives their times.
     #[track_caller]
-    fn follow_deadlines(&mut self) -> Vec<f64> {
+    pub fn follow_deadlines(&mut self) -> Vec<f64> {
         let mut deadlines_s = Vec::new();
         let mut last_input = Arrival::from_seconds(self.now);
         while let Some(deadline) = self.predictor.next_deadline() {

@@ -11,7 +11,7 @@ use super::*;
 use crate::output::Outlook;
 
 /// Barely trained, but every input moves its outputs.
-static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
+pub static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
     let mut run = Run::new();
     run.predictor = Predictor::new(Settings { outlook_model: Some(untrained()), ..chase::settings() }, None).unwrap();
     run.predictor.start_examples(0.1);
@@ -25,7 +25,7 @@ fn untrained() -> Arc<Model> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Tag(Vec<u8>);
+pub struct Tag(Vec<u8>);
 
 impl From<Note> for Tag {
     fn from(note: Note) -> Self {
@@ -55,7 +55,7 @@ impl Run {
         outlooks
     }
 
-    fn saved(&self) -> Vec<u8> {
+    pub fn saved(&self) -> Vec<u8> {
         rmp_serde::to_vec_named(&stored::State::<Tag>::from(self.predictor.snapshot())).unwrap()
     }
 

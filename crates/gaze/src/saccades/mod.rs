@@ -95,7 +95,7 @@ pub enum Motion {
     Unknown,
     /// Or pursuing.
     Fixating,
-    /// In a saccade, in the wobble after one, or at a blink's edge.
+    /// In a saccade, in the wobble after one, at a blink's edge, or in a spike.
     Unsteady,
 }
 
@@ -110,6 +110,8 @@ pub(crate) struct Blindness {
 pub struct Detector {
     pub(crate) trail: Trail,
     pub(crate) noise: Noise,
+    /// Whether the newest movement stood out from the noise, be it a saccade's or a spike's.
+    pub(crate) has_moved: bool,
     pub(crate) blindness: Option<Blindness>,
     /// The newest saccade. It is in flight until it has an end.
     pub(crate) saccade: Option<Saccade>,
@@ -140,10 +142,10 @@ impl Detector {
 
     fn look_for_onset(&mut self, s: f64, settings: &SaccadeSettings) -> Option<Change> {
         let movement = onset::Movement::newest(&self.trail)?;
-        let stands_out = self.noise.is_exceeded_by(&movement, settings);
+        self.has_moved = self.noise.is_exceeded_by(&movement, settings);
         self.noise.learn(&movement, &self.trail, self.saccade.as_ref());
         if let Some(blindness) = &mut self.blindness {
-            if stands_out {
+            if self.has_moved {
                 blindness.last_moved_s = s;
             }
             if s - blindness.last_moved_s > STILL_S || s - blindness.since_s > LONGEST_BLIND_S {
@@ -151,7 +153,7 @@ impl Detector {
             }
             return None;
         }
-        if !stands_out || !movement.is_onset(&self.trail, &self.noise, self.saccade.as_ref()) {
+        if !self.has_moved || !movement.is_onset(&self.trail, &self.noise, self.saccade.as_ref()) {
             return None;
         }
         self.saccade = Some(Saccade::starting(&movement, &self.trail));
@@ -180,7 +182,7 @@ impl Detector {
         let is_unsettled = |saccade: &Saccade| saccade.end_s.is_none_or(|end_s| now_s - end_s < WOBBLE_S);
         if !self.is_fast_enough() {
             Motion::Unknown
-        } else if self.blindness.is_some() || self.saccade.as_ref().is_some_and(is_unsettled) {
+        } else if self.has_moved || self.blindness.is_some() || self.saccade.as_ref().is_some_and(is_unsettled) {
             Motion::Unsteady
         } else {
             Motion::Fixating

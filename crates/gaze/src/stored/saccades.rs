@@ -11,6 +11,7 @@ frozen! {
     pub struct Detector for saccades::Detector {
         trail: Trail,
         noise: Noise,
+        has_moved: bool,
         blindness: Option<Blindness>,
         saccade: Option<Saccade>,
     }
