@@ -61,7 +61,7 @@ pub struct SaccadeSettings {
 
 impl Default for SaccadeSettings {
     fn default() -> Self {
-        Self { threshold_sd: 6.5, least_deg_per_s: 70.0, learn: true }
+        Self { threshold_sd: 6.0, least_deg_per_s: 70.0, learn: true }
     }
 }
 

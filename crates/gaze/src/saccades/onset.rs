@@ -1,6 +1,6 @@
 //! When a saccade starts.
 //!
-//! Let d be the movement of gaze over the last k steps: those of 3 ms, and at least two. A saccade starts when d passes
+//! Let d be the movement of gaze over the last k steps: those of 2 ms, and at least two. A saccade starts when d passes
 //! all of these tests:
 //!
 //! ```text
@@ -28,7 +28,7 @@ use units::Point;
 
 use super::{Saccade, SaccadeSettings, Trail, WOBBLE_S};
 
-const SPAN_S: f64 = 0.003;
+const SPAN_S: f64 = 0.002;
 const FEWEST_STEPS: usize = 2;
 const LEAST_STEP_SHARE: f64 = 0.3;
 const RECENT_S: f64 = 0.04;
