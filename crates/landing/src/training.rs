@@ -57,10 +57,10 @@ impl Disguise {
 
     fn random(rng: &mut Pcg64) -> Self {
         // A monkey's saccades take little over half the time of a person's.
-        let log_slowing = if rng.random_bool(0.15) { -0.65..-0.2 } else { -0.2..0.15 };
+        let log_slowing = if rng.random_bool(0.15) { -0.65..-0.2 } else { -0.25..0.25 };
         Self {
             slowing: f64::exp(rng.random_range(log_slowing)),
-            zoom: f64::exp(rng.random_range(-0.2..0.2)),
+            zoom: f64::exp(rng.random_range(-0.3..0.3)),
             is_mirrored: rng.random(),
             least_period_s: [0.0, 0.0, 0.0, 0.0015, 0.0035][rng.random_range(0..5)],
             noise_deg: [0.0, 0.0, 0.02, 0.05][rng.random_range(0..4)],
