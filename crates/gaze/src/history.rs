@@ -176,7 +176,7 @@ impl History {
     }
 
     fn speed_tiles_per_s(&self, t: GameTime, at: Point) -> f64 {
-        let old_enough = self.samples.partition_point(|sample| t - sample.t >= SPEED_SPAN_S);
+        let old_enough = self.count_while(|sample| t - sample.t >= SPEED_SPAN_S);
         if old_enough == 0 {
             return 0.0;
         }
@@ -203,15 +203,39 @@ impl History {
         self.open_glimpse.take_if(|glimpse| glimpse.seconds >= GLIMPSE_S)
     }
 
+    /// How many of the oldest samples are `is_early`, which holds up to some time and not after it.
+    ///
+    /// Most questions are of the last moments. So the search strides back from the newest sample, and leaves the older
+    /// ones, which are out of the processor's cache, alone.
+    fn count_while(&self, is_early: impl Fn(&Sample) -> bool) -> usize {
+        // The answer is from `least` to `most`.
+        let mut most = self.samples.len();
+        let mut stride = 1;
+        while stride <= most && !is_early(&self.samples[most - stride]) {
+            most -= stride;
+            stride *= 4;
+        }
+        let mut least = (most + 1).saturating_sub(stride);
+        while least < most {
+            let middle = least.midpoint(most);
+            if is_early(&self.samples[middle]) {
+                least = middle + 1;
+            } else {
+                most = middle;
+            }
+        }
+        least
+    }
+
     /// The time of the first valid sample at or after `t`.
     pub fn first_from(&self, t: GameTime) -> Option<GameTime> {
-        let index = self.samples.partition_point(|sample| sample.t < t);
+        let index = self.count_while(|sample| sample.t < t);
         self.samples.get(index).map(|sample| sample.t)
     }
 
     /// The last valid sample at or before `t`, and the first after it.
     pub fn around(&self, t: GameTime) -> [Option<Sample>; 2] {
-        let after = self.samples.partition_point(|sample| sample.t <= t);
+        let after = self.count_while(|sample| sample.t <= t);
         let before = after.checked_sub(1).map(|index| self.samples[index]);
         [before, self.samples.get(after).copied()]
     }
@@ -231,8 +255,8 @@ impl History {
 
     /// The valid samples after `start`, up to and including `end`.
     pub fn between(&self, start: GameTime, end: GameTime) -> vec_deque::Iter<'_, Sample> {
-        let first = self.samples.partition_point(|sample| sample.t <= start);
-        let after_last = self.samples.partition_point(|sample| sample.t <= end);
+        let first = self.count_while(|sample| sample.t <= start);
+        let after_last = self.count_while(|sample| sample.t <= end);
         self.samples.range(first..after_last.max(first))
     }
 }
@@ -273,6 +297,17 @@ mod tests {
             assert!((first_s - 0.5).abs() < 0.01, "{first_s}");
             assert!((second_s - 0.7).abs() < 0.01, "{second_s}");
             assert!((first_s + second_s - total_s).abs() < 1e-9);
+        }
+    }
+
+    #[test]
+    fn the_search_from_the_newest_sample_finds_every_place() {
+        let mut history = History::default();
+        for count in 0..100 {
+            for early in 0..=count {
+                assert_eq!(history.count_while(|sample| sample.t.0 * 100.0 < early as f64 - 0.5), early);
+            }
+            history.push(GameTime(count as f64 / 100.0), Some(Point::default()), Motion::Unknown, SACCADE_TILES_PER_S);
         }
     }
 

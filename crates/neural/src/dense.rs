@@ -15,8 +15,6 @@ use pulp::{Arch, Simd, WithSimd};
 use rand::RngExt;
 use rand_pcg::Pcg64;
 
-/// The most inputs that a layer has.
-const MOST_INPUTS: usize = 256;
 /// A dot product is summed in this many independent parts. Every layer's width is a multiple of it.
 const LANES: usize = 16;
 
@@ -33,7 +31,7 @@ pub struct Dense<const WIDTH: usize> {
 
 impl<const WIDTH: usize> Dense<WIDTH> {
     pub fn zeros(inputs: usize) -> Self {
-        assert!(inputs <= MOST_INPUTS && WIDTH.is_multiple_of(LANES));
+        assert!(WIDTH.is_multiple_of(LANES));
         Self { rows: vec![Row([0.0; WIDTH]); inputs + 1] }
     }
 
@@ -76,9 +74,11 @@ impl<const WIDTH: usize> WithSimd for Forward<'_, WIDTH> {
     fn with_simd<S: Simd>(self, simd: S) -> [f32; WIDTH] {
         let Self { layer, x } = self;
         let mut y = layer.rows[x.len()].0;
-        for i in Active::among(x).indices() {
-            add_row(simd, &mut y, x[i], &layer.rows[i].0);
-        }
+        for_each_active(
+            x,
+            #[inline(always)]
+            |i| add_row(simd, &mut y, x[i], &layer.rows[i].0),
+        );
         y
     }
 }
@@ -97,40 +97,36 @@ impl<const WIDTH: usize> WithSimd for Backward<'_, WIDTH> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { layer, gradient, x, dy: &dy, dx } = self;
-        let active = Active::among(x);
         add_row(simd, &mut gradient.rows[x.len()].0, 1.0, &dy);
-        for i in active.indices() {
-            add_row(simd, &mut gradient.rows[i].0, x[i], &dy);
-        }
+        for_each_active(
+            x,
+            #[inline(always)]
+            |i| add_row(simd, &mut gradient.rows[i].0, x[i], &dy),
+        );
         if !dx.is_empty() {
-            for i in active.indices() {
-                dx[i] += dot(simd, &layer.rows[i].0, &dy);
-            }
+            for_each_active(
+                x,
+                #[inline(always)]
+                |i| dx[i] += dot(simd, &layer.rows[i].0, &dy),
+            );
         }
     }
 }
 
-/// The inputs that are not 0. Listing them first spares the processor a branch that it could not predict.
-struct Active {
-    indices: [u8; MOST_INPUTS],
-    count: usize,
-}
-
-impl Active {
-    #[inline(always)]
-    fn among(x: &[f32]) -> Self {
-        let mut indices = [0; MOST_INPUTS];
-        let mut count = 0;
-        for (index, value) in x.iter().enumerate() {
-            indices[count % MOST_INPUTS] = index as u8;
-            count += usize::from(value.to_bits() != 0);
+/// Visits, in order, the index of each input that is not 0. They are first marked in the bits of a word, which spares the
+/// processor a branch for each that it could not predict.
+#[inline(always)]
+fn for_each_active(x: &[f32], mut visit: impl FnMut(usize)) {
+    const BITS: usize = u64::BITS as usize;
+    for (word, values) in x.chunks(BITS).enumerate() {
+        let mut active = 0_u64;
+        for (bit, value) in values.iter().enumerate() {
+            active |= u64::from(value.to_bits() != 0) << bit;
         }
-        Self { indices, count }
-    }
-
-    #[inline(always)]
-    fn indices(&self) -> impl Iterator<Item = usize> {
-        self.indices[..self.count].iter().map(|&index| usize::from(index))
+        while active != 0 {
+            visit(word * BITS + active.trailing_zeros() as usize);
+            active &= active - 1;
+        }
     }
 }
 

@@ -108,6 +108,10 @@ impl<'a> Reader<'a> {
         self.unread.split_off(..count)
     }
 
+    fn read_array<const COUNT: usize>(&mut self) -> Option<[u8; COUNT]> {
+        self.read_bytes(COUNT as u64)?.try_into().ok()
+    }
+
     /// A big-endian number of 1, 2, 4 or 8 bytes, for a `log2_bytes` of 0, 1, 2 or 3.
     fn read_unsigned(&mut self, log2_bytes: u8) -> Option<u64> {
         let mut number = 0;
@@ -144,8 +148,8 @@ impl<'a> Reader<'a> {
                 Kind::Extension
             }
             // float 32 and 64
-            0xca => Kind::Float(f32::from_bits(self.read_unsigned(2)? as u32).into()),
-            0xcb => Kind::Float(f64::from_bits(self.read_unsigned(3)?)),
+            0xca => Kind::Float(f32::from_be_bytes(self.read_array()?).into()),
+            0xcb => Kind::Float(f64::from_be_bytes(self.read_array()?)),
             // uint 8 to 64
             0xcc..=0xcf => {
                 let number = self.read_unsigned(marker - 0xcc)?;
