@@ -81,10 +81,20 @@ def test_one_with_objects_replays_from_its_saved_state_and_is_exported_whole(pat
     command = [GAZECAST, "replay", path, "--model", ROOT / "models/vit.onnx"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0 and "damaged" not in done.stderr, done.stderr
-    old, new = recorded(path, "outlook"), list(map(json.loads, done.stdout.splitlines()))
+    messages = list(map(json.loads, done.stdout.splitlines()))
+    old, new = recorded(path, "outlook"), [message for message in messages if message["topic"] == "outlook"]
     for key in ("seq", "frame_seq", "frame_t", "trial", "tag"):
         assert [outlook[key] for outlook in new] == [outlook[key] for outlook in old]
     assert old[0]["seq"] > 1
+
+    # The first saccade was in flight when the recording began.
+    saccades, again = recorded(path, "saccade"), [message for message in messages if message["topic"] == "saccade"]
+    assert saccades[0]["t"] - saccades[0]["onset_t"] > 0.02
+    for key in ("seq", "id", "onset_t", "from_px", "trial"):
+        assert again[0][key] == saccades[0][key]
+    assert again[0]["landing_px"] == pytest.approx(saccades[0]["landing_px"], abs=1)
+    run("export", path, "--rows", "saccades", "-o", tmp_path / "saccades.npz")
+    assert np.load(tmp_path / "saccades.npz")["id"].tolist() == sorted({saccade["id"] for saccade in saccades})
 
     report = json.loads(run("inspect", path, "--json"))
     assert report["topics"] == collections.Counter(topic for topic, _ in records(path)) and report["damage"] is None

@@ -1,4 +1,4 @@
-"""Records a simulated chase, with `objects` and `outlook`, as `objects-VERSION.mcap.gz` beside this file."""
+"""Records a simulated chase, with outlooks and saccades, as `objects-VERSION.mcap.gz` beside this file."""
 
 import gzip
 import math
@@ -13,12 +13,20 @@ from play import Rig, gaze, stop
 
 CONFIG = "[screen]\nsize_px = [1000, 800]\npx_per_deg = 30\n[recording]\nfolder = '.'\n"
 RATE_HZ = 20
-#: Play before the recording fills its saved state.
+#: Play before the recording fills its saved state, which is taken with a saccade in flight.
 FRAMES_BEFORE, FRAMES_KEPT = 60, 12
 
 
 def prey(t):
     return 500 + 200 * math.sin(t), 400 + 150 * math.cos(t)
+
+
+def eye(t):
+    """It pursues the prey, and every 0.3 s makes a saccade of 40 ms to its other side."""
+    number, elapsed_s = divmod(t - 0.225, 0.3)
+    side = (-1) ** int(number) * math.cos(math.pi * min(1, elapsed_s / 0.04))
+    x, y = prey(t)
+    return x + 50 * side, y
 
 
 def record(daemon):
@@ -32,7 +40,7 @@ def record(daemon):
             {"id": "a", "kind": "prey", "x": x, "y": y, "radius": 12},
             {"id": 2, "kind": "predator", "x": y, "y": x, "hidden": seq % 2},
         ]
-        rig.send("gaze", gaze(t - 1 / RATE_HZ, t, prey))
+        rig.send("gaze", gaze(t - 1 / RATE_HZ, t, eye, rate=250))
         rig.send("objects", {"seq": seq, "t": t, "trial": 1, "tag": [seq], "objects": objects})
     stop(daemon)
 

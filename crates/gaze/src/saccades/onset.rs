@@ -22,7 +22,7 @@
 //! ```
 //!
 //! A jerk is the change from one step to the next, where the second is shorter or turns back, as none is at a saccade's
-//! start. The constants were chosen on the people that `models/landing.toml` does not leave out.
+//! start. The constants were chosen on labelled saccades: see `docs/results.md`.
 
 use units::Point;
 
