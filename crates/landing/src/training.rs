@@ -91,7 +91,7 @@ impl Examples {
     pub fn of(traces: &[Trace], settings: &SaccadeSettings, plays: usize, seed: u64) -> Self {
         let play = |number: usize| {
             let mut rng = Pcg64::new(seed.into(), number as u128);
-            let is_real = number % plays == 0;
+            let is_real = number.is_multiple_of(plays);
             let disguise = if is_real { Disguise::NONE } else { Disguise::random(&mut rng) };
             let examples = Self::played(&traces[number / plays], &disguise, settings, &mut rng);
             Self { saccades: if is_real { examples.saccades } else { 0 }, ..examples }

@@ -6,7 +6,7 @@ use gaze::{Batch, SaccadeSettings};
 use landing::{Examples, Model, Plan, Report, Trace, TrainingTask};
 
 use super::*;
-use crate::simulation::prey::PreyRig;
+use crate::simulation::PreyRig;
 
 /// Barely trained, but every input moves its outputs.
 static MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {

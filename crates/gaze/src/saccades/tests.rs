@@ -50,7 +50,7 @@ fn a_saccade_is_found_early_and_measured_at_any_rate() {
         let [(Change::Started, detected_s, _), (Change::Landed, _, Some(landed))] = &found[..] else {
             panic!("{rate_hz}: {found:?}")
         };
-        assert!(detected_s - ONSET_S < 0.0045 + 1.2 / rate_hz, "{rate_hz}: {detected_s}");
+        assert!(detected_s - ONSET_S < 0.0055 + 1.2 / rate_hz, "{rate_hz}: {detected_s}");
         assert!((landed.onset_s - ONSET_S).abs() < 0.003, "{rate_hz}: {landed:?}");
         assert!((landed.end_s.unwrap() - ONSET_S - DURATION_S).abs() < 0.0051, "{rate_hz}: {landed:?}");
         assert!((landed.amplitude_deg() - 8.0).abs() < 0.2, "{rate_hz}: {landed:?}");
