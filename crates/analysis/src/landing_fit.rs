@@ -9,7 +9,7 @@ use files::session::Step;
 use gaze::{Clocks, SLOWEST_HZ};
 use landing::{Examples, Trace, TrainingTask};
 use predictor::Input;
-use units::{GameTime, TrackerTime};
+use units::GameTime;
 
 use crate::outlook_fit::Source;
 
@@ -59,11 +59,10 @@ fn trace(source: &Source, path: &Path) -> Result<Trace> {
             Input::Objects(frame) => is_left_out = source.left_out_trials.contains(&frame.trial),
             Input::Event(event) => excluded.extend(event.exclude),
             Input::Gaze(batch) => {
-                for sample in batch.samples {
+                for sample in &batch.samples {
                     let at = sample.at.filter(|_| !is_left_out);
                     samples.push((sample.t, at.map(|at| screen.degrees(at))));
-                    let own_t = batch.in_game_time.then_some(GameTime(sample.t));
-                    game_times.push(own_t.or_else(|| clocks.to_game(TrackerTime(sample.t))));
+                    game_times.push(batch.game_time(sample, &clocks));
                 }
             }
             _ => {}

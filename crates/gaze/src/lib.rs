@@ -25,6 +25,6 @@ pub use correction::{
 pub use drift::{DriftEstimate, DriftParameters, Object, Scene};
 pub use exclusions::Exclusions;
 pub use history::{Glimpse, History, MOST_REPEATS, Sample};
-pub use saccades::{Change, Detector, Motion, SLOWEST_HZ, Saccade, SaccadeSettings, Trail};
+pub use saccades::{Change, Detector, LONGEST_PERIOD_S, Motion, SLOWEST_HZ, Saccade, SaccadeSettings, Trail};
 pub use screen::{Scale, Screen};
 pub use view::{Batch, GazeView, RawSample, Rules};

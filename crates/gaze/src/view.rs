@@ -47,6 +47,11 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// The game time of one of its samples. `None` while `clocks` cannot relate the tracker's clock to the game's.
+    pub fn game_time(&self, sample: &RawSample, clocks: &Clocks) -> Option<GameTime> {
+        if self.in_game_time { Some(GameTime(sample.t)) } else { clocks.to_game(TrackerTime(sample.t)) }
+    }
+
     /// Tells `clocks` what this batch shows of the tracker's clock.
     pub fn set_clock(&self, clocks: &mut Clocks, arrival: Arrival) {
         if self.in_game_time {
@@ -116,7 +121,7 @@ impl GazeView {
                 continue;
             }
             self.last_sample = Some((sample.t, now));
-            let Some(t) = self.game_time(sample, batch) else { continue };
+            let Some(t) = batch.game_time(sample, &self.clocks) else { continue };
             let place = sample.place(screen);
 
             // The detector keeps the sample's own clock, so that a better estimate of the game's is not a movement.
@@ -135,10 +140,6 @@ impl GazeView {
     fn is_out_of_order(&self, sample: &RawSample) -> bool {
         let Some((last_stamp, _)) = self.last_sample else { return false };
         (last_stamp - RESTART_S..last_stamp).contains(&sample.t)
-    }
-
-    fn game_time(&self, sample: &RawSample, batch: &Batch) -> Option<GameTime> {
-        if batch.in_game_time { Some(GameTime(sample.t)) } else { self.clocks.to_game(TrackerTime(sample.t)) }
     }
 
     fn hold(&mut self, glimpse: Glimpse) {

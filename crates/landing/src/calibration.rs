@@ -14,7 +14,7 @@
 
 use units::Point;
 
-use crate::guess::is_outside_region;
+use crate::guess::is_in_region;
 
 pub const STAGES: usize = 3;
 pub const SMALLEST_DEG: f64 = 2.0;
@@ -41,7 +41,7 @@ pub fn excess_misses(said: &[Said], landing: Point) -> [f64; STAGES] {
     std::array::from_fn(|stage| {
         let in_stage = || said.iter().filter(|said| said.stage == stage);
         let k = in_stage().count() as f64;
-        let missed = in_stage().filter(|said| is_outside_region(landing - said.landing, said.sd)).count() as f64;
+        let missed = in_stage().filter(|said| !is_in_region(landing - said.landing, said.sd)).count() as f64;
         (missed - 0.2 * k) / (USUAL_PREDICTIONS * k.max(1.0)).sqrt()
     })
 }

@@ -30,7 +30,7 @@ use crate::network::OUTPUTS;
 use crate::situation::{Situation, across};
 
 /// The 80% region is where (Δx / sd_x)² + (Δy / sd_y)² is under this, which is −2 ln 0.2.
-pub const REGION_80: f64 = 3.2189;
+const REGION_80: f64 = 3.2189;
 const NU: f64 = 3.0;
 const LEAST_SD_DEG: f64 = 0.03;
 /// What b, exp(α) and exp(β) are multiplied by, beside L.
@@ -107,7 +107,7 @@ impl Guess {
         let d_b = -w * z.y / sd_across * self.length_deg * SIDE_SCALE;
         let d_log = |z: f64, sd: f64| (1.0 - w * z * z) * (sd - LEAST_SD_DEG) / sd;
         let d_tau = (TIME_SCALE_S * self.tau - left_s).signum();
-        let is_outside = is_outside_region(error, self.gaussian().sd() * self.widening);
+        let is_outside = !is_in_region(error, self.gaussian().sd() * self.widening);
         let d_kappa = if is_large { 0.2 - f64::from(is_outside) } else { 0.0 };
 
         let weighted = [d_a, d_b, d_log(z.x, sd_along), d_log(z.y, sd_across), d_tau];
@@ -121,7 +121,7 @@ impl Guess {
     }
 }
 
-/// Whether an error is outside the 80% region of these standard deviations.
-pub fn is_outside_region(error: Point, sd: Point) -> bool {
-    Point::new(error.x / sd.x, error.y / sd.y).length_squared() > REGION_80
+/// Whether an error is inside the 80% region of these standard deviations.
+pub fn is_in_region(error: Point, sd: Point) -> bool {
+    Point::new(error.x / sd.x, error.y / sd.y).length_squared() < REGION_80
 }

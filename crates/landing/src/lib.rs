@@ -28,7 +28,7 @@ mod tests;
 mod training;
 
 pub use follower::{Follower, Sources};
-pub use guess::REGION_80;
+pub use guess::is_in_region;
 pub use habits::REST_S;
 pub use model::Model;
 pub use neural::Plan;

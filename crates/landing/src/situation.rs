@@ -13,6 +13,8 @@ const LAGS_S: [f64; 13] = [0.0, 0.002, 0.004, 0.006, 0.008, 0.011, 0.014, 0.018,
 /// The inputs that describe the flight come first, and those of its context follow.
 pub const FLIGHT_INPUTS: usize = 2 * (LAGS_S.len() - 1) + 9;
 pub const INPUTS: usize = FLIGHT_INPUTS + 26;
+/// An earlier saccade says nothing about this one.
+const RECENT_S: f64 = 3.0;
 /// No input is larger, whatever the tracker reports.
 const LARGEST_INPUT: f64 = 8.0;
 
@@ -95,16 +97,7 @@ impl Inputs {
         self.vector(habits.centre - from_centre, 10.0);
         self.number(self.room_deg(saccade.to, screen_deg) / 15.0);
 
-        // The eye often goes back to where it came from, and soon corrects a saccade that fell short.
-        let since_previous_s = previous.and_then(|previous| previous.end_s).map(|end_s| saccade.onset_s - end_s);
-        let recent = since_previous_s.filter(|since_s| (0.0..3.0).contains(since_s));
-        let back =
-            previous.filter(|_| recent.is_some()).map_or(Point::default(), |previous| previous.from - saccade.to);
-        self.vector(back, 8.0);
-        self.number(back.length() / 8.0);
-        self.number(back.length().min(1.0) * back.unit().dot(self.heading).max(0.0).powi(16));
-        self.number(recent.map_or(0.0, |since_s| 0.4 / (since_s + 0.2)));
-        self.number(f64::from(recent.is_none()));
+        self.previous(saccade, previous);
 
         self.number(habits.saccades / (habits.saccades + 10.0));
         for band in habits.main_sequence {
@@ -117,6 +110,35 @@ impl Inputs {
         self.number(1.5 * habits.log_amplitude[0]);
         self.number(habits.log_amplitude[1]);
         self.number(2.0 * habits.wobble_deg);
+    }
+
+    /// The eye often goes back to where it came from, and soon corrects a saccade that fell short. With θ the angle
+    /// between the heading and the way back:
+    ///
+    /// ```text
+    /// returning = min(the way back, 1°) · max(cos θ, 0)¹⁶        a half at θ = 17°
+    /// recency   = 0.4 s / (the time since it ended + 0.2 s)
+    /// ```
+    ///
+    /// All are 0 with no recent saccade.
+    fn previous(&mut self, saccade: &Saccade, previous: Option<&Saccade>) {
+        let mut back = Point::default();
+        let mut recency = None;
+        if let Some(&Saccade { from, end_s: Some(end_s), .. }) = previous {
+            let since_s = saccade.onset_s - end_s;
+            if (0.0..RECENT_S).contains(&since_s) {
+                back = from - saccade.to;
+                recency = Some(0.4 / (since_s + 0.2));
+            }
+        }
+        let cos_theta = back.unit().dot(self.heading);
+        let returning = back.length().min(1.0) * cos_theta.max(0.0).powi(16);
+
+        self.vector(back, 8.0);
+        self.number(back.length() / 8.0);
+        self.number(returning);
+        self.number(recency.unwrap_or(0.0));
+        self.number(f64::from(recency.is_none()));
     }
 
     /// The distance from `at` to the screen's edge, along the heading.

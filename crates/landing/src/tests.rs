@@ -12,7 +12,7 @@ use units::{Frozen, GameTime, Label, Pixel, Point};
 
 use super::*;
 use crate::gaussian::Gaussian;
-use crate::guess::{Guess, Truth, is_outside_region};
+use crate::guess::{Guess, Truth};
 use crate::network::OUTPUTS;
 use crate::situation::{INPUTS, Situation};
 
@@ -162,7 +162,7 @@ fn the_regions_come_to_hold_four_landings_in_five() {
     let is_inside = |report: &&Report| {
         let end = report.end.as_ref().unwrap();
         let sd = Screen::default().degrees(Pixel(end.sd_px[0], end.sd_px[1]));
-        !is_outside_region(error(&(end, landings[(report.t.0 / FIXATION_S) as usize])), sd)
+        is_in_region(error(&(end, landings[(report.t.0 / FIXATION_S) as usize])), sd)
     };
     let late = || reports.iter().filter(|report| report.phase == Phase::Flight && report.id > 400);
     let share = late().filter(is_inside).count() as f64 / late().count() as f64;

@@ -10,7 +10,7 @@
 use std::fmt;
 
 use analysis::median;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use hdrhistogram::Histogram;
 use serde::Serialize;
 use vit::EngineKind;
@@ -184,15 +184,13 @@ pub fn compare(
     let mut blocks_by_case: Vec<Vec<Block>> = cases.iter().map(|_| Vec::new()).collect();
     for round in 0..rounds as u64 {
         for (&case, blocks) in cases.iter().zip(&mut blocks_by_case) {
-            progress.show(format_args!("round {} of {rounds}, {case}", round + 1))?;
             let load = Load { pace: case.pace, duration_s: seconds / rounds };
-            let frames = play.frames_from(round as f64 / rounds);
-            let gaze = play.gaze(case.gaze_hz);
-            let server = launcher.start(case.server, case.transport, reply);
-            let block = server.and_then(|server| block::run(server, frames, gaze, &load, progress));
-            // Ctrl-C stops the server too, which must not be reported as its failure.
-            progress.check()?;
-            blocks.push(block.with_context(|| format!("cannot time {case}"))?);
+            blocks.push(progress.time(round + 1, rounds, case, || {
+                let frames = play.frames_from(round as f64 / rounds);
+                let gaze = play.gaze(case.gaze_hz);
+                let server = launcher.start(case.server, case.transport, reply)?;
+                block::run(server, frames, gaze, &load, progress)
+            })?);
         }
     }
     Ok(cases.iter().zip(&blocks_by_case).map(|(&case, blocks)| Figures::of(case, blocks)).collect())

@@ -28,10 +28,11 @@ pub mod tables;
 pub mod workloads;
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 use vit::Model;
@@ -94,6 +95,15 @@ impl Progress {
     fn show(&self, what: std::fmt::Arguments) -> Result<()> {
         self.line.set_message(what.to_string());
         self.check()
+    }
+
+    /// Shows which case is being timed, and names it if `time` fails.
+    fn time<T>(&self, round: u64, rounds: f64, case: impl Display, time: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.show(format_args!("round {round} of {rounds}, {case}"))?;
+        let timed = time();
+        // Ctrl-C stops the server too, which must not be reported as its failure.
+        self.check()?;
+        timed.with_context(|| format!("cannot time {case}"))
     }
 
     /// Fails if the user has asked to stop.

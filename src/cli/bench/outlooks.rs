@@ -7,7 +7,7 @@
 use std::fmt;
 
 use analysis::median;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use predictor::Settings;
 use serde::Serialize;
 use vit::EngineKind;
@@ -33,10 +33,15 @@ pub struct Case {
 
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let server = if self.server == Server::Floor { "floor" } else { "gazecast" };
-        self.transport.serialize(&mut *f)?;
-        write!(f, " {server}, {} objects", self.objects)
+        write_server(f, self.transport, self.server)?;
+        write!(f, ", {} objects", self.objects)
     }
+}
+
+/// How the name of a row beside the floor starts, as "ipc floor".
+pub fn write_server(f: &mut fmt::Formatter<'_>, transport: Transport, server: Server) -> fmt::Result {
+    transport.serialize(&mut *f)?;
+    f.write_str(if server == Server::Floor { " floor" } else { " gazecast" })
 }
 
 #[derive(Serialize)]
@@ -107,14 +112,12 @@ pub fn compare(
     let load = Load { pace: Pace::Fast, duration_s: seconds / rounds };
     for round in 1..=rounds as u64 {
         let time = |case: Case, bytes: usize| {
-            progress.show(format_args!("round {round} of {rounds}, {case}"))?;
-            let swarm = Swarm::new(case.objects, settings);
-            let gaze = swarm.clone().gaze(case.gaze_hz);
-            let server = launcher.start(case.server, case.transport, Reply { topic: "outlook", bytes });
-            let block = server.and_then(|server| block::run(server, swarm, gaze, &load, progress));
-            // Ctrl-C stops the server too, which must not be reported as its failure.
-            progress.check()?;
-            block.with_context(|| format!("cannot time {case}"))
+            progress.time(round, rounds, case, || {
+                let swarm = Swarm::new(case.objects, settings);
+                let gaze = swarm.clone().gaze(case.gaze_hz);
+                let server = launcher.start(case.server, case.transport, Reply { topic: "outlook", bytes })?;
+                block::run(server, swarm, gaze, &load, progress)
+            })
         };
         for pair in &mut pairs {
             pair.daemon_blocks.push(time(pair.daemon, 0)?);

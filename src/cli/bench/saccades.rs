@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use predictor::Settings;
 use serde::{Deserialize, Serialize};
 use vit::EngineKind;
@@ -19,7 +19,7 @@ use wire::output::{Saccade, SaccadePhase};
 
 use super::block::{self, Answer, Block, Meter, Script};
 use super::latency::{GAZE_HZ, LONGEST_BLOCK_S};
-use super::outlooks::{Row, reply_bytes};
+use super::outlooks::{Row, reply_bytes, write_server};
 use super::servers::{Launcher, Process, Reply, Running, Server, Transport};
 use super::swarm::Swarm;
 use super::{Pace, Progress};
@@ -53,9 +53,8 @@ pub struct Case {
 
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let server = if self.server == Server::Floor { "floor" } else { "gazecast" };
-        self.transport.serialize(&mut *f)?;
-        write!(f, " {server}, ")?;
+        write_server(f, self.transport, self.server)?;
+        f.write_str(", ")?;
         self.messages.serialize(f)
     }
 }
@@ -273,13 +272,10 @@ pub fn compare(
     for round in 1..=rounds as u64 {
         for (transport, floor_blocks, daemon_blocks) in &mut all {
             let time = |server, to_echo: Option<&Deciding>, bytes| {
-                let case = case(server, *transport, Messages::Flight);
-                progress.show(format_args!("round {round} of {rounds}, {case}"))?;
-                let running = launcher.start(server, *transport, Reply { topic: "saccade", bytes });
-                let turn = running.and_then(|running| run(running, &swarm, to_echo, seconds / rounds, progress));
-                // Ctrl-C stops the server too, which must not be reported as its failure.
-                progress.check()?;
-                turn.with_context(|| format!("cannot time {case}"))
+                progress.time(round, rounds, case(server, *transport, Messages::Flight), || {
+                    let running = launcher.start(server, *transport, Reply { topic: "saccade", bytes })?;
+                    run(running, &swarm, to_echo, seconds / rounds, progress)
+                })
             };
             let deciding = daemon_blocks.add(time(daemon, None, 0)?);
             floor_blocks.add(time(Server::Floor, Some(&deciding), reply_bytes(&daemon_blocks.flight))?);

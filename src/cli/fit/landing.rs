@@ -33,7 +33,7 @@ pub fn run(job: Job, output: &Output, json: bool) -> Result<()> {
             (start, Plan { steps, rate: RATE, seed: job.seed })
         }
     };
-    let (mut model, loss_nats) = job.train(plan, |report| landing::train(&tasks, start.as_deref(), plan, report));
+    let (mut model, loss_nats) = Job::train(plan, |report| landing::train(&tasks, start.as_deref(), plan, report));
 
     model.name = Job::model_name(output);
     let title = format!("Landing model {:?}, of {} weights.", model.name, model.weight_count());

@@ -33,7 +33,7 @@ pub fn run(job: Job, output: &Output, json: bool) -> Result<()> {
             (start, Plan { steps, rate: RATE, seed: job.seed })
         }
     };
-    let (mut model, loss_nats) = job.train(plan, |report| outlook::train(&tasks, start.as_deref(), plan, report));
+    let (mut model, loss_nats) = Job::train(plan, |report| outlook::train(&tasks, start.as_deref(), plan, report));
     ensure!(loss_nats.is_finite(), "no forecast could be set against gaze, so nothing was fitted");
 
     model.name = Job::model_name(output);

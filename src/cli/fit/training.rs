@@ -75,7 +75,7 @@ impl Job {
     }
 
     /// Runs `train` with its progress shown. Gives the model, and its mean loss over the last steps.
-    pub fn train<Model>(&self, plan: Plan, train: impl FnOnce(&mut dyn FnMut(usize, f32)) -> Model) -> (Model, f32) {
+    pub fn train<Model>(plan: Plan, train: impl FnOnce(&mut dyn FnMut(usize, f32)) -> Model) -> (Model, f32) {
         let bar = progress_bar(plan.steps).with_message("training");
         let mut last_loss_nats = f32::NAN;
         let model = train(&mut |step, loss_nats| {

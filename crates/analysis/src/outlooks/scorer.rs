@@ -11,7 +11,7 @@ use predictor::Settings;
 use predictor::output::Outlook;
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
-use units::{GameTime, Label, TrackerTime};
+use units::{GameTime, Label};
 
 use super::Played;
 use super::played::{ABLATIONS, Frame, Horizon, Looking, Rise, Score, Trial, Verdict};
@@ -73,8 +73,7 @@ impl<'a> Scorer<'a> {
     /// `clocks` have taken this batch already.
     pub fn take_gaze(&mut self, batch: &Batch, clocks: &Clocks) {
         for sample in &batch.samples {
-            let t = if batch.in_game_time { Some(GameTime(sample.t)) } else { clocks.to_game(TrackerTime(sample.t)) };
-            let Some(t) = t else { continue };
+            let Some(t) = batch.game_time(sample, clocks) else { continue };
             if self.gaze.is_restart(t) {
                 self.score_all();
                 self.gaze = RecentGaze::default();

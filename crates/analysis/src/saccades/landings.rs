@@ -11,7 +11,7 @@
 //! xₚ is the middle of the fastest 4 ms so far. Both doublings take the speed to rise and fall alike, and both are
 //! given the true start, which favours them.
 
-use landing::{Phase, REGION_80, REST_S};
+use landing::{Phase, REST_S, is_in_region};
 use units::{Label, Point};
 
 use super::detection::{EARLY_S, recent_speed};
@@ -71,7 +71,7 @@ impl Landing {
             let ends: Vec<Option<&End>> =
                 trace.messages.iter().map(|messages| sent(messages, saccade, now_s).last()?.end.as_ref()).collect();
             let said = |end: &End| Said {
-                is_inside: holds(end, rest),
+                is_inside: is_in_region(rest - end.at, end.sd),
                 end_error_s: end.s - saccade.end_s,
                 is_right_object: end.object.as_ref().map(|named| object.flatten() == Some(named)),
             };
@@ -88,7 +88,7 @@ impl Landing {
         Self {
             stages: STAGES.map(stage),
             messages: ends.len(),
-            messages_inside: ends.iter().filter(|end| holds(end, rest)).count(),
+            messages_inside: ends.iter().filter(|end| is_in_region(rest - end.at, end.sd)).count(),
             is_on_object: object.map(|object| object.is_some()),
         }
     }
@@ -99,12 +99,6 @@ fn sent<'a>(messages: &'a [Message], saccade: &TrueSaccade, now_s: f64) -> &'a [
     let start = messages.partition_point(|message| message.s < saccade.onset_s - EARLY_S - ROUNDING_S);
     let end = messages.partition_point(|message| message.s <= now_s + ROUNDING_S);
     &messages[start..end]
-}
-
-/// (Δx / sd_x)² + (Δy / sd_y)² < −2 ln 0.2
-fn holds(end: &End, rest: Point) -> bool {
-    let error = rest - end.at;
-    Point::new(error.x / end.sd.x, error.y / end.sd.y).length_squared() < REGION_80
 }
 
 /// In the order of [`RIVALS`], from the samples up to the one at `newest`.

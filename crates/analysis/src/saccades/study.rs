@@ -10,7 +10,7 @@ use gaze::{Batch, Clocks, RESTART_S, Screen};
 use landing::Report;
 use predictor::output::{Outlook, Output};
 use predictor::{Input, Predictor, Settings};
-use units::{GameTime, Pixel, TrackerTime};
+use units::Pixel;
 
 use super::judge::Judge;
 use super::trace::{End, Frame, Message, Sample, Trace};
@@ -110,8 +110,7 @@ impl<'a> Study<'a> {
     fn take_gaze(&mut self, batch: &Batch, clocks: &Clocks, epoch: usize, reports: &mut [VecDeque<Report>]) {
         for raw in &batch.samples {
             let label = self.labels.next().copied().flatten();
-            let t = if batch.in_game_time { Some(GameTime(raw.t)) } else { clocks.to_game(TrackerTime(raw.t)) };
-            let Some(t) = t else { continue };
+            let Some(t) = batch.game_time(raw, clocks) else { continue };
             if let Some(last) = self.trace.samples.last().filter(|last| raw.t < last.s) {
                 let is_out_of_order = last.s - raw.t <= RESTART_S && last.epoch == epoch;
                 if is_out_of_order {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use files::sitting::Movement;
-use gaze::SLOWEST_HZ;
+use gaze::LONGEST_PERIOD_S;
 use landing::Phase;
 use outlook::Now;
 use units::{GameTime, Label, Point};
@@ -20,8 +20,6 @@ pub const ROUNDING_S: f64 = 1e-6;
 const GAP_S: f64 = 0.03;
 /// The tracker's period is the median over this many samples, since one file may hold several rates.
 const SAMPLES_A_PERIOD: usize = 64;
-/// As the detector does, this leaves a tenth to spare for stamps that jitter.
-const LONGEST_PERIOD_S: f64 = 1.1 / SLOWEST_HZ;
 
 #[derive(Clone, Copy, Default)]
 pub struct Sample {

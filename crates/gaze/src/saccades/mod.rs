@@ -33,8 +33,8 @@ pub use self::trail::Trail;
 
 /// The slowest tracker that shows saccades in flight.
 pub const SLOWEST_HZ: f64 = 200.0;
-/// It leaves a tenth to spare, for stamps that jitter.
-const LONGEST_PERIOD_S: f64 = 1.1 / SLOWEST_HZ;
+/// Its period, with a tenth to spare for stamps that jitter.
+pub const LONGEST_PERIOD_S: f64 = 1.1 / SLOWEST_HZ;
 /// A sample that follows the last by less than this is passed over.
 const SHORTEST_PERIOD_S: f64 = 0.0007;
 /// A saccade is lost when gaze has been for this long.
