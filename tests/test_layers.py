@@ -17,7 +17,8 @@ MAY_KNOW = {
     "neural": set(),
     "outlook": {"units", "gaze", "filter", "neural"},
     "landing": {"units", "gaze", "neural", "outlook"},
-    "core": {"units", "gaze", "filter", "pacman", "outlook", "landing"},
+    "intent": {"units", "pacman"},
+    "core": {"units", "gaze", "filter", "pacman", "intent", "outlook", "landing"},
 }
 
 

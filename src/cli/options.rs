@@ -43,6 +43,9 @@ pub struct Predicting {
     /// A landing model from `gazecast fit --landing` [default: the built-in one]
     #[arg(long, value_name = "FILE")]
     landing_model: Option<PathBuf>,
+    /// What has been learned of this player's turns. `serve` creates the file, and keeps it up to date
+    #[arg(long, value_name = "FILE")]
+    player: Option<PathBuf>,
     /// Seeds the filter's particle [default: 0]
     #[arg(long)]
     seed: Option<u64>,
@@ -60,6 +63,7 @@ impl Predicting {
         config.parameters = self.parameters.clone().or(config.parameters);
         config.outlook_model = self.outlook_model.clone().or(config.outlook_model);
         config.landing_model = self.landing_model.clone().or(config.landing_model);
+        config.player = self.player.clone().or(config.player);
         config.seed = self.seed.or(config.seed);
         config.engine = self.engine.or(config.engine);
         Ok(config)

@@ -117,9 +117,12 @@ impl Daemon {
             Command::Describe => Ok(self.describe()),
             Command::Record { action: RecordAction::Start, name } => self.record_to(name),
             Command::Record { action: RecordAction::Stop, .. } => self.stop_recording(),
-            Command::Shutdown | Command::Maze { .. } | Command::Drift(_) | Command::Reset | Command::Finish => {
-                Ok(json!({}))
-            }
+            Command::Shutdown
+            | Command::Maze { .. }
+            | Command::Drift(_)
+            | Command::Player { .. }
+            | Command::Reset
+            | Command::Finish => Ok(json!({})),
         }
     }
 

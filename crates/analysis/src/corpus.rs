@@ -19,7 +19,7 @@ use wire::output::Output;
 
 /// How many excluded spans the predictor is told of at a time. It has room for 256, and they reach
 /// at least 12 s to either side of the newest frame.
-const FORESEEN_SPANS: usize = 256;
+pub(crate) const FORESEEN_SPANS: usize = 256;
 
 /// When the predictor hears of an excluded span.
 #[derive(Clone, Copy, PartialEq)]

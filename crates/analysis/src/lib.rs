@@ -11,6 +11,7 @@ pub mod outlook_fit;
 pub mod outlooks;
 mod paper;
 mod play;
+pub mod player_fit;
 pub mod report;
 mod results;
 mod rivals;

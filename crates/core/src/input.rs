@@ -21,7 +21,8 @@ pub enum Input {
         maze: Maze,
     },
     Drift(DriftChange),
-    /// Forget the junction history, the filters, the drift, and what outlooks and landings have learned.
+    Player(PlayerChange),
+    /// Forget the junction history, the filters, the drift, and what intents, outlooks and landings have learned.
     Reset,
     /// Play is over: give every open prediction its outcome.
     Finish,
@@ -38,6 +39,15 @@ impl Input {
             _ => {}
         }
     }
+}
+
+/// A command to the model of the player.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PlayerChange {
+    Freeze,
+    Learn,
+    /// Go back to the player that the run began with.
+    Reset,
 }
 
 /// One video frame of any task.

@@ -4,7 +4,7 @@
 //! the tests all drive the one [`Predictor`], so they agree to the bit.
 //!
 //! - [`attention`] is the mathematics of the forecast.
-//! - `junctions`, `outlooks`, `saccades` and `feature_task` are the four experiments. All read one [`gaze::GazeView`].
+//! - `junctions`, `intents`, `outlooks`, `saccades` and `feature_task` are the five experiments. All read one [`gaze::GazeView`].
 //! - [`diagnosis`] says when input cannot be used.
 //! - [`stored`] is the predictor's state as recordings keep it.
 
@@ -13,6 +13,7 @@ mod continuity;
 pub mod diagnosis;
 mod feature_task;
 mod input;
+mod intents;
 mod junctions;
 mod outlooks;
 pub mod output;
@@ -26,7 +27,7 @@ pub mod stored;
 #[cfg(test)]
 mod tests;
 
-pub use input::{Area, Event, Input, Looking, ObjectsFrame, SyncPair, TaskTrial};
+pub use input::{Area, Event, Input, Looking, ObjectsFrame, PlayerChange, SyncPair, TaskTrial};
 pub use junctions::{Case, Counts, Trace};
 pub use outlooks::ObjectsStamp;
 pub use predictor::Predictor;

@@ -1,5 +1,6 @@
 //! What the predictor says. The `wire` crate makes these into the messages of `proto/README.md`.
 
+use intent::Intent;
 use outlook::Forecast;
 use pacman::{Direction, Ending, Tile};
 use units::{GameTime, Label, Note, Pixel, Point};
@@ -35,6 +36,8 @@ pub struct Outlook {
     /// Measured minus true gaze.
     pub drift_px: Pixel,
     pub forecast: Forecast,
+    /// That for the junction ahead, in Pac-Man.
+    pub intent: Option<Intent>,
 }
 
 /// The prediction for one approach to a junction.
@@ -50,6 +53,8 @@ pub struct Attention {
     pub heading: Direction,
     /// The chance of each exit, in the order of [`Direction::ALL`].
     pub choice: [f64; 4],
+    /// The same from all that is known, unless the settings have no player.
+    pub intent: Option<Intent>,
     pub rollout: Map,
     pub condensed: Option<Map>,
     /// Where the player will look, and where the tracker will say so.

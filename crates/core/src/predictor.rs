@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gaze::{Batch, Clocks, DriftEstimate, DriftStatus, GazeView, History};
+use intent::{Crossing, Intent, Learning, Player};
 use outlook::{Ablation, Examples};
 use pacman::{Direction, Frame, Inference, Maze, State, Tile};
 use units::{Arrival, GameTime};
@@ -12,6 +13,7 @@ use crate::attention::{Condensed, Parameters};
 use crate::continuity::Continuity;
 use crate::diagnosis::{Diagnosis, Sockets, Warning};
 use crate::feature_task::FeatureTask;
+use crate::intents::Intents;
 use crate::junctions::{Junctions, Sources};
 use crate::outlooks::{self, Outlooks, Study};
 use crate::output::Output;
@@ -27,6 +29,7 @@ pub struct Predictor {
     condensed: Option<Condensed>,
     gaze: GazeView,
     junctions: Junctions,
+    intents: Intents,
     outlooks: Outlooks,
     saccades: Saccades,
     study: Study,
@@ -46,6 +49,7 @@ impl Predictor {
             condensed,
             gaze: GazeView::new(&settings.drift),
             junctions: Junctions::new(settings.seed),
+            intents: Intents::new(&settings),
             outlooks: Outlooks::default(),
             saccades: Saccades::default(),
             study: Study::default(),
@@ -75,6 +79,7 @@ impl Predictor {
         inference: Option<&Inference>,
         sink: Sink,
     ) -> Result<(), Refusal> {
+        self.intents.start_input();
         match input {
             Input::Frame(frame) => {
                 let taken = self.take_frame(now, frame, inference, sink);
@@ -94,20 +99,27 @@ impl Predictor {
             Input::Event(event) => self.take_event(event),
             Input::Trial(trial) => self.task.take_trial(now, trial, &self.gaze, &self.settings, sink)?,
             Input::Tick => {
-                self.junctions.notice_silence(now, &self.settings);
+                if self.junctions.notice_silence(now, &self.settings) {
+                    self.intents.follower.end_trial();
+                }
                 self.saccades.notice_silence(now, &self.gaze, &self.settings, sink);
             }
             Input::Maze { name, maze } => {
                 let replaced = self.junctions.add_maze(name, maze, &self.settings)?;
+                if name == self.maze_name() && replaced.as_deref() != Some(maze) {
+                    self.intents.follower.end_trial();
+                }
                 self.diagnosis.observe_maze(now, replaced);
             }
             Input::Drift(change) => self.gaze.correction.change(change, &self.gaze.history, self.settings.screen)?,
+            Input::Player(change) => self.intents.change(*change, &self.settings),
             Input::Reset => self.reset(sink),
             Input::Finish => self.finish(sink),
         }
         self.junctions.publish_outcomes(Some(now), &self.gaze, sink);
         self.task.publish_if_ready(now, &self.gaze, &self.settings, sink);
         // Last, so that no output waits for it.
+        self.intents.learn(&self.gaze.exclusions, &self.settings);
         self.gaze.correction.revise(&self.settings.parameters.drift);
         Ok(())
     }
@@ -133,26 +145,23 @@ impl Predictor {
         let maze = Arc::clone(&admitted.maze);
         let continuity = admitted.continuity;
         self.advance_to(frame.t, continuity, sink);
+        self.intents.advance(frame, &maze, continuity, &self.settings);
 
         let drift = self.drift();
         let sources = Sources { settings: &self.settings, drift, inference, condensed: self.condensed.as_ref() };
         let expected_turn = &mut self.outlooks.maze_scene.expected_turn;
-        self.junctions.take_frame(now, frame, admitted, &sources, &mut |output| {
-            if let Output::Attention(attention) = &output {
+        self.junctions.take_frame(now, frame, admitted, &sources, &mut |mut output| {
+            if let Output::Attention(attention) = &mut output {
+                self.intents.announce(attention, frame, &maze, &self.settings);
                 *expected_turn = Some((attention.junction, Direction::likeliest(&attention.choice)));
             }
             sink(output);
         });
 
         // A junction's prediction has left by now.
-        let sources = outlooks::Sources {
-            settings: &self.settings,
-            gaze: &self.gaze,
-            drift,
-            study: &mut self.study,
-            follower: &mut self.saccades.follower,
-        };
-        self.outlooks.take_frame(frame, &maze, continuity, sources, sink);
+        let intent = self.intents.revise(frame, &maze, &self.settings);
+        let (outlooks, sources) = self.outlooks_with_sources(intent);
+        outlooks.take_frame(frame, &maze, continuity, sources, sink);
         self.gaze.clocks.observe_game(frame.t, now);
         Ok(())
     }
@@ -162,21 +171,27 @@ impl Predictor {
         if self.frame().is_some() {
             // The rig has gone on from Pac-Man to another task.
             self.junctions.finish(&self.gaze, &self.settings, sink);
+            self.intents.follower.end_trial();
         }
         self.advance_to(frame.t, continuity, sink);
         self.junctions.play.last_t = Some(frame.t);
 
-        let drift = self.drift();
+        let (outlooks, sources) = self.outlooks_with_sources(None);
+        outlooks.take_objects(now, frame, continuity, sources, sink);
+        self.gaze.clocks.observe_game(frame.t, now);
+        Ok(())
+    }
+
+    fn outlooks_with_sources(&mut self, intent: Option<Intent>) -> (&mut Outlooks, outlooks::Sources<'_>) {
         let sources = outlooks::Sources {
+            drift: self.drift(),
             settings: &self.settings,
             gaze: &self.gaze,
-            drift,
+            intent,
             study: &mut self.study,
             follower: &mut self.saccades.follower,
         };
-        self.outlooks.take_objects(now, frame, continuity, sources, sink);
-        self.gaze.clocks.observe_game(frame.t, now);
-        Ok(())
+        (&mut self.outlooks, sources)
     }
 
     /// Brings the view of gaze up to a frame at `t`.
@@ -184,6 +199,7 @@ impl Predictor {
         if continuity == Continuity::NewClock {
             self.finish(sink);
             self.saccades.follower.restart_clock(&self.gaze.exclusions, self.settings.screen);
+            self.intents.restart_clock();
             self.gaze.restart_clock(self.junctions.play.last_t, t);
             self.junctions.learner.last_glimpse = None;
         } else {
@@ -209,6 +225,7 @@ impl Predictor {
         while let Some(glimpse) = self.gaze.next_glimpse_before(t) {
             let drift = self.drift();
             let Some(scene) = self.junctions.take_glimpse(glimpse, &drift, &self.settings) else { continue };
+            self.intents.take_glimpse(glimpse, &drift);
             self.diagnosis.observe_look(glimpse.at, &scene);
             self.gaze.correction.observe(glimpse, scene, &self.settings.drift, &self.settings.parameters.drift);
         }
@@ -232,10 +249,12 @@ impl Predictor {
             examples.exclude(span);
         }
         self.junctions.learner.unlearn(&self.gaze.exclusions);
+        self.intents.exclude(span);
     }
 
     fn finish(&mut self, sink: Sink) {
         self.junctions.finish(&self.gaze, &self.settings, sink);
+        self.intents.follower.end_trial();
         self.task.publish(&self.gaze, &self.settings, sink);
         self.outlooks.last = None;
         self.saccades.finish(&self.settings, sink);
@@ -247,6 +266,8 @@ impl Predictor {
         self.junctions.learner.last_glimpse = None;
         self.gaze.correction.reset(&self.settings.drift);
         self.task.restart(&self.settings);
+        self.intents.follower = Default::default();
+        self.intents.forget_player(&self.settings);
         self.outlooks.reset();
         self.saccades.follower.reset();
     }
@@ -263,6 +284,7 @@ impl Predictor {
             settings: self.settings.clone(),
             gaze: self.gaze.clone(),
             junctions: self.junctions.clone(),
+            intents: self.intents.clone(),
             outlooks: self.outlooks.clone(),
             saccades: self.saccades.clone(),
             task: self.task.clone(),
@@ -272,7 +294,8 @@ impl Predictor {
     /// Takes up a snapshot's state, but keeps this predictor's own settings.
     /// Whatever starts from a setting that differs starts again.
     pub fn restore(&mut self, snapshot: Snapshot) -> Result<(), DamagedState> {
-        let Snapshot { settings: saved, mut gaze, mut junctions, mut outlooks, mut saccades, mut task } = snapshot;
+        let Snapshot { settings: saved, mut gaze, mut junctions, mut intents, mut outlooks, mut saccades, mut task } =
+            snapshot;
         let has_other_seed = saved.seed != self.settings.seed;
         if has_other_seed {
             junctions.learner.reseed(self.settings.seed);
@@ -283,6 +306,12 @@ impl Predictor {
         if saved.drift.offset_tiles != self.settings.drift.offset_tiles {
             gaze.correction.reset(&self.settings.drift);
             junctions.learner.last_glimpse = None;
+        }
+        if saved.player != self.settings.player {
+            intents.forget_player(&self.settings);
+        }
+        if saved.intent.learn != self.settings.intent.learn {
+            intents.commanded_to_learn = None;
         }
         if saved.display() != self.settings.display() || saved.outlook.learn != self.settings.outlook.learn {
             outlooks.reset();
@@ -302,6 +331,7 @@ impl Predictor {
         junctions.trace = self.junctions.trace.take();
         self.gaze = gaze;
         self.junctions = junctions;
+        self.intents = intents;
         self.outlooks = outlooks;
         self.saccades = saccades;
         self.task = task;
@@ -331,6 +361,25 @@ impl Predictor {
     /// The newest frame that was taken.
     pub fn frame(&self) -> Option<&Frame> {
         self.junctions.play.frame()
+    }
+
+    /// The model of the player, with all that it has learned.
+    pub fn player(&self) -> Option<&Player> {
+        self.intents.player()
+    }
+
+    pub fn is_learning_player(&self) -> bool {
+        self.intents.is_learning(&self.settings)
+    }
+
+    /// The intent for the junction ahead, if the last input was a frame that had one.
+    pub fn intent(&self) -> Option<Intent> {
+        self.intents.newest
+    }
+
+    /// The junctions that the last input showed him to have left.
+    pub fn crossings(&self) -> &[Crossing] {
+        &self.intents.crossings
     }
 
     pub fn history(&self) -> &History {
@@ -396,6 +445,12 @@ impl Predictor {
         for &span in spans {
             self.gaze.exclusions.add(span);
         }
+    }
+
+    /// From now on learns from every turn, starting from `player`.
+    pub fn learn_from(&mut self, player: Player) {
+        self.intents.learning = Some(Learning::new(player));
+        self.intents.commanded_to_learn = Some(true);
     }
 
     /// Keeps the turn at the newest junction from the filter.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use filter::MOST_FEATURES;
 use gaze::{DriftSettings, SaccadeSettings, Screen};
+use intent::{IntentSettings, Player};
 use outlook::{Display, OutlookSettings};
 use pacman::Maze;
 use serde::{Deserialize, Serialize};
@@ -36,6 +37,11 @@ pub struct Settings {
     /// With none, likewise, saccades are detected but not reported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub landing_model: Option<Arc<landing::Model>>,
+    #[serde(default)]
+    pub intent: IntentSettings,
+    /// The player that the run begins with. With none, likewise, there is no `intent`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub player: Option<Arc<Player>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,7 +63,7 @@ pub struct TaskSettings {
 }
 
 impl Settings {
-    /// The defaults, with a player's parameters and no outlook model or landing model.
+    /// The defaults, with a player's parameters and no outlook model, landing model or model of turns.
     pub fn new(parameters: Parameters) -> Self {
         Self {
             seed: 0,
@@ -72,6 +78,8 @@ impl Settings {
             outlook_model: None,
             saccade: SaccadeSettings::default(),
             landing_model: None,
+            intent: IntentSettings::default(),
+            player: None,
         }
     }
 

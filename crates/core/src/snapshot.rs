@@ -9,6 +9,7 @@ use units::{Arrival, GameTime};
 
 use crate::Settings;
 use crate::feature_task::FeatureTask;
+use crate::intents::Intents;
 use crate::junctions::Junctions;
 use crate::outlooks::{ObjectsStamp, Outlooks};
 use crate::saccades::Saccades;
@@ -19,6 +20,7 @@ pub struct Snapshot {
     pub settings: Settings,
     pub(crate) gaze: GazeView,
     pub(crate) junctions: Junctions,
+    pub(crate) intents: Intents,
     pub(crate) outlooks: Outlooks,
     pub(crate) saccades: Saccades,
     pub(crate) task: FeatureTask,

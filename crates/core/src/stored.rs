@@ -53,6 +53,28 @@ struct Memory<Tag> {
     detector: Option<gaze::stored::Detector>,
     #[serde(default)]
     saccades: Option<Saccades>,
+    /// Nor those from before there was `intent`.
+    #[serde(default)]
+    intents: Option<Intents>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Intents {
+    follower: intent::stored::Follower,
+    learning: Option<intent::stored::Learning>,
+    commanded_to_learn: Option<bool>,
+}
+
+impl Frozen<crate::intents::Intents> for Intents {
+    fn freeze(crate::intents::Intents { follower, learning, commanded_to_learn, .. }: crate::intents::Intents) -> Self {
+        Self { follower: Frozen::freeze(follower), learning: Frozen::freeze(learning), commanded_to_learn }
+    }
+
+    fn thaw(self) -> crate::intents::Intents {
+        let Self { follower, learning, commanded_to_learn } = self;
+        let learning = learning.thaw();
+        crate::intents::Intents { follower: follower.thaw(), learning, commanded_to_learn, ..Default::default() }
+    }
 }
 
 frozen! {
@@ -63,7 +85,7 @@ frozen! {
 }
 
 impl<Tag: From<Note>> From<Snapshot> for State<Tag> {
-    fn from(Snapshot { settings, gaze, junctions, outlooks, saccades, task }: Snapshot) -> Self {
+    fn from(Snapshot { settings, gaze, junctions, intents, outlooks, saccades, task }: Snapshot) -> Self {
         let gaze = gaze::stored::GazeView::from(gaze);
         let learner = Learner {
             filter: junctions.learner.filter.into(),
@@ -88,6 +110,7 @@ impl<Tag: From<Note>> From<Snapshot> for State<Tag> {
             outlooks: Some(outlooks.into()),
             detector: gaze.detector,
             saccades: Some(Saccades::freeze(saccades)),
+            intents: Some(Intents::freeze(intents)),
         };
         Self { settings, memory }
     }
@@ -124,7 +147,8 @@ impl<Tag: Into<Note>> From<State<Tag>> for Snapshot {
             None => crate::outlooks::Outlooks { last_t: junctions.play.last_t, ..Default::default() },
         };
         let saccades = memory.saccades.thaw().unwrap_or_default();
-        Self { settings, gaze: gaze.into(), junctions, outlooks, saccades, task: memory.task.into() }
+        let intents = memory.intents.thaw().unwrap_or_default();
+        Self { settings, gaze: gaze.into(), junctions, intents, outlooks, saccades, task: memory.task.into() }
     }
 }
 
@@ -169,6 +193,8 @@ struct Frame<Tag> {
     board: pacman::stored::Board,
     #[serde(default)]
     sprites: Sprites,
+    #[serde(default)]
+    joystick: Option<Direction>,
     game: Option<Label>,
     phase: Phase,
     juice: Option<f64>,
@@ -178,17 +204,17 @@ struct Frame<Tag> {
 
 impl<Tag: From<Note>> From<pacman::Frame> for Frame<Tag> {
     fn from(live: pacman::Frame) -> Self {
-        let pacman::Frame { seq, t, trial, board, sprites, game, phase, juice, maze, tag } = live;
+        let pacman::Frame { seq, t, trial, board, sprites, joystick, game, phase, juice, maze, tag } = live;
         let tag = tag.map(Tag::from);
-        Self { seq, t, trial, board: board.into(), sprites: sprites.into(), game, phase, juice, maze, tag }
+        Self { seq, t, trial, board: board.into(), sprites: sprites.into(), joystick, game, phase, juice, maze, tag }
     }
 }
 
 impl<Tag: Into<Note>> From<Frame<Tag>> for pacman::Frame {
     fn from(stored: Frame<Tag>) -> Self {
-        let Frame { seq, t, trial, board, sprites, game, phase, juice, maze, tag } = stored;
+        let Frame { seq, t, trial, board, sprites, joystick, game, phase, juice, maze, tag } = stored;
         let tag = tag.map(Tag::into);
-        Self { seq, t, trial, board: board.into(), sprites: sprites.into(), game, phase, juice, maze, tag }
+        Self { seq, t, trial, board: board.into(), sprites: sprites.into(), joystick, game, phase, juice, maze, tag }
     }
 }
 

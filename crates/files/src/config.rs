@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use gaze::{DriftSettings, SaccadeSettings, Screen};
+use intent::IntentSettings;
 use ipnet::IpNet;
 use outlook::OutlookSettings;
 use pacman::Maze;
@@ -30,6 +31,8 @@ pub struct Config {
     pub parameters: Option<PathBuf>,
     pub outlook_model: Option<PathBuf>,
     pub landing_model: Option<PathBuf>,
+    /// What has been learned of the player's turns. Only `serve` writes to it.
+    pub player: Option<PathBuf>,
     /// A maze's name, or its file.
     #[serde(deserialize_with = "maze_name")]
     pub maze: Option<String>,
@@ -41,6 +44,7 @@ pub struct Config {
     task: Option<TaskSettings>,
     outlook: Option<OutlookSettings>,
     saccade: Option<SaccadeSettings>,
+    intent: Option<IntentSettings>,
     pub sockets: Sockets,
     pub recording: Recording,
     pub realtime: Realtime,
@@ -63,7 +67,8 @@ pub struct Config {
 /// reported only if they are made.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Outlooks {
-    /// They do, except in a recording that was made without them.
+    /// They do, except in a recording that was made without them. Only with this does one that was made without
+    /// `intent` stay without it.
     #[default]
     AsRecorded,
     /// Such a recording gets the built-in models.
@@ -160,6 +165,7 @@ impl Config {
             &mut config.parameters,
             &mut config.outlook_model,
             &mut config.landing_model,
+            &mut config.player,
             &mut config.recording.folder,
         ];
         for file in named.into_iter().flatten().chain(config.mazes.values_mut()) {
@@ -175,8 +181,15 @@ impl Config {
     /// Every file that this config has a command read: itself, the model with its data files, the parameters, the
     /// mazes and the ASC file. They need not exist.
     pub fn input_files(&self) -> Vec<PathBuf> {
-        let named =
-            [&self.path, &self.model, &self.parameters, &self.outlook_model, &self.landing_model, &self.asc.file];
+        let named = [
+            &self.path,
+            &self.model,
+            &self.parameters,
+            &self.outlook_model,
+            &self.landing_model,
+            &self.player,
+            &self.asc.file,
+        ];
         let mut files: Vec<PathBuf> = named.into_iter().flatten().cloned().collect();
         if let Some(model) = &self.model {
             files.extend(Model::data_files(model));
@@ -210,6 +223,9 @@ impl Config {
         if let Some(path) = &self.landing_model {
             settings.landing_model = Some(Arc::new(models::read_landing(path)?));
         }
+        if let Some(path) = &self.player {
+            settings.player = Some(Arc::new(models::read_player(path)?));
+        }
         match self.outlooks {
             Outlooks::AsRecorded => {}
             Outlooks::Always => {
@@ -221,9 +237,13 @@ impl Config {
                 settings.landing_model = None;
             }
         }
+        if self.outlooks != Outlooks::AsRecorded {
+            settings.player.get_or_insert_with(models::shipped_player);
+        }
         settings.outlook = self.overlay("outlook", self.outlook.clone(), settings.outlook)?;
         settings.outlook.pacman |= self.outlooks == Outlooks::Always;
         settings.saccade = self.overlay("saccade", self.saccade, settings.saccade)?;
+        settings.intent = self.overlay("intent", self.intent, settings.intent)?;
         settings.seed = self.seed.unwrap_or(settings.seed);
         settings.screen = self.overlay("screen", self.screen, settings.screen)?;
         settings.gaze = self.overlay("gaze", self.gaze, settings.gaze)?;

@@ -52,6 +52,7 @@ struct Columns {
     fruit_kind: Column,
     gaze: Option<Column>,
     pupil: Option<Column>,
+    joystick: Option<Column>,
 }
 
 impl Columns {
@@ -70,6 +71,7 @@ impl Columns {
             fruit_kind: table.column(&["fruitType", "Reward"])?,
             gaze: table.optional(&["pos"])?,
             pupil: table.optional(&["eye_size"])?,
+            joystick: table.optional(&["handler", "JoyStick"])?,
         })
     }
 }
@@ -113,7 +115,11 @@ impl LabLog {
         }
         let t = self.trial_start + since_trial_start_s;
         let seq = previous.map_or(0, |previous| previous.frame.seq + 1);
-        let frame = Frame { game: Some(game), ..Frame::new(seq, t, trial, self.board()?) };
+        let joystick = match self.columns.joystick {
+            Some(column) => cells::joystick(&self.table, column)?,
+            None => None,
+        };
+        let frame = Frame { game: Some(game), joystick, ..Frame::new(seq, t, trial, self.board()?) };
         Ok(Some(Row { line: self.table.line(), frame, gaze: self.gaze(t)?, number }))
     }
 

@@ -1,4 +1,4 @@
-//! The files of the outlook model and of the landing model, each one MessagePack map, and those that are built in.
+//! The files of the outlook model, the landing model and a player, each one MessagePack map, and those that are built in.
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 
 static OUTLOOK: LazyLock<Arc<outlook::Model>> = LazyLock::new(|| built_in(include_bytes!("../outlook.model")));
 static LANDING: LazyLock<Arc<landing::Model>> = LazyLock::new(|| built_in(include_bytes!("../landing.model")));
+static PLAYER: LazyLock<Arc<intent::Player>> = LazyLock::new(|| built_in(include_bytes!("../anyone.player")));
 
 fn built_in<Model: DeserializeOwned>(bytes: &[u8]) -> Arc<Model> {
     Arc::new(rmp_serde::from_slice(bytes).expect("the shipped model is valid"))
@@ -19,6 +20,15 @@ pub fn shipped_outlook() -> Arc<outlook::Model> {
 
 pub fn shipped_landing() -> Arc<landing::Model> {
     Arc::clone(&LANDING)
+}
+
+/// The start for a player of whom nothing is known.
+pub fn shipped_player() -> Arc<intent::Player> {
+    Arc::clone(&PLAYER)
+}
+
+pub fn read_player(path: &Path) -> Result<intent::Player> {
+    read(path, "a player's file")
 }
 
 pub fn read_outlook(path: &Path) -> Result<outlook::Model> {

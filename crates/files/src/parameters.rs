@@ -17,6 +17,7 @@ pub fn default_settings() -> Settings {
     Settings {
         outlook_model: Some(models::shipped_outlook()),
         landing_model: Some(models::shipped_landing()),
+        player: Some(models::shipped_player()),
         ..Settings::new(shipped())
     }
 }

@@ -10,7 +10,7 @@ use units::GameTime;
 use crate::{Board, Direction, Maze, Tile};
 
 /// A longer move than this is a jump: which way he went is anyone's guess.
-const LONGEST_GAP_STEPS: u16 = 6;
+pub const LONGEST_GAP_STEPS: u16 = 6;
 
 /// An approach, as it starts.
 #[derive(Clone, Debug, PartialEq)]
@@ -139,7 +139,7 @@ impl Approaches {
     fn walk(&mut self, maze: &Maze, from: Tile, to: Tile, t: GameTime, ends: &mut Vec<ApproachEnd>) -> Option<Tile> {
         let mut came_from = None;
         let mut here = from;
-        while let Some((direction, next)) = first_step(maze, here, to) {
+        while let Some((direction, next)) = maze.first_step(here, to) {
             self.heading = Some(direction);
             self.open.retain_mut(|open| {
                 let end = open.step(direction, next, t);
@@ -180,12 +180,6 @@ impl Approaches {
         }
         None
     }
-}
-
-/// The first step of a shortest way, if Pac-Man can take it.
-fn first_step(maze: &Maze, from: Tile, to: Tile) -> Option<(Direction, Tile)> {
-    let routes = maze.routes(from);
-    maze.exits(from).find(|&(direction, _)| routes.leads(direction, to))
 }
 
 /// The tunnel's other mouth, if `mouth` is one.

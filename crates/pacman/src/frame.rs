@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use units::{GameTime, Label, Note, Pixel};
 
-use crate::Board;
+use crate::{Board, Direction};
 
 /// Whether play is running or paused, or how the trial ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +31,8 @@ pub struct Frame {
     pub trial: Label,
     pub board: Board,
     pub sprites: Sprites,
+    /// `None` at rest, or where the rig sends none.
+    pub joystick: Option<Direction>,
     pub game: Option<Label>,
     pub phase: Phase,
     /// Drops so far in this trial, if the rig counts them.
@@ -54,6 +56,18 @@ impl Frame {
     /// A frame of play with none of the optional keys.
     pub fn new(seq: u64, t: GameTime, trial: Label, board: Board) -> Self {
         let sprites = Sprites::default();
-        Self { seq, t, trial, board, sprites, game: None, phase: Phase::Playing, juice: None, maze: None, tag: None }
+        Self {
+            seq,
+            t,
+            trial,
+            board,
+            sprites,
+            joystick: None,
+            game: None,
+            phase: Phase::Playing,
+            juice: None,
+            maze: None,
+            tag: None,
+        }
     }
 }

@@ -130,6 +130,23 @@ impl Maze {
         Tile::all().filter(|&tile| self.is_junction(tile))
     }
 
+    /// The first step of a shortest way, if Pac-Man can take it.
+    pub fn first_step(&self, from: Tile, to: Tile) -> Option<(Direction, Tile)> {
+        let routes = self.routes(from);
+        self.exits(from).find(|&(direction, _)| routes.leads(direction, to))
+    }
+
+    /// Each step from `from` that starts with `first`, round any corners, as far as a junction or a dead end.
+    pub fn corridor(&self, from: Tile, first: Direction) -> impl Iterator<Item = (Direction, Tile)> + '_ {
+        let first_step = self.exits(from).find(|&(direction, _)| direction == first);
+        std::iter::successors(first_step, move |&(came_by, tile)| {
+            let mut onward = self.exits(tile).filter(|&(direction, _)| direction != came_by.opposite());
+            let step = onward.next()?;
+            // A ring with no junction ends where it began.
+            (onward.next().is_none() && tile != from).then_some(step)
+        })
+    }
+
     /// Does now the searches that the maze's first predictions would otherwise wait for.
     pub fn find_all_routes(&self) {
         for tile in Tile::all().filter(|&tile| self.is_corridor(tile)) {

@@ -373,3 +373,6 @@ mod tests {
         assert_names::<Ending, _, _>([Crossed, TurnedBack, Ended], ["crossed", "turned_back", "ended"]);
     }
 }
+
+// The protocol has frozen these two.
+units::plain!(crate::Tile, crate::Direction);

@@ -35,9 +35,10 @@ macro_rules! frozen {
 }
 
 /// Types that are stored as they are.
+#[macro_export]
 macro_rules! plain {
     ($($type:ty),*) => {$(
-        impl Frozen<$type> for $type {
+        impl $crate::Frozen<$type> for $type {
             fn freeze(live: Self) -> Self {
                 live
             }

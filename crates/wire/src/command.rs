@@ -17,6 +17,7 @@ pub enum Command {
     Describe,
     Maze { name: String, rows: Maze },
     Drift(DriftChange),
+    Player { action: PlayerAction },
     Reset,
     Finish,
     Record { action: RecordAction, name: Option<String> },
@@ -28,6 +29,15 @@ pub enum Command {
 pub enum RecordAction {
     Start,
     Stop,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PlayerAction {
+    Freeze,
+    Learn,
+    Reset,
+    Save,
 }
 
 impl Command {
@@ -48,6 +58,7 @@ impl Command {
                 Self::Maze { name: map.required("name", Field::label)?.to_string(), rows: map.required("rows", maze)? }
             }
             "drift" => Self::Drift(drift_change(map)?),
+            "player" => Self::Player { action: map.required("action", Field::variant)? },
             "reset" => Self::Reset,
             "finish" => Self::Finish,
             "record" => Self::Record {
@@ -57,7 +68,7 @@ impl Command {
             "shutdown" => Self::Shutdown,
             other => {
                 return Err(format!(
-                    "unknown command {other:?}; the commands are ping, status, describe, maze, drift, reset, finish, record and shutdown"
+                    "unknown command {other:?}; the commands are ping, status, describe, maze, drift, player, reset, finish, record and shutdown"
                 ));
             }
         })

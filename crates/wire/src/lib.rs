@@ -19,7 +19,7 @@ mod tag;
 mod tests;
 mod tokens;
 
-pub use command::{Command, RecordAction};
+pub use command::{Command, PlayerAction, RecordAction};
 pub use fields::{LARGEST_NUMBER, MOST_TEXT_BYTES};
 pub use input::{Message, Socket};
 pub use received::EYELINK_MISSING;

@@ -26,6 +26,12 @@ pub struct Attention {
     pub junction: Tile,
     pub heading: Direction,
     pub choice: [f64; 4],
+    /// `choice` revised by the joystick, gaze and this player's turns so far. Older releases do not give it.
+    #[serde(default)]
+    pub intent: Option<[f64; 4]>,
+    /// Whether a joystick went into `intent`, be that at rest.
+    #[serde(default)]
+    pub joystick_ok: bool,
     pub rollout: Map,
     pub condensed: Option<Map>,
     pub forecast: Map,
@@ -112,6 +118,14 @@ pub struct Outlook {
     pub ahead: Vec<Ahead>,
     /// The particle filter's belief that each kind on the display is the attended one.
     pub belief: BTreeMap<String, f32>,
+    /// In Pac-Man, the junction that he is nearing or is on, and the chance of each of its exits.
+    #[serde(default)]
+    pub junction: Option<Tile>,
+    #[serde(default)]
+    pub intent: Option<[f64; 4]>,
+    /// Whether a joystick went into `intent`, be that at rest.
+    #[serde(default)]
+    pub joystick_ok: bool,
     pub gaze_ok: bool,
     pub latency_us: f64,
 }

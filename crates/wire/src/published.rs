@@ -36,6 +36,8 @@ fn attention(source: predicted::Attention) -> Attention {
         junction: source.junction,
         heading: source.heading,
         choice: source.choice,
+        intent: source.intent.map(|intent| intent.chances),
+        joystick_ok: source.intent.is_some_and(|intent| intent.has_joystick),
         rollout: source.rollout,
         condensed: source.condensed,
         forecast: source.forecast,
@@ -103,6 +105,9 @@ fn outlook(source: predicted::Outlook) -> Outlook {
         drift_px: source.drift_px,
         ahead: ahead.into_iter().map(at_horizon).collect(),
         belief: by_text(belief),
+        junction: source.intent.map(|intent| intent.junction),
+        intent: source.intent.map(|intent| intent.chances),
+        joystick_ok: source.intent.is_some_and(|intent| intent.has_joystick),
         gaze_ok,
         latency_us: 0.0,
     }

@@ -40,6 +40,7 @@ pub fn frame(map: Field) -> Result<Frame> {
             ghosts_px: ghosts.map(|slot| slot?.px),
             hidden_ghosts: ghosts.map(|slot| slot.is_some_and(|ghost| ghost.hidden)),
         },
+        joystick: map.optional("joystick", Field::variant)?,
         game: map.optional("game", Field::label)?,
         phase: map.optional("phase", Field::variant)?.unwrap_or_default(),
         juice: map.optional("juice", Field::number)?,

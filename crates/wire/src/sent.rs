@@ -2,7 +2,7 @@
 
 use gaze::{Batch, RawSample};
 use outlook::Visibility;
-use pacman::{Board, Frame, Fruit, Ghost, GhostMode, Phase, Tile};
+use pacman::{Board, Direction, Frame, Fruit, Ghost, GhostMode, Phase, Tile};
 use predictor::{Event, ObjectsFrame, SyncPair, TaskTrial};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
@@ -23,6 +23,8 @@ pub struct FrameBody {
     pub pellets: Vec<Tile>,
     pub energizers: Vec<Tile>,
     pub fruit: Option<Fruit>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub joystick: Option<Direction>,
     pub game: Option<Label>,
     pub phase: Phase,
     pub juice: Option<f64>,
@@ -42,7 +44,7 @@ pub struct GhostBody {
 
 impl From<&Frame> for FrameBody {
     fn from(frame: &Frame) -> Self {
-        let Frame { seq, t, trial, board, sprites, game, phase, juice, maze, tag } = frame.clone();
+        let Frame { seq, t, trial, board, sprites, joystick, game, phase, juice, maze, tag } = frame.clone();
         let Board { pacman, ghosts, pellets, energizers, fruit } = board;
         let ghosts = [0, 1].map(|slot| {
             let Ghost { tile, mode } = ghosts[slot]?;
@@ -50,7 +52,23 @@ impl From<&Frame> for FrameBody {
         });
         let pacman_px = sprites.pacman_px;
         let tag = tag.map(Tag::from);
-        Self { seq, t, trial, pacman, pacman_px, ghosts, pellets, energizers, fruit, game, phase, juice, maze, tag }
+        Self {
+            seq,
+            t,
+            trial,
+            pacman,
+            pacman_px,
+            ghosts,
+            pellets,
+            energizers,
+            fruit,
+            joystick,
+            game,
+            phase,
+            juice,
+            maze,
+            tag,
+        }
     }
 }
 

@@ -1,8 +1,9 @@
-//! `gazecast fit`, of the feature-learning task's tables, of Pac-Man's junctions, of outlooks or of landings.
+//! `gazecast fit`, of the feature-learning task's tables, of Pac-Man's junctions, of a player's turns, of outlooks or of landings.
 
 mod landing;
 mod outlook;
 mod play;
+mod player;
 mod task;
 mod task_report;
 mod training;
@@ -37,6 +38,8 @@ pub struct Args {
     play: Play,
     #[command(flatten, next_help_heading = "Outlooks and landings")]
     training: training::Args,
+    #[command(flatten, next_help_heading = "A player's turns")]
+    player: player::Args,
 }
 
 #[derive(clap::Args)]
@@ -45,7 +48,7 @@ struct Play {
     /// Lab logs, recordings or sittings, with gaze
     #[arg(requires = "out")]
     files: Vec<PathBuf>,
-    /// The new file, for --parameters, --outlook-model or --landing-model
+    /// The new file, for --parameters, --player, --outlook-model or --landing-model
     #[arg(long, short, value_name = "FILE", requires = "files")]
     out: Option<PathBuf>,
     #[command(flatten)]
@@ -62,6 +65,9 @@ pub fn run(args: Args) -> Result<()> {
     }
     let config = predicting.config_with(asc)?;
     let out = out.context("give --out")?;
+    if args.player.intent {
+        return player::run(args.player, &config, &files, &out, args.json);
+    }
     if args.training.is_given() || has_objects(&files)? {
         let holds_filter = args.h.is_some() || args.pr.is_some() || args.n.is_some();
         ensure!(!holds_filter, "--h, --pr and --n are for junctions and the feature-learning task, not for outlooks");

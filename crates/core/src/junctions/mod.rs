@@ -175,10 +175,13 @@ impl Junctions {
         self.publish_outcomes(None, gaze, sink);
     }
 
-    pub fn notice_silence(&mut self, now: Arrival, settings: &Settings) {
-        if self.play.newest().is_some_and(|(_, came)| now.since(came) > SILENCE_S) {
+    /// Says whether the silence has ended the trial.
+    pub fn notice_silence(&mut self, now: Arrival, settings: &Settings) -> bool {
+        let is_over = self.play.newest().is_some_and(|(_, came)| now.since(came) > SILENCE_S);
+        if is_over {
             self.end_trial(settings);
         }
+        is_over
     }
 
     /// The first moment at which silence alone would end the trial or close a window.

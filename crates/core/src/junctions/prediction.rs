@@ -55,6 +55,7 @@ impl Junctions {
             junction,
             heading: situation.heading,
             choice: situation.choice,
+            intent: None,
             rollout: situation.rollout.clone(),
             condensed,
             targets: target_map.shares(forecast.iter().copied().map(f64::from).enumerate()),

@@ -12,15 +12,11 @@
 
 use gaze::Screen;
 use outlook::{Kind, Object, Visibility};
-use pacman::{Board, Direction, Frame, GhostMode, Maze, Tile};
+use pacman::{Board, Direction, Frame, GhostMode, Glide, Maze, Tile};
 use units::{GameTime, Label, Pixel, Point};
 
 /// The way ahead ends this many steps from Pac-Man, or at a junction whose turn has not been predicted.
 const WAY_AHEAD_STEPS: usize = 4;
-/// The lab's actors cross a tile in 25 frames. Once one has crossed a tile, its own time is used.
-const USUAL_CROSSING_S: f64 = 25.0 / 60.0;
-/// Frames that are farther apart than this do not show when an actor came onto its tile.
-const LONGEST_FRAME_S: f64 = 0.1;
 
 #[derive(Clone, Default)]
 pub struct MazeScene {
@@ -33,16 +29,6 @@ pub struct MazeScene {
     pellets: Vec<Tile>,
     energizers: Vec<Tile>,
     food_count: usize,
-}
-
-/// An actor's way across its tile.
-#[derive(Clone, Copy)]
-pub struct Glide {
-    pub tile: Tile,
-    /// The step that brought it there, unless it leapt or has not moved.
-    pub step: Option<Direction>,
-    pub entered: GameTime,
-    pub crossing_s: f64,
 }
 
 impl MazeScene {
@@ -66,9 +52,9 @@ impl MazeScene {
             self.add("fruit", "fruit", screen.pixel(fruit.tile.centre()), Visibility::Drawn);
         }
 
-        let shows_gliding = elapsed_s.is_some_and(|elapsed_s| elapsed_s <= LONGEST_FRAME_S);
+        let shows_gliding = elapsed_s.is_some_and(Glide::shows_in);
         let place = |glide: Glide, turn| {
-            screen.pixel(if shows_gliding { glide.place(*t, maze, turn) } else { glide.tile.centre() })
+            screen.pixel(if shows_gliding { glided(glide, *t, maze, turn) } else { glide.tile.centre() })
         };
         for (slot, id) in ["ghost1", "ghost2"].into_iter().enumerate() {
             let Some(ghost) = board.ghosts[slot] else {
@@ -88,7 +74,7 @@ impl MazeScene {
         let glide = Glide::follow(&mut self.glides[0], board.pacman, *t);
         let at = sprites.pacman_px.unwrap_or_else(|| place(glide, self.expected_turn));
         self.add("pacman", "pacman", at, Visibility::Drawn);
-        let way_ahead = screen.pixel(glide.way_ahead(*t, shows_gliding, maze, self.expected_turn));
+        let way_ahead = screen.pixel(way_ahead(glide, *t, shows_gliding, maze, self.expected_turn));
         self.add("way ahead", "way ahead", way_ahead, Visibility::Hint);
         &self.objects
     }
@@ -120,45 +106,21 @@ impl MazeScene {
     }
 }
 
-impl Glide {
-    /// Brings an actor's glide up to a frame that has it on `tile`.
-    fn follow(glide: &mut Option<Self>, tile: Tile, t: GameTime) -> Self {
-        let mut next = Self { tile, step: None, entered: t, crossing_s: USUAL_CROSSING_S };
-        if let Some(last) = *glide {
-            if last.tile == tile {
-                return last;
-            }
-            let moved = tile.centre() - last.tile.centre();
-            next.step = Direction::ALL.into_iter().find(|direction| direction.step().centre() == moved);
-            // A wait at a wall, or a turn back, is no crossing.
-            let took_s = t - last.entered;
-            let was_crossing =
-                last.step.is_some() && (0.1 * USUAL_CROSSING_S..2.0 * USUAL_CROSSING_S).contains(&took_s);
-            next.crossing_s = if was_crossing { took_s } else { last.crossing_s };
-        }
-        *glide.insert(next)
-    }
+/// Where on its tile an actor is.
+fn glided(glide: Glide, t: GameTime, maze: &Maze, turn: Option<(Tile, Direction)>) -> Point {
+    let progress = glide.progress(t);
+    let along = if progress < 0.0 { glide.step } else { onward(glide.tile, glide.step, maze, turn) };
+    glide.tile.centre() + along.map_or(Point::default(), |direction| direction.step().centre() * progress)
+}
 
-    /// How far across its tile it is: −½ at the edge that it came in by, and ½ at the one that it will leave by.
-    fn progress(&self, t: GameTime) -> f64 {
-        ((t - self.entered) / self.crossing_s).clamp(0.0, 1.0) - 0.5
+fn way_ahead(glide: Glide, t: GameTime, shows_gliding: bool, maze: &Maze, turn: Option<(Tile, Direction)>) -> Point {
+    let mut ahead = glide;
+    for _ in 0..WAY_AHEAD_STEPS {
+        let Some(direction) = onward(ahead.tile, ahead.step, maze, turn) else { return ahead.tile.centre() };
+        ahead.tile = Tile::containing(ahead.tile.centre() + direction.step().centre());
+        ahead.step = Some(direction);
     }
-
-    fn place(&self, t: GameTime, maze: &Maze, turn: Option<(Tile, Direction)>) -> Point {
-        let progress = self.progress(t);
-        let along = if progress < 0.0 { self.step } else { onward(self.tile, self.step, maze, turn) };
-        self.tile.centre() + along.map_or(Point::default(), |direction| direction.step().centre() * progress)
-    }
-
-    fn way_ahead(&self, t: GameTime, shows_gliding: bool, maze: &Maze, turn: Option<(Tile, Direction)>) -> Point {
-        let mut ahead = *self;
-        for _ in 0..WAY_AHEAD_STEPS {
-            let Some(direction) = onward(ahead.tile, ahead.step, maze, turn) else { return ahead.tile.centre() };
-            ahead.tile = Tile::containing(ahead.tile.centre() + direction.step().centre());
-            ahead.step = Some(direction);
-        }
-        if shows_gliding { ahead.place(t, maze, turn) } else { ahead.tile.centre() }
-    }
+    if shows_gliding { glided(ahead, t, maze, turn) } else { ahead.tile.centre() }
 }
 
 /// The way out of `tile` for one who came in by `step`, if there is only one or the turn is expected.

@@ -6,6 +6,7 @@
 pub mod maze_scene;
 
 use gaze::{DriftEstimate, GazeView};
+use intent::Intent;
 use outlook::{Ablation, Examples, Forecast, Gaussian, Object, Scene, Watcher};
 use pacman::{Frame, Maze, Phase};
 use units::{Arrival, GameTime, Label, Note, Pixel};
@@ -48,6 +49,7 @@ pub struct Sources<'a> {
     pub settings: &'a Settings,
     pub gaze: &'a GazeView,
     pub drift: DriftEstimate,
+    pub intent: Option<Intent>,
     pub study: &'a mut Study,
     /// It is shown each scene and its outlook, as a prior for the next saccade.
     pub follower: &'a mut landing::Follower,
@@ -102,7 +104,7 @@ impl Outlooks {
     }
 
     fn watch(&mut self, header: Header, objects: &[Object], from: Sources, sink: Sink) {
-        let Sources { settings, gaze, drift, study, follower } = from;
+        let Sources { settings, gaze, drift, intent, study, follower } = from;
         self.last_t = Some(header.t);
         let Some(model) = &settings.outlook_model else { return };
         if header.continuity == Continuity::NewClock {
@@ -140,6 +142,7 @@ impl Outlooks {
                 tag: header.tag.clone(),
                 drift_px,
                 forecast,
+                intent,
             })));
         });
         if settings.landing_model.is_some() {

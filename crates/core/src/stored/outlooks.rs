@@ -34,7 +34,7 @@ struct LastObjects {
 
 impl From<live::Outlooks> for Outlooks {
     fn from(live::Outlooks { watcher, maze_scene, last, last_t, published }: live::Outlooks) -> Self {
-        let glide = |maze_scene::Glide { tile, step, entered, crossing_s }| Glide { tile, step, entered, crossing_s };
+        let glide = |pacman::Glide { tile, step, entered, crossing_s }| Glide { tile, step, entered, crossing_s };
         Self {
             watcher: watcher.into(),
             glides: maze_scene.glides.map(|actor| actor.map(glide)),
@@ -48,7 +48,7 @@ impl From<live::Outlooks> for Outlooks {
 
 impl From<Outlooks> for live::Outlooks {
     fn from(Outlooks { watcher, glides, expected_turn, last, last_t, outlook_seq }: Outlooks) -> Self {
-        let glide = |Glide { tile, step, entered, crossing_s }| maze_scene::Glide { tile, step, entered, crossing_s };
+        let glide = |Glide { tile, step, entered, crossing_s }| pacman::Glide { tile, step, entered, crossing_s };
         Self {
             watcher: watcher.into(),
             maze_scene: maze_scene::MazeScene::resume(glides.map(|actor| actor.map(glide)), expected_turn),

@@ -1,7 +1,7 @@
 //! The cells of a lab log: tiles on the lab's grid, and its codes for ghosts and fruit.
 
 use anyhow::Result;
-use pacman::{Fruit, FruitKind, Ghost, GhostMode, Tile};
+use pacman::{Direction, Fruit, FruitKind, Ghost, GhostMode, Tile};
 
 use crate::table::{Column, Table};
 
@@ -96,6 +96,18 @@ pub fn ghost(table: &Table, columns: GhostColumns) -> Result<Option<Ghost>> {
         _ => return Err(table.fault(columns.mode, "is not a ghost mode from 1 to 5")),
     };
     Ok(Some(Ghost { tile, mode }))
+}
+
+/// The 2019 layout has a code, and the 2018 one a word. `None` is at rest.
+pub fn joystick(table: &Table, column: Column) -> Result<Option<Direction>> {
+    let parse = |text: &str| match parse_coordinate(text) {
+        Some(0) => Some(None),
+        Some(code) => Direction::ALL.get(usize::try_from(code).ok()? - 1).copied().map(Some),
+        None => {
+            Direction::ALL.into_iter().find(|direction| text.eq_ignore_ascii_case(&direction.to_string())).map(Some)
+        }
+    };
+    Ok(table.parsed(column, "a joystick's code from 0 to 4, or up, down, left or right", parse)?.flatten())
 }
 
 pub fn fruit(table: &Table, tile_column: Column, kind_column: Column) -> Result<Option<Fruit>> {

@@ -1,9 +1,9 @@
 //! What each of a recording's records means for the predictor.
 
 use anyhow::{Result, anyhow};
-use predictor::Input;
+use predictor::{Input, PlayerChange};
 use wire::output::Output;
-use wire::{Command, Message};
+use wire::{Command, Message, PlayerAction};
 
 use super::step::Step;
 use crate::recording::{EngineChange, Gap, Record, Rejected, state, topic};
@@ -13,6 +13,9 @@ pub fn command_input(command: Command) -> Option<Input> {
     match command {
         Command::Maze { name, rows } => Some(Input::Maze { name, maze: rows }),
         Command::Drift(change) => Some(Input::Drift(change)),
+        Command::Player { action: PlayerAction::Freeze } => Some(Input::Player(PlayerChange::Freeze)),
+        Command::Player { action: PlayerAction::Learn } => Some(Input::Player(PlayerChange::Learn)),
+        Command::Player { action: PlayerAction::Reset } => Some(Input::Player(PlayerChange::Reset)),
         Command::Reset => Some(Input::Reset),
         Command::Finish => Some(Input::Finish),
         _ => None,

@@ -80,13 +80,14 @@ impl Recorded {
         self.reader.facts.get(key).map(String::as_str)
     }
 
-    /// The metadata repeat the settings, all but the mazes and the two small models, which serves if the first state
+    /// The metadata repeat the settings, all but the mazes and the small models, which serves if the first state
     /// is lost.
     fn settings_from_facts(&self) -> Option<Settings> {
         let config: serde_json::Value = serde_json::from_str(self.fact("config")?).ok()?;
         let mut defaults = default_settings();
         let built_in_outlook = defaults.outlook_model.take();
         let built_in_landing = defaults.landing_model.take();
+        let built_in_player = defaults.player.take();
         let mut settings = serde_json::to_value(defaults).ok()?;
         for (key, value) in settings.as_object_mut()? {
             if let Some(recorded) = config.get(key) {
@@ -96,14 +97,15 @@ impl Recorded {
         // They give a model's name, if the run had one.
         let outlook_model = built_in_outlook.filter(|_| config["outlook_model"].is_string());
         let landing_model = built_in_landing.filter(|_| config["landing_model"].is_string());
-        Some(Settings { outlook_model, landing_model, ..serde_json::from_value(settings).ok()? })
+        let player = built_in_player.filter(|_| config["player"].is_string());
+        Some(Settings { outlook_model, landing_model, player, ..serde_json::from_value(settings).ok()? })
     }
 
     /// The best settings to be had without the first state, with a warning of which they are.
     fn stand_in_settings(&self) -> Settings {
         let settings = self.settings_from_facts();
         let stand_in = match settings {
-            Some(_) => "its recorded settings but only the built-in mazes, outlook model and landing model",
+            Some(_) => "its recorded settings but only the built-in mazes, outlook model, landing model and player",
             None => "the DEFAULT settings; give the rig's with --config",
         };
         let path = self.path.display();
