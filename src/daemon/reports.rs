@@ -104,6 +104,7 @@ impl Daemon {
         if let Some(text) = self.predictor.settings().parameters.model_warning(model.name(), model.sha256()) {
             standing.push(Warning { fault: Fault::Parameters, text });
         }
+        standing.extend(self.predictor.skill_warnings(model.name()));
         standing.extend(self.saccades_warning());
         self.warnings.update(standing);
     }
@@ -155,6 +156,7 @@ impl Daemon {
             recording: self.recorder.as_ref().map(|recorder| recorder.status()).or_else(|| self.closing.last_failure()),
             latency_us: attention.latency_us(),
             bits: self.tally.mean_bits(),
+            turns: self.predictor.turn_scores(),
             predictions: Predictions { published: attention.published, stale: attention.stale, ahead: runner.reused() },
             outlooks: Outlooks {
                 published: outlooks.published,

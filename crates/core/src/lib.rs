@@ -5,7 +5,7 @@
 //!
 //! - [`attention`] is the mathematics of the forecast.
 //! - `junctions`, `intents`, `outlooks`, `saccades` and `feature_task` are the five experiments. All read one [`gaze::GazeView`].
-//! - [`diagnosis`] says when input cannot be used.
+//! - [`diagnosis`] says when input cannot be used, and [`skill`] when a model does not suit the player.
 //! - [`stored`] is the predictor's state as recordings keep it.
 
 pub mod attention;
@@ -22,6 +22,7 @@ mod refusal;
 mod saccades;
 mod settings;
 pub mod simulation;
+pub mod skill;
 mod snapshot;
 pub mod stored;
 #[cfg(test)]

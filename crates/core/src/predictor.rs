@@ -18,7 +18,10 @@ use crate::junctions::{Junctions, Sources};
 use crate::outlooks::{self, Outlooks, Study};
 use crate::output::Output;
 use crate::saccades::Saccades;
-use crate::{DamagedState, Event, Input, InvalidSettings, ObjectsFrame, Refusal, Settings, Sink, Snapshot, Trace};
+use crate::skill::{Skill, TurnScores};
+use crate::{
+    DamagedState, Event, Input, InvalidSettings, ObjectsFrame, PlayerChange, Refusal, Settings, Sink, Snapshot, Trace,
+};
 
 /// The same inputs, at the same times, from the same [`Snapshot`], give the same outputs to the bit.
 ///
@@ -34,8 +37,9 @@ pub struct Predictor {
     saccades: Saccades,
     study: Study,
     task: FeatureTask,
-    /// It changes no output, so a snapshot leaves it out.
+    /// These change no output, so a snapshot leaves them out.
     diagnosis: Diagnosis,
+    skill: Skill,
 }
 
 impl Predictor {
@@ -55,6 +59,7 @@ impl Predictor {
             study: Study::default(),
             task: FeatureTask::new(&settings),
             diagnosis: Diagnosis::default(),
+            skill: Skill::default(),
             settings,
         })
     }
@@ -112,13 +117,14 @@ impl Predictor {
                 self.diagnosis.observe_maze(now, replaced);
             }
             Input::Drift(change) => self.gaze.correction.change(change, &self.gaze.history, self.settings.screen)?,
-            Input::Player(change) => self.intents.change(*change, &self.settings),
+            Input::Player(change) => self.change_player(*change),
             Input::Reset => self.reset(sink),
             Input::Finish => self.finish(sink),
         }
         self.junctions.publish_outcomes(Some(now), &self.gaze, sink);
         self.task.publish_if_ready(now, &self.gaze, &self.settings, sink);
         // Last, so that no output waits for it.
+        self.skill.take_crossings(&self.intents.crossings, &self.gaze.exclusions);
         self.intents.learn(&self.gaze.exclusions, &self.settings);
         self.gaze.correction.revise(&self.settings.parameters.drift);
         Ok(())
@@ -200,6 +206,7 @@ impl Predictor {
             self.finish(sink);
             self.saccades.follower.restart_clock(&self.gaze.exclusions, self.settings.screen);
             self.intents.restart_clock();
+            self.skill.restart_clock();
             self.gaze.restart_clock(self.junctions.play.last_t, t);
             self.junctions.learner.last_glimpse = None;
         } else {
@@ -250,6 +257,14 @@ impl Predictor {
         }
         self.junctions.learner.unlearn(&self.gaze.exclusions);
         self.intents.exclude(span);
+        self.skill.exclude(span);
+    }
+
+    fn change_player(&mut self, change: PlayerChange) {
+        self.intents.change(change, &self.settings);
+        if matches!(change, PlayerChange::Reset) {
+            self.skill.turns = Default::default();
+        }
     }
 
     fn finish(&mut self, sink: Sink) {
@@ -270,6 +285,7 @@ impl Predictor {
         self.intents.forget_player(&self.settings);
         self.outlooks.reset();
         self.saccades.follower.reset();
+        self.skill = Skill::default();
     }
 
     fn drift(&self) -> DriftEstimate {
@@ -403,6 +419,15 @@ impl Predictor {
     pub fn warnings(&mut self, now: Arrival, sockets: Option<Sockets>) -> Vec<Warning> {
         let mazes = self.junctions.all_mazes(&self.settings);
         self.diagnosis.review(now, sockets, &self.gaze, self.junctions.play.frame(), &mazes, &self.settings)
+    }
+
+    pub fn turn_scores(&self) -> TurnScores {
+        self.skill.turns.scores()
+    }
+
+    /// The warnings of models that do not suit this player. Ask only a predictor that is given a real network's answers.
+    pub fn skill_warnings(&mut self, model_name: &str) -> Vec<Warning> {
+        self.skill.warnings(model_name)
     }
 }
 

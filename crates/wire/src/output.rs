@@ -6,6 +6,7 @@ use gaze::DriftStatus;
 pub use landing::Phase as SaccadePhase;
 use pacman::{Direction, Ending, Tile};
 use predictor::attention::{Map, Shares};
+use predictor::skill::TurnScores;
 use serde::{Deserialize, Serialize};
 use units::{GameTime, Label, Pixel};
 
@@ -311,6 +312,7 @@ pub struct Status<'a> {
     pub recording: Option<RecordingStatus>,
     pub latency_us: Latency,
     pub bits: Option<f64>,
+    pub turns: TurnScores,
     pub predictions: Predictions,
     pub outlooks: Outlooks,
     pub saccades: Saccades,

@@ -79,6 +79,8 @@ pub enum Fault {
     Parameters,
     /// A program has subscribed to `saccade`, and this gaze can show none.
     NoSaccades,
+    /// The network predicts this player's turns little better than a simple rival.
+    PoorTurns,
 }
 
 #[derive(Clone, Debug, PartialEq)]
