@@ -46,6 +46,9 @@ pub enum SubscribeError {
 ///         if let Output::Attention(attention) = subscriber.recv().await? {
 ///             let on_ghosts = attention.targets.ghost1 + attention.targets.ghost2;
 ///             println!("at {}: {:.0}% of gaze on a ghost", attention.junction, 100.0 * on_ghosts);
+///             // `choice` is from the board alone. `intent` adds the joystick, gaze and this player's turns so far.
+///             let [up, down, left, right] = attention.intent.unwrap_or(attention.choice);
+///             println!("up {up:.2}, down {down:.2}, left {left:.2}, right {right:.2}");
 ///         }
 ///     }
 /// }
@@ -70,6 +73,8 @@ impl Subscriber {
     }
 
     /// The same, and [`recv`](Self::recv) also gives the [`Outlook`](crate::Outlook) of every frame.
+    ///
+    /// In Pac-Man, its [`intent`](crate::Outlook::intent) is the turn at the junction ahead, revised on every frame.
     ///
     /// Outlooks share one queue with the other messages, so a program that asks for them must keep reading.
     ///

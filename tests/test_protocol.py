@@ -45,7 +45,9 @@ def test_a_golden_message_decodes_to_its_json_and_fits_its_schema(path):
         assert decoded(path) == json.loads(path.with_suffix(".json").read_text())
 
 
-@pytest.mark.parametrize("change", [{"pacman": [40, 6]}, {"seq": 1.5}, {"phase": "paused"}, {"pellets": [[1, 2, 3]]}])
+@pytest.mark.parametrize(
+    "change", [{"pacman": [40, 6]}, {"joystick": 1}, {"seq": 1.5}, {"phase": "paused"}, {"pellets": [[1, 2, 3]]}]
+)
 def test_the_schema_refuses_a_wrong_frame(change):
     assert not validator("frame.json").is_valid(decoded(ROOT / "proto/golden/frame.bin") | change)
 
@@ -92,6 +94,7 @@ def test_the_daemon_takes_the_golden_inputs_and_its_outputs_fit_the_schemas(serv
         ("status", {}),
         ("describe", {}),
         ("drift", {}),
+        ("player", {"action": "learn"}),
         ("record", {"action": "stop"}),
     ]:
         validator(f"reply.json#/$defs/{command}").validate(daemon.ask(command, **keys))

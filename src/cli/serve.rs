@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use files::config::{Config, Peers, Realtime, Sockets};
+use files::config::{Config, Peers, Realtime, Sockets, default_settings};
 use files::output::Outputs;
 use files::pipeline::Pipeline;
+use files::player_file::PlayerFile;
 
 use super::options::{Endpoints, Predicting};
 use super::{say, stop_signal};
@@ -25,9 +26,12 @@ pub struct Args {
     predicting: Predicting,
     #[command(flatten)]
     realtime: Realtime,
-    /// Check the config, the endpoints and the model, and exit without opening a socket
+    /// Check the config, the endpoints, the model and the player's file, and exit without opening a socket
     #[arg(long)]
     check: bool,
+    /// For `bench`, whose made-up play must not be saved in a real player's file
+    #[arg(long, hide = true)]
+    read_only_player: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -39,13 +43,23 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(folder) = &config.recording.folder {
         ensure!(folder.is_dir(), "recording.folder {} is not a folder", folder.display());
     }
-    let pipeline = files::playback::pipeline(&config)?;
+    // Unlike the config's other files, the player's need not exist yet.
+    let player_path = config.player.take_if(|_| !args.read_only_player);
+    let mut settings = config.apply(default_settings())?;
+    let open = if args.check { PlayerFile::check } else { PlayerFile::open };
+    let player_file = player_path.map(|path| open(&path, settings.intent.learn)).transpose()?;
+    settings.player = player_file.as_ref().map(PlayerFile::player).or(settings.player);
+    let pipeline = files::playback::pipeline_with(&config, settings)?;
     let summary = format!("{} on the {} engine", pipeline.runner.model().name(), pipeline.runner.kind());
     if args.check {
         check(&pipeline, &config, args.record.as_deref())?;
         return say(format_args!("the config is valid: {summary}"));
     }
-    let daemon = Daemon::new(pipeline, config, args.record.as_deref())?;
+    let mut daemon = Daemon::new(pipeline, config, args.record.as_deref())?;
+    if let Some(file) = player_file {
+        tracing::info!("keeping the player in {}, with {} turns so far", file.path().display(), file.player().turns);
+        daemon.keep_player_in(file)?;
+    }
     let Sockets { game, gaze, publish, control, .. } = daemon.endpoints();
     tracing::info!("serving {summary}: game={game} gaze={gaze} publish={publish} control={control}");
     daemon.serve(&stop)?;

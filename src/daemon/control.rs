@@ -9,7 +9,7 @@ use files::session::command_input;
 use pacman::{HEIGHT, WIDTH};
 use predictor::attention::{Target, WINDOW_S};
 use serde_json::{Value, json};
-use wire::{Command, MOST_BYTES, RecordAction, VERSION};
+use wire::{Command, MOST_BYTES, PlayerAction, RecordAction, VERSION};
 
 use super::Daemon;
 use super::sockets::receive;
@@ -19,14 +19,17 @@ const MOST_FRAMES: usize = 8;
 /// How long the reply to stopping a recording waits for its file to be complete.
 const CLOSE_WAIT: Duration = Duration::from_secs(1);
 
+/// The frames before a request's body, which lead a reply back to its client.
+pub type Envelope = Vec<zmq::Message>;
+
 /// A reply that waits for a recording to close, so that the client can open the file at once.
 pub struct HeldReply {
-    envelope: Vec<zmq::Message>,
+    envelope: Envelope,
     reply: Value,
     since: Instant,
 }
 
-fn with_result(mut reply: Value, result: &Result<()>) -> Value {
+pub fn with_result(mut reply: Value, result: &Result<()>) -> Value {
     reply["ok"] = result.is_ok().into();
     if let Err(error) = result {
         reply["error"] = format!("{error:#}").into();
@@ -47,6 +50,8 @@ impl Daemon {
         let is_stop = matches!(command, Ok(Command::Record { action: RecordAction::Stop, .. }));
         let is_shutdown = matches!(command, Ok(Command::Shutdown));
         let is_drift = matches!(command, Ok(Command::Drift(_)));
+        let is_player = matches!(command, Ok(Command::Player { .. }));
+        let is_save = matches!(command, Ok(Command::Player { action: PlayerAction::Save }));
         let record = self.record_of(topic::CONTROL, request[..request.len().min(MOST_BYTES + 1)].to_vec());
         let result = self.carry_out(command, record);
         let is_ok = result.is_ok();
@@ -55,7 +60,12 @@ impl Daemon {
         if is_drift {
             reply["drift"] = json!(self.predictor.drift_status());
         }
-        if is_ok && is_stop {
+        if is_player {
+            reply["player"] = json!(self.player_status());
+        }
+        if is_save {
+            self.save_player_for(frames);
+        } else if is_ok && is_stop {
             self.held_reply = Some(HeldReply { envelope: frames, reply, since: Instant::now() });
         } else if is_shutdown {
             self.stopping = Some(frames);
@@ -76,7 +86,7 @@ impl Daemon {
     }
 
     /// A client that has gone, or does not read, gets no reply.
-    fn reply(&self, mut envelope: Vec<zmq::Message>, reply: &Value) {
+    pub(super) fn reply(&self, mut envelope: Envelope, reply: &Value) {
         envelope.push(wire::encode_body(reply).into());
         self.sockets.control.send_multipart(envelope, zmq::DONTWAIT).ok();
     }
@@ -92,15 +102,20 @@ impl Daemon {
         }
     }
 
-    /// Closes the recordings, and only then answers `shutdown`, so that its reply can tell of a failure.
+    /// Saves the player and closes the recordings, and only then answers `shutdown`, so that its reply can tell of a
+    /// failure.
     pub(super) fn close_down(&mut self) -> Result<()> {
+        let saved = self.close_player();
         self.closing.collect(true);
         self.release_reply(true);
         if let Some(recorder) = self.recorder.take() {
             self.closing.push(recorder);
             self.closing.collect(true);
         }
-        let result = self.closing.check_all();
+        let result = match (saved, self.closing.check_all()) {
+            (Err(of_player), Err(of_recordings)) => Err(anyhow!("{of_player}; {of_recordings}")),
+            (saved, recorded) => saved.and(recorded),
+        };
         if let Some(envelope) = self.stopping.take() {
             self.reply(envelope, &with_result(json!({}), &result));
         }
@@ -195,6 +210,7 @@ impl Daemon {
                 "slowest_hz": gaze::SLOWEST_HZ,
                 "model": landing_model,
             },
+            "intent": settings.intent,
             "config": {
                 "model": self.engines.runner.model().name(),
                 "engine": self.engines.runner.kind(),
@@ -208,6 +224,8 @@ impl Daemon {
                 "outlook_model": outlook_model,
                 "saccade": settings.saccade,
                 "landing_model": landing_model,
+                "intent": settings.intent,
+                "player": settings.player.as_ref().map(|player| &player.name),
                 "parameters": settings.parameters,
                 "sockets": config.sockets,
                 "recording": { "folder": config.recording.folder.as_ref().map(|folder| folder.display().to_string()) },

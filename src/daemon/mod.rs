@@ -20,6 +20,7 @@ mod gaze_queue;
 mod inbox;
 mod intake;
 mod peers;
+mod player;
 mod predict;
 mod realtime;
 mod recorder;
@@ -44,13 +45,14 @@ use wire::{Command, Socket};
 
 use self::audience::Audience;
 use self::closing::Closing;
-use self::control::HeldReply;
+use self::control::{Envelope, HeldReply};
 use self::diagnosis::Warnings;
 pub use self::endpoints::{check as check_endpoints, check_far_end};
 use self::engines::Engines;
 use self::gaze_queue::GazeQueue;
 use self::inbox::{Inbox, Received};
 use self::intake::STALE_S;
+use self::player::Keeper;
 use self::recorder::Recorder;
 use self::reports::Schedule;
 use self::sockets::OpenSockets;
@@ -109,13 +111,15 @@ pub struct Daemon {
     objects: Option<ObjectsFrame>,
     recorder: Option<Recorder>,
     closing: Closing,
+    /// There is none unless the player has a file to be saved in.
+    keeper: Option<Keeper>,
     /// The reply to a `record` command that stopped a recording.
     held_reply: Option<HeldReply>,
     tally: Tally,
     schedule: Schedule,
     warnings: Warnings,
     /// Whom to tell, at the very end, that the `shutdown` command has been carried out.
-    stopping: Option<Vec<zmq::Message>>,
+    stopping: Option<Envelope>,
 }
 
 impl Daemon {
@@ -142,6 +146,7 @@ impl Daemon {
             objects: None,
             recorder: None,
             closing: Closing::default(),
+            keeper: None,
             held_reply: None,
             tally: Tally::default(),
             schedule: Schedule::new(start),
@@ -162,7 +167,8 @@ impl Daemon {
         &self.config.sockets
     }
 
-    /// Serves until `stop` is set or the `shutdown` command comes. It is an error if any recording of the run failed.
+    /// Serves until `stop` is set or the `shutdown` command comes. It is an error if any recording of the run failed,
+    /// or if the player could not be saved.
     pub fn serve(mut self, stop: &AtomicBool) -> Result<()> {
         self.last_round = Instant::now();
         let mut last_frame = self.last_round;

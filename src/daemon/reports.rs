@@ -66,6 +66,7 @@ impl Daemon {
         if self.backlog.is_empty() && is_due(&mut self.schedule.chores, now, CHORES) {
             self.tick_if_due();
             self.tend_recordings();
+            self.tend_player(now);
         }
         if is_due(&mut self.schedule.scene, now, SCENE) {
             self.publish_scene();
@@ -100,6 +101,7 @@ impl Daemon {
             gaze_silence_s: silence_s(self.gaze.inbox.last_heard()),
         };
         let mut standing = self.predictor.warnings(self.clock.now(), Some(sockets));
+        standing.extend(self.player_warning());
         let model = self.engines.runner.model();
         if let Some(text) = self.predictor.settings().parameters.model_warning(model.name(), model.sha256()) {
             standing.push(Warning { fault: Fault::Parameters, text });
@@ -167,6 +169,7 @@ impl Daemon {
             inputs: Inputs { game: self.game.status(game_disconnects), gaze: self.gaze.inbox.status(gaze_disconnects) },
             clock: if self.predictor.clocks().is_synced() { "sync" } else { "arrival" },
             drift: self.predictor.drift_status(),
+            player: self.player_status(),
             disconnects: subscriber_disconnects,
             overflows: self.sockets.overflows.get(),
             refused_peers: self.sockets.peers.refused(),

@@ -17,6 +17,7 @@ pub mod output;
 pub mod parameters;
 pub mod pipeline;
 pub mod playback;
+pub mod player_file;
 pub mod recording;
 pub mod session;
 pub mod sitting;

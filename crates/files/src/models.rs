@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
+use rmp_serde::decode::Error;
 use serde::de::DeserializeOwned;
 
 static OUTLOOK: LazyLock<Arc<outlook::Model>> = LazyLock::new(|| built_in(include_bytes!("../outlook.model")));
@@ -28,7 +29,14 @@ pub fn shipped_player() -> Arc<intent::Player> {
 }
 
 pub fn read_player(path: &Path) -> Result<intent::Player> {
-    read(path, "a player's file")
+    read(path, "a player's file").map_err(|error| {
+        let cause = match error.downcast_ref() {
+            Some(_) if path.metadata().is_ok_and(|file| file.len() == 0) => "it is empty",
+            Some(Error::InvalidMarkerRead(_) | Error::InvalidDataRead(_)) => "it is cut short",
+            _ => return error,
+        };
+        anyhow!("{error}: {cause}")
+    })
 }
 
 pub fn read_outlook(path: &Path) -> Result<outlook::Model> {

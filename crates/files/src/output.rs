@@ -9,6 +9,7 @@ use std::fs::{self, File, Metadata, Permissions};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
@@ -97,6 +98,11 @@ impl Outputs {
 }
 
 impl Output {
+    /// For a file that its writer has read, and knows to be its own.
+    pub(crate) fn replacing(path: &Path) -> Result<Self> {
+        Outputs { inputs: Vec::new(), claimed: Vec::new() }.add(path, true)
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -120,7 +126,8 @@ impl Output {
 
     fn write_beside(&self, place: &Path, fill: impl FnOnce(File) -> Result<()>) -> Result<()> {
         // A file's size limit must end in an error, and not in a signal that leaves the draft behind.
-        signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default())?;
+        static CATCH_LIMIT: Once = Once::new();
+        CATCH_LIMIT.call_once(|| drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())));
         let draft = draft_beside(place)?;
         fill(draft.as_file().try_clone()?)?;
         draft.as_file().sync_all()?;
@@ -158,7 +165,7 @@ fn draft_beside(place: &Path) -> Result<NamedTempFile> {
 }
 
 /// Follows links, even to a file that does not exist yet. `None` if the path is a pipe, a device or an open descriptor.
-fn place_of(path: &Path) -> Result<Option<PathBuf>> {
+pub(crate) fn place_of(path: &Path) -> Result<Option<PathBuf>> {
     match fs::metadata(path) {
         Ok(found) if found.is_dir() => bail!("it is a folder"),
         Ok(found) if !found.is_file() => return Ok(None),

@@ -320,6 +320,7 @@ pub struct Status<'a> {
     /// `"sync"` or `"arrival"`: what maps the tracker's clock to the game's.
     pub clock: &'static str,
     pub drift: DriftStatus,
+    pub player: Option<PlayerStatus<'a>>,
     /// Subscribers that have gone, times that one's queue filled, and peers that the allow-list turned away.
     pub disconnects: u64,
     pub overflows: u64,
@@ -331,6 +332,19 @@ pub struct Status<'a> {
 pub struct ModelStatus<'a> {
     pub name: &'a str,
     pub sha256: &'a str,
+}
+
+#[derive(Serialize)]
+pub struct PlayerStatus<'a> {
+    pub name: &'a str,
+    /// Those learned from, on all days.
+    pub turns: u64,
+    pub learning: bool,
+    pub file: Option<&'a str>,
+    /// By how many `turns` differs from the file's, or with no file from the start's.
+    pub unsaved_turns: u64,
+    /// Why the last save failed, if it did.
+    pub error: Option<&'a str>,
 }
 
 #[derive(Clone, Serialize)]

@@ -85,6 +85,7 @@ impl Launcher {
             }
             Server::Gazecast { engine, work_ahead } => {
                 command.args(["serve", "--control", "tcp://127.0.0.1:*", "--engine", &engine.to_string()]);
+                command.arg("--read-only-player");
                 if !work_ahead {
                     command.arg("--no-work-ahead");
                 }

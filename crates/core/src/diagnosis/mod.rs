@@ -75,6 +75,8 @@ pub enum Fault {
     DriftLimit,
     /// The last anchor of the drift could not be used.
     Anchor,
+    /// The player's file could not be saved.
+    PlayerFile,
     /// The parameters were fitted for another model.
     Parameters,
     /// A program has subscribed to `saccade`, and this gaze can show none.

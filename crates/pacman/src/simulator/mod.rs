@@ -2,17 +2,20 @@
 //!
 //! A game is one board of food. A trial is one of Pac-Man's lives, and ends when a ghost catches him or
 //! the board is clear. Play pauses before and after each trial. This file has the rules, `ghosts.rs`
-//! moves the ghosts, and `player.rs` steers Pac-Man.
+//! moves the ghosts, `player.rs` steers Pac-Man, and `hand.rs` shows that on the joystick.
 
 mod ghosts;
+mod hand;
 mod player;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rand::prelude::*;
 use rand_pcg::Pcg64;
 use units::{GameTime, Label};
 
+use self::hand::{FORESIGHT_FRAMES, Hand};
 use crate::{Board, Direction, FRAME_RATE_HZ, Frame, Fruit, FruitKind, GhostMode, Maze, Phase, Tile};
 
 /// Ends the name of every simulated trial, so that a recording of one says what it is.
@@ -50,6 +53,41 @@ impl Motion {
 
 /// An endless run of simulated games.
 pub struct Game {
+    play: Play,
+    hand: Hand,
+    /// The frame that is shown, and those that have been played after it.
+    coming: VecDeque<Frame>,
+}
+
+impl Game {
+    pub fn new(maze: Arc<Maze>, seed: u64) -> Self {
+        let play = Play::new(maze, seed);
+        let hand = Hand::new(play.pacman_motion.heading, seed);
+        let mut game = Self { coming: VecDeque::from([play.frame.clone()]), play, hand };
+        for _ in 0..FORESIGHT_FRAMES {
+            game.play_ahead();
+        }
+        game
+    }
+
+    pub fn frame(&self) -> &Frame {
+        &self.coming[0]
+    }
+
+    /// Goes on by one video frame.
+    pub fn step(&mut self) {
+        self.coming.pop_front();
+        self.play_ahead();
+    }
+
+    fn play_ahead(&mut self) {
+        self.play.step();
+        self.hand.add(self.play.frame.clone(), self.play.pacman_motion.heading, &mut self.coming);
+    }
+}
+
+/// The games themselves, with no joystick.
+struct Play {
     maze: Arc<Maze>,
     rng: Pcg64,
     frame: Frame,
@@ -63,8 +101,8 @@ pub struct Game {
     trials: u32,
 }
 
-impl Game {
-    pub fn new(maze: Arc<Maze>, seed: u64) -> Self {
+impl Play {
+    fn new(maze: Arc<Maze>, seed: u64) -> Self {
         let at_rest = Motion { heading: Direction::Up, progress_px: 0.0 };
         let mut game = Self {
             maze,
@@ -81,12 +119,8 @@ impl Game {
         game
     }
 
-    pub fn frame(&self) -> &Frame {
-        &self.frame
-    }
-
     /// Plays one video frame.
-    pub fn step(&mut self) {
+    fn step(&mut self) {
         self.frame.seq += 1;
         self.frame.t = GameTime(self.frame.seq as f64 / FRAME_RATE_HZ);
         self.pause_frames_left = self.pause_frames_left.saturating_sub(1);
@@ -254,8 +288,31 @@ mod tests {
                 assert!(*trial != before.trial || maze.routes(before.board.pacman).steps(board.pacman) <= Some(1));
                 scared |= board.ghosts.iter().flatten().any(|ghost| ghost.mode == GhostMode::Flashing);
             }
-            assert!(scared && game.games >= 3, "{} games", game.games);
+            assert!(scared && game.play.games >= 3, "{} games", game.play.games);
         }
+    }
+
+    #[test]
+    fn the_joystick_leads_every_turn_and_leaves_play_as_it_is() {
+        let maze = Arc::new(Maze::built_in().next().unwrap().1);
+        let mut game = Game::new(Arc::clone(&maze), 7);
+        let mut play = Play::new(maze, 7);
+        let mut pushes = vec![None];
+        let mut turns = 0;
+        for _ in 0..5000 {
+            let last_heading = play.pacman_motion.heading;
+            game.step();
+            play.step();
+            assert_eq!(Frame { joystick: None, ..game.frame().clone() }, play.frame);
+            pushes.push(game.frame().joystick);
+            let heading = play.pacman_motion.heading;
+            if heading != last_heading {
+                assert!(pushes.iter().rev().take(24).all(|&push| push == Some(heading)));
+                turns += 1;
+            }
+        }
+        let at_rest = pushes.iter().filter(|push| push.is_none()).count();
+        assert!(turns > 20 && at_rest > 1000, "{turns} turns, and {at_rest} frames at rest");
     }
 
     #[test]
