@@ -45,8 +45,9 @@ struct Run {
 impl Run {
     fn new() -> Self {
         let frame = Frame::new(0, GameTime(100.0), Label::Number(1), Board::default());
+        let player = Some(Arc::new(intent::Player::blank()));
         Self {
-            predictor: Predictor::new(Settings::new(Parameters::START), None).unwrap(),
+            predictor: Predictor::new(Settings { player, ..Settings::new(Parameters::START) }, None).unwrap(),
             outputs: Vec::new(),
             frame,
             now: 0.0,

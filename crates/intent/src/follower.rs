@@ -11,7 +11,7 @@ use crate::cues::joystick::Joystick;
 use crate::cues::{board, gaze};
 use crate::learning::Lesson;
 use crate::logit::{Cue, Exits};
-use crate::player::{Evidence, Place, STAGE_CUES, STAGES, logarithm};
+use crate::player::{Evidence, Place, STAGES, logarithm};
 use crate::trail::{Look, Trail};
 use crate::{Chances, IntentSettings, Player};
 
@@ -112,7 +112,7 @@ impl Follower {
         self.shows_gliding = self.last_t.is_some_and(|last_t| Glide::shows_in(frame.t - last_t));
         self.last_t = Some(frame.t);
         Glide::follow(&mut self.trail.glide, frame.board.pacman, frame.t);
-        self.trail.follow_ghosts(&frame.board);
+        self.trail.follow_board(&frame.board);
         self.joystick.read(frame.joystick.filter(|_| settings.joystick));
         crossed
     }
@@ -175,7 +175,7 @@ impl Follower {
     fn open_turn(&mut self, ahead: &Ahead) -> usize {
         let place = place_of(ahead);
         self.open.iter().position(|turn| turn.evidence.place == place).unwrap_or_else(|| {
-            let evidence = Evidence { place, board_cues: Vec::new(), blend_cues: None, stage_cues: [None; STAGES] };
+            let evidence = Evidence { place, board_cues: Vec::new(), blend_cues: None, stage_cues: Default::default() };
             self.open.push(OpenTurn { evidence, announced: None, near: None, entered_t: None });
             self.open.len() - 1
         })
@@ -199,12 +199,11 @@ impl Follower {
 
         let has_joystick = self.joystick.is_present();
         let looks = self.trail.looks.iter().filter(|_| settings.gaze);
-        let stage_cues = stage_cues(
-            logarithm(by_board),
-            has_joystick,
-            &self.joystick.cues(ahead),
-            &gaze::cues(looks, frame.t, maze, &frame.board, ahead),
-        );
+        let mut stage_cues = vec![logarithm(by_board)];
+        stage_cues.extend(gaze::cues(looks, frame.t, maze, &frame.board, ahead));
+        if has_joystick {
+            stage_cues.extend(self.joystick.cues(ahead));
+        }
         let chances = player.intent(stage, &stage_cues, ahead.exits);
 
         turn.evidence.stage_cues[stage].get_or_insert(stage_cues);
@@ -229,13 +228,6 @@ impl Follower {
 
 fn place_of(ahead: &Ahead) -> Place {
     Place { junction: ahead.junction, heading: ahead.heading, exits: ahead.exits }
-}
-
-fn stage_cues(by_board: Cue, has_joystick: bool, of_joystick: &[Cue], of_gaze: &[Cue]) -> [Cue; STAGE_CUES] {
-    // A joystick explains away some of what the board says, so the board then has a weight of its own.
-    let beside_joystick = if has_joystick { by_board } else { [0.0; 4] };
-    let all = [&[by_board, beside_joystick], of_joystick, of_gaze].concat();
-    all.try_into().expect("STAGE_CUES counts them")
 }
 
 impl OpenTurn {

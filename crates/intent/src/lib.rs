@@ -9,7 +9,7 @@
 //! intent(e) ∝ board(e)^γ · exp( u·joystick cues(e) + v·gaze cues(e) )
 //! ```
 //!
-//! γ, u and v are learned apart for each half tile of the way to the junction, since a joystick says little three tiles
+//! γ, u and v are learned apart for each half tile of the way to the junction (a *stage*), since a joystick says little three tiles
 //! before it and nearly everything on it. A cue that is missing is 0, and so says nothing.
 //!
 //! [`player`] has these equations, [`logit`] the rule of learning and [`cues`] the cues. [`follower`] goes from frames

@@ -37,7 +37,7 @@ impl Logit {
     pub fn new(weights: Vec<f64>, variances: &[f64]) -> Self {
         let count = weights.len();
         let mut covariance = vec![0.0; count * count];
-        for (cue, &variance) in variances.iter().enumerate() {
+        for (cue, &variance) in variances[..count].iter().enumerate() {
             covariance[cue * count + cue] = variance;
         }
         Self { weights, covariance }
@@ -64,7 +64,7 @@ impl Logit {
         for value in &mut self.covariance {
             *value *= 1.0 - RETURN_OF_DOUBT;
         }
-        for (cue, variance) in stranger_variances.iter().enumerate() {
+        for (cue, variance) in stranger_variances[..count].iter().enumerate() {
             self.covariance[cue * count + cue] += RETURN_OF_DOUBT * variance;
         }
 

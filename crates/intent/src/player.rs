@@ -12,18 +12,20 @@ use crate::{Chances, stored};
 
 /// One for each half tile before the junction's middle. The last is for four tiles and more.
 pub const STAGES: usize = 9;
-/// ln board(e), the same again while there is a joystick, and the joystick's and gaze's own cues.
-pub const STAGE_CUES: usize = 2 + joystick::COUNT + gaze::COUNT;
+/// ln board(e) and gaze's cues, which the joystick's follow where there is one.
+pub const CUES_WITHOUT_JOYSTICK: usize = 1 + gaze::COUNT;
+pub const CUES_WITH_JOYSTICK: usize = CUES_WITHOUT_JOYSTICK + joystick::COUNT;
 
 /// How far a new player's weights may be from the built-in ones, as variances.
 const HABIT_VARIANCES: [f64; board::COUNT] = two_sorts(0.3, board::OF_DIRECTION, 0.05);
 const BLEND_VARIANCES: [f64; 2] = [0.03; 2];
-const STAGE_VARIANCES: [f64; STAGE_CUES] = two_sorts(0.01, 2, 0.2);
+const STAGE_VARIANCES: [f64; CUES_WITH_JOYSTICK] = two_sorts(0.01, 1, 0.2);
 const BIAS_VARIANCE: f64 = 0.2;
 /// A junction's bias never becomes surer than this, so that it can follow a change.
 const LEAST_BIAS_VARIANCE: f64 = 0.02;
-/// α and β for a new player. The network has seen all the play that there is to fit them to, so they are left equal.
-const EQUAL_TRUST: [f64; 2] = [0.5, 0.5];
+/// α and β for a new player. The network has seen all the play that they could be fitted to, so they were fitted with its
+/// teacher in its place, on folds of the training file that neither the teacher nor the habits had seen.
+const STRANGER_BLEND: [f64; 2] = [0.63, 0.39];
 /// Added to a chance before its logarithm is taken, so that neither source can veto an exit.
 const VETO_GUARD: f64 = 1e-3;
 /// The share of `intent` that is spread evenly, for the slips that no cue foretells.
@@ -51,14 +53,21 @@ pub struct Player {
     pub(crate) biases: BTreeMap<Place, Bias>,
     /// α and β
     pub(crate) blend: Logit,
-    /// γ, u and v, for each stage.
-    pub(crate) stages: Vec<Logit>,
+    pub(crate) stages: Vec<Stage>,
 }
 
 impl fmt::Debug for Player {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "player {:?}, of {} turns", self.name, self.turns)
     }
+}
+
+/// γ, u and v at one stage. A joystick explains away much of what gaze and the board say, so they have other weights
+/// beside it. Those without it learn from every turn, and are ready if it fails.
+#[derive(Clone, PartialEq)]
+pub struct Stage {
+    pub with_joystick: Logit,
+    pub without_joystick: Logit,
 }
 
 /// A junction, as met from one side. Its exits tell most mazes' junctions apart.
@@ -98,7 +107,7 @@ pub struct Evidence {
     /// ln choice and ln habit, if the network ran.
     pub blend_cues: Option<[Cue; 2]>,
     /// Those of each stage's first frame.
-    pub stage_cues: [Option<[Cue; STAGE_CUES]>; STAGES],
+    pub stage_cues: [Option<Vec<Cue>>; STAGES],
 }
 
 pub fn logarithm(chances: Chances) -> Cue {
@@ -108,15 +117,22 @@ pub fn logarithm(chances: Chances) -> Cue {
 impl Player {
     /// One that knows nothing of anyone, from which [`Self::for_anyone`] is made.
     pub fn blank() -> Self {
-        let mut board_alone = vec![0.0; STAGE_CUES];
-        board_alone[0] = 1.0;
+        let by_board_alone = |count: usize| {
+            let weights = two_sorts::<CUES_WITH_JOYSTICK>(1.0, 1, 0.0);
+            let variances = two_sorts::<CUES_WITH_JOYSTICK>(0.02, 1, 3.0);
+            Logit::new(weights[..count].into(), &variances)
+        };
+        let stage = Stage {
+            with_joystick: by_board_alone(CUES_WITH_JOYSTICK),
+            without_joystick: by_board_alone(CUES_WITHOUT_JOYSTICK),
+        };
         Self {
             name: String::new(),
             turns: 0,
             habits: Logit::new(vec![0.0; board::COUNT], &[0.5; board::COUNT]),
             biases: BTreeMap::new(),
-            blend: Logit::new(EQUAL_TRUST.into(), &BLEND_VARIANCES),
-            stages: vec![Logit::new(board_alone, &two_sorts::<STAGE_CUES>(0.02, 2, 2.0)); STAGES],
+            blend: Logit::new(STRANGER_BLEND.into(), &BLEND_VARIANCES),
+            stages: vec![stage; STAGES],
         }
     }
 
@@ -124,11 +140,17 @@ impl Player {
     ///
     /// Logs have a row for each tile, and so teach only every other stage. Those between take their neighbours' mean.
     pub fn for_anyone(&self) -> Self {
+        let between = |nearer: &Logit, farther: &Logit| {
+            let means = nearer.weights.iter().zip(&farther.weights).map(|(nearer, farther)| (nearer + farther) / 2.0);
+            Logit::new(means.collect(), &STAGE_VARIANCES)
+        };
         let stage = |index: usize| {
-            let nearer = &self.stages[index - index % 2].weights;
-            let farther = &self.stages[index + index % 2].weights;
-            let mean = nearer.iter().zip(farther).map(|(nearer, farther)| (nearer + farther) / 2.0);
-            Logit::new(mean.collect(), &STAGE_VARIANCES)
+            let nearer = &self.stages[index - index % 2];
+            let farther = &self.stages[index + index % 2];
+            Stage {
+                with_joystick: between(&nearer.with_joystick, &farther.with_joystick),
+                without_joystick: between(&nearer.without_joystick, &farther.without_joystick),
+            }
         };
         Self {
             name: self.name.clone(),
@@ -151,8 +173,10 @@ impl Player {
     }
 
     /// intent(e)
-    pub(crate) fn intent(&self, stage: usize, stage_cues: &[Cue; STAGE_CUES], exits: Exits) -> Chances {
-        let chances = self.stages[stage].chances(stage_cues, exits);
+    pub(crate) fn intent(&self, stage: usize, stage_cues: &[Cue], exits: Exits) -> Chances {
+        let Stage { with_joystick, without_joystick } = &self.stages[stage];
+        let logit = if stage_cues.len() == CUES_WITH_JOYSTICK { with_joystick } else { without_joystick };
+        let chances = logit.chances(stage_cues, exits);
         let even = softmax([0.0; 4], exits);
         std::array::from_fn(|exit| (1.0 - LAPSE) * chances[exit] + LAPSE * even[exit])
     }
@@ -172,8 +196,11 @@ impl Player {
         }
         for (stage, cues) in self.stages.iter_mut().zip(stage_cues) {
             let Some(cues) = cues else { continue };
-            let chances = stage.chances(cues, place.exits);
-            stage.learn(cues, chances, taken, &STAGE_VARIANCES);
+            for logit in [&mut stage.with_joystick, &mut stage.without_joystick] {
+                let Some(cues) = cues.get(..logit.weights.len()) else { continue };
+                let chances = logit.chances(cues, place.exits);
+                logit.learn(cues, chances, taken, &STAGE_VARIANCES);
+            }
         }
         self.turns += 1;
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use units::{Frozen, GameTime, Point, frozen};
 
 use crate::cues::{board, joystick};
-use crate::player::{self, STAGE_CUES, STAGES};
+use crate::player::{self, CUES_WITH_JOYSTICK, CUES_WITHOUT_JOYSTICK, STAGES};
 use crate::{Player, follower, learning, logit, trail};
 
 const FORMAT: u32 = 1;
@@ -35,7 +35,7 @@ pub struct PlayerFile {
     habits: Logit,
     biases: Vec<(Place, Bias)>,
     blend: Logit,
-    stages: Vec<Logit>,
+    stages: Vec<Stage>,
 }
 
 impl From<Player> for PlayerFile {
@@ -78,7 +78,10 @@ impl PlayerFile {
         }
         self.habits.check(board::COUNT)?;
         self.blend.check(2)?;
-        self.stages.iter().try_for_each(|stage| stage.check(STAGE_CUES))?;
+        for stage in &self.stages {
+            stage.with_joystick.check(CUES_WITH_JOYSTICK)?;
+            stage.without_joystick.check(CUES_WITHOUT_JOYSTICK)?;
+        }
         self.biases.iter().try_for_each(|(_, bias)| check_values(&bias.mean, bias.variance.iter()))
     }
 }
@@ -148,6 +151,11 @@ frozen! {
         covariance: Vec<f64>,
     }
 
+    struct Stage for player::Stage {
+        with_joystick: Logit,
+        without_joystick: Logit,
+    }
+
     struct Place for player::Place {
         junction: Tile,
         heading: Option<Direction>,
@@ -163,7 +171,7 @@ frozen! {
         place: Place,
         board_cues: Vec<[f32; 4]>,
         blend_cues: Option<[[f32; 4]; 2]>,
-        stage_cues: [Option<[[f32; 4]; 13]>; 9],
+        stage_cues: [Option<Vec<[f32; 4]>>; 9],
     }
 
     struct Lesson for learning::Lesson {
@@ -178,6 +186,8 @@ frozen! {
         tiles: VecDeque<Tile>,
         last_turn: Option<[Direction; 2]>,
         ghosts: [Option<[Tile; 2]>; 2],
+        food_count: usize,
+        steps_since_eating: Option<u16>,
         looks: VecDeque<Look>,
     }
 

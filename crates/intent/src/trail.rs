@@ -23,6 +23,9 @@ pub struct Trail {
     pub last_turn: Option<[Direction; 2]>,
     /// Each ghost's tile, and the one that it was on before.
     pub ghosts: [Option<[Tile; 2]>; 2],
+    /// How much food the last board had, and how long ago that fell.
+    pub food_count: usize,
+    pub steps_since_eating: Option<u16>,
     /// Oldest first.
     pub looks: VecDeque<Look>,
 }
@@ -41,11 +44,18 @@ pub struct Look {
 impl Trail {
     pub fn step(&mut self, direction: Direction, onto: Tile) {
         self.heading = Some(direction);
+        self.steps_since_eating = self.steps_since_eating.map(|steps| steps.saturating_add(1));
         self.tiles.truncate(MOST_TILES - 1);
         self.tiles.push_front(onto);
     }
 
-    pub fn follow_ghosts(&mut self, board: &Board) {
+    pub fn follow_board(&mut self, board: &Board) {
+        let food_count = board.food().count();
+        if food_count < self.food_count {
+            self.steps_since_eating = Some(0);
+        }
+        self.food_count = food_count;
+
         for (tiles, ghost) in self.ghosts.iter_mut().zip(board.ghosts) {
             *tiles = ghost.map(|ghost| match *tiles {
                 Some([now, before]) if now == ghost.tile => [now, before],

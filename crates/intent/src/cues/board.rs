@@ -6,17 +6,21 @@
 use pacman::{Board, Direction, GhostMode, HEIGHT, Maze, TILES, Tile};
 
 use super::scene::{Seen, View, beyond, discounted, mean_pull, pull, reachable};
-use super::{Bearings, each_exit, only, product, scaled};
+use super::{Bearings, along_exits, each_exit, only, product, scaled};
 use crate::ahead::Ahead;
 use crate::logit::{Cue, Exits};
 use crate::trail::Trail;
 
-pub const COUNT: usize = 53;
+pub const COUNT: usize = 59;
 /// The first this many are of direction alone, in which players can differ most.
 pub const OF_DIRECTION: usize = 11;
 
 /// Food that is farther than this, or absent, counts as this far.
 const FARTHEST_FOOD_STEPS: u16 = 60;
+/// How far back his drift across the maze is measured, and how far ahead a route is planned.
+const MOMENTUM_STEPS: usize = 10;
+const PLANNED_STEPS: usize = 12;
+const PLAN_DISCOUNT: f32 = 0.9;
 /// The memory of having been down an exit fades over this many steps.
 const VISIT_MEMORY_STEPS: f32 = 30.0;
 
@@ -32,6 +36,8 @@ pub fn cues(maze: &Maze, board: &Board, ahead: &Ahead, trail: &Trail) -> Vec<Cue
     cues.extend(on_screen(&objects));
     cues.extend(of_corridors(maze, ahead, &objects));
     cues.extend(of_visits(maze, ahead, &bearings, trail));
+    cues.extend(of_momentum(ahead, &bearings, &objects, trail));
+    cues.extend(of_plans(maze, ahead, &objects));
     cues
 }
 
@@ -43,6 +49,9 @@ struct Objects {
     fruit_drops: f32,
     /// All three.
     food: Vec<Seen>,
+    /// For each tile, whether it has any.
+    has_food: Vec<bool>,
+    eats_on_the_way: bool,
     /// Ghost 1 and ghost 2, each while it can kill.
     hunters: [Vec<Seen>; 2],
     /// Those of them whose last step was towards the junction.
@@ -68,9 +77,14 @@ impl Objects {
             energizers: uneaten(&board.energizers),
             fruit: uneaten(board.fruit.map(|fruit| fruit.tile).as_slice()),
             fruit_drops: board.fruit.map_or(0.0, |fruit| fruit.kind.juice_drops() as f32),
+            eats_on_the_way: board.food().any(|tile| ahead.passes(tile)),
             ..Self::default()
         };
         objects.food = [&objects.pellets[..], &objects.energizers, &objects.fruit].concat();
+        objects.has_food = vec![false; TILES];
+        for index in objects.food.iter().filter_map(|food| food.tile.index()) {
+            objects.has_food[index] = true;
+        }
 
         let will_scare = board.energizers.iter().any(|&tile| ahead.passes(tile));
         let routes = maze.routes(ahead.junction);
@@ -91,6 +105,10 @@ impl Objects {
             }
         }
         objects
+    }
+
+    fn food_on(&self, tile: Tile) -> f32 {
+        f32::from(tile.index().is_some_and(|index| self.has_food[index]))
     }
 }
 
@@ -205,16 +223,12 @@ fn on_screen(objects: &Objects) -> [Cue; 6] {
 
 /// Each exit's corridor, as far as the next junction.
 fn of_corridors(maze: &Maze, ahead: &Ahead, objects: &Objects) -> [Cue; 4] {
-    let mut has_food = [false; TILES];
-    for index in objects.food.iter().filter_map(|food| food.tile.index()) {
-        has_food[index] = true;
-    }
     let mut length = [0.0; 4];
     let mut food_count = [0.0; 4];
     for exit in Direction::ALL {
         for (_, tile) in maze.corridor(ahead.junction, exit).take(usize::from(FARTHEST_FOOD_STEPS)) {
             length[exit as usize] += 0.1;
-            food_count[exit as usize] += f32::from(tile.index().is_some_and(|index| has_food[index]));
+            food_count[exit as usize] += objects.food_on(tile);
         }
     }
     let is_empty = food_count.map(|count| f32::from(count == 0.0));
@@ -232,4 +246,43 @@ fn of_visits(maze: &Maze, ahead: &Ahead, bearings: &Bearings, trail: &Trail) -> 
         }
     }
     [was_visited, recency]
+}
+
+/// A player who is on the way somewhere, or is eating a row of pellets, tends to go on. The network cannot see that.
+fn of_momentum(ahead: &Ahead, bearings: &Bearings, objects: &Objects, trail: &Trail) -> [Cue; 4] {
+    let oldest = trail.tiles.iter().take(MOMENTUM_STEPS).next_back().unwrap_or(&ahead.junction);
+    let moved = ahead.junction.centre() - oldest.centre();
+    // A way through the tunnel looks like a leap across the maze, and counts for nothing.
+    let is_walk = moved.length() <= (MOMENTUM_STEPS + ahead.way.len()) as f64;
+    let drift = scaled(along_exits(moved), f32::from(is_walk) / (MOMENTUM_STEPS + ahead.way.len()) as f32);
+
+    let has_just_eaten = trail.steps_since_eating.is_some_and(|steps| steps <= 1);
+    let is_eating = f32::from(has_just_eaten || objects.eats_on_the_way);
+    let is_new_life = f32::from(trail.tiles.len() < MOMENTUM_STEPS);
+    [
+        drift,
+        scaled(bearings.straight, is_eating),
+        scaled(bearings.back, is_eating),
+        scaled(bearings.straight, is_new_life),
+    ]
+}
+
+/// The most food that one route by each exit can gather. Sums such as `beyond` count food that no one route reaches.
+fn of_plans(maze: &Maze, ahead: &Ahead, objects: &Objects) -> [Cue; 2] {
+    let mut gathered = [0.0; 4];
+    for (exit, next) in maze.exits(ahead.junction) {
+        gathered[exit as usize] = best_route(maze, objects, exit, next, PLANNED_STEPS);
+    }
+    let most = gathered.into_iter().fold(0.0, f32::max);
+    [gathered.map(f32::ln_1p), gathered.map(|food| f32::from(food > 0.0 && food == most))]
+}
+
+/// Discounted food on the best route of `steps` that starts by coming onto `tile`, and never turns back.
+fn best_route(maze: &Maze, objects: &Objects, came_by: Direction, tile: Tile, steps: usize) -> f32 {
+    if steps == 0 {
+        return 0.0;
+    }
+    let onward = maze.exits(tile).filter(|&(direction, _)| direction != came_by.opposite());
+    let routes = onward.map(|(direction, next)| best_route(maze, objects, direction, next, steps - 1));
+    objects.food_on(tile) + PLAN_DISCOUNT * routes.fold(0.0, f32::max)
 }

@@ -41,9 +41,6 @@ impl Joystick {
     }
 
     pub fn cues(&self, ahead: &Ahead) -> [Cue; COUNT] {
-        if !self.is_present() {
-            return [[0.0; 4]; COUNT];
-        }
         let Bearings { straight, back, side } = Bearings::of(ahead);
         let is_for_a_corner =
             |push: &Direction| Some(*push) != ahead.heading && ahead.way.iter().any(|&(step, _)| step == *push);
