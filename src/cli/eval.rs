@@ -19,7 +19,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use analysis::corpus::{Corpus, cases, games};
-use analysis::{Group, Rivals, Split};
+use analysis::{Group, Rivals, Split, intents};
 use anyhow::{Context, Result, ensure};
 use files::marks::Marks;
 use files::output::Outputs;
@@ -94,7 +94,7 @@ fn score_junctions(args: Args) -> Result<()> {
     let (parameters, rivals) = read_parameters(config.parameters.as_deref())?;
 
     let corpus = Corpus::read(&config, &args.files)?;
-    let traces = corpus.as_live(Some(&parameters))?;
+    let (traces, turns) = corpus.as_live_with_intent(&parameters)?;
     let warnings = warnings(&corpus, &parameters);
     let network = corpus.network(&traces)?;
 
@@ -108,18 +108,20 @@ fn score_junctions(args: Args) -> Result<()> {
     let marks = args.marks.as_deref().map(|path| read_marks(path, &played)).transpose()?;
     let mut unwarped_cases = Vec::new();
     if rivals.is_some() {
-        let unwarped_traces = corpus.as_live(Some(&parameters.without_warp()))?;
+        let unwarped_traces = corpus.again(&parameters.without_warp())?;
         unwarped_cases = cases(unwarped_traces, &network);
     }
     let top_tiles = args.top.map_or(USUAL_TOP_TILES, NonZeroUsize::get);
-    let play = Play { cases: played, unwarped_cases, games, condensed, parameters, rivals, marks, top_tiles };
+    let play = Play { cases: played, unwarped_cases, turns, games, condensed, parameters, rivals, marks, top_tiles };
 
     let scored = play.indices_where(|case| !case.stale && !case.excluded);
+    let unannounced = Vec::from_iter(0..play.turns.unannounced.len());
     let groups = args.by.as_ref().map(|split| score_groups(&play, split)).transpose()?;
     let findings = Findings {
         files: args.files.iter().cloned().zip(corpus.models.iter().cloned()).collect(),
         engine: network.engine,
-        scores: play.score(&scored).context(INVALID)?,
+        scores: play.score(&scored, intents::unannounced(&play.turns, &unannounced, false)).context(INVALID)?,
+        unannounced: play.turns.unannounced.iter().filter(|turn| !turn.stale && !turn.excluded).count(),
         has_gaze: scored.iter().any(|&index| play.cases[index].gaze.total() > 0.0),
         stale: play.indices_where(|case| case.stale).len(),
         excluded: play.indices_where(|case| case.excluded && !case.stale).len(),
@@ -172,15 +174,15 @@ fn read_marks(path: &Path, cases: &[Case]) -> Result<Marks> {
 
 /// Groups keep their excluded junctions: a split is how stimulated play is compared with the rest.
 fn score_groups(play: &Play, split: &Split) -> Result<Vec<GroupScores>> {
-    let groups = split.groups(&play.cases);
+    let groups = split.groups(&play.cases, &play.turns.unannounced);
     if groups.iter().all(|group| group.value.is_none()) {
         tracing::warn!("--by {split} splits nothing: no junction has any {split}");
     }
     let mut group_scores = Vec::new();
-    for Group { value, members } in groups {
+    for Group { value, members, unannounced } in groups {
         let (stale, timely): (Vec<usize>, Vec<usize>) = members.iter().partition(|&&index| play.cases[index].stale);
         let excluded = timely.iter().filter(|&&index| play.cases[index].excluded).count();
-        let scores = play.score(&timely).context(INVALID)?;
+        let scores = play.score(&timely, intents::unannounced(&play.turns, &unannounced, true)).context(INVALID)?;
         group_scores.push(GroupScores { value, stale: stale.len(), excluded, scores });
     }
     Ok(group_scores)

@@ -17,6 +17,8 @@ use rayon::prelude::*;
 use vit::{EngineKind, Model, infer_all};
 use wire::output::Output;
 
+use crate::intents::{self, Turns};
+
 /// How many excluded spans the predictor is told of at a time. It has room for 256, and they reach
 /// at least 12 s to either side of the newest frame.
 pub(crate) const FORESEEN_SPANS: usize = 256;
@@ -58,12 +60,33 @@ impl<'a> Corpus<'a> {
 
     /// Every junction, predicted from what the daemon knew at the time. Choices and rollouts are left uniform.
     pub fn as_live(&self, parameters: Option<&Parameters>) -> Result<Vec<Trace>> {
-        self.traces(parameters, Told::AsLive)
+        let traces = self.traces(parameters, Told::AsLive)?;
+        self.check_for_junctions(traces.iter().map(|trace| !trace.cases.is_empty()).collect())?;
+        Ok(traces)
     }
 
-    /// The same for a fit: excluded spans teach the predictor nothing, and their junctions are left out.
+    /// The same, with the intent at every crossing. Here a file of crossings with no approach is of use too.
+    pub fn as_live_with_intent(&self, parameters: &Parameters) -> Result<(Vec<Trace>, Turns)> {
+        let traces = self.traces(Some(parameters), Told::AsLive)?;
+        let files = self.files.par_iter().zip(&self.conditions);
+        let turns = files.map(|(path, conditions)| intents::play(path, self.config, conditions));
+        let turns: Vec<_> = turns.collect::<Result<_>>()?;
+        let has_junctions =
+            traces.iter().zip(&turns).map(|(trace, turns)| !trace.cases.is_empty() || !turns.is_empty());
+        self.check_for_junctions(has_junctions.collect())?;
+        let turns = Turns::join(turns, &traces);
+        Ok((traces, turns))
+    }
+
+    /// The same junctions again, by other parameters.
+    pub fn again(&self, parameters: &Parameters) -> Result<Vec<Trace>> {
+        self.traces(Some(parameters), Told::AsLive)
+    }
+
+    /// The junctions for a fit: excluded spans teach the predictor nothing, and their junctions are left out.
     pub fn without_excluded(&self, parameters: &Parameters) -> Result<Vec<Trace>> {
         let mut traces = self.traces(Some(parameters), Told::Beforehand)?;
+        self.check_for_junctions(traces.iter().map(|trace| !trace.cases.is_empty()).collect())?;
         for trace in &mut traces {
             trace.leave_out_excluded();
         }
@@ -74,16 +97,19 @@ impl<'a> Corpus<'a> {
     fn traces(&self, parameters: Option<&Parameters>, told: Told) -> Result<Vec<Trace>> {
         let files = self.files.par_iter().zip(&self.conditions);
         let traces = files.map(|(path, conditions)| self.trace(path, conditions, parameters, told));
-        let traces: Vec<Trace> = traces.collect::<Result<_>>()?;
-        let has_cases = traces.iter().any(|trace| !trace.cases.is_empty());
-        for (path, trace) in self.files.iter().zip(&traces) {
-            if trace.cases.is_empty() {
+        traces.collect()
+    }
+
+    /// Warns of each file that has none, and fails if no file has any.
+    fn check_for_junctions(&self, by_file: Vec<bool>) -> Result<()> {
+        for (path, &has_junctions) in self.files.iter().zip(&by_file) {
+            if !has_junctions {
                 let problem = format!("{} has no approach to a junction", path.display());
-                ensure!(has_cases, problem);
+                ensure!(by_file.contains(&true), problem);
                 warn_once(problem);
             }
         }
-        Ok(traces)
+        Ok(())
     }
 
     fn trace(

@@ -4,6 +4,7 @@ mod calibration;
 pub mod corpus;
 pub mod fit;
 mod forecasts;
+pub mod intents;
 mod intervals;
 pub mod landing_fit;
 mod optimise;

@@ -65,7 +65,7 @@ pub fn play(path: &Path, labels: &[Option<Movement>], plan: &Plan) -> Result<Pla
     let mut saccades =
         plan.of_saccades.then(|| saccades::Study::new(plan, &settings, &conditions, labels)).transpose()?;
     let mut whole = Predictor::new(settings, None)?;
-    let mut network = Network { runner: None, path, config: plan.config };
+    let mut network = Network::new(path, plan.config);
     let mut epochs = Epochs::default();
     for step in steps {
         let step = step?;
@@ -104,15 +104,19 @@ pub fn play(path: &Path, labels: &[Option<Movement>], plan: &Plan) -> Result<Pla
     })
 }
 
-/// Pac-Man's outlooks use the turn that the network expects. No other task needs it loaded.
-struct Network<'a> {
+/// Pac-Man's outlooks and intent use the turn that the network expects. No other task needs it loaded.
+pub(crate) struct Network<'a> {
     runner: Option<Runner>,
     path: &'a Path,
     config: &'a Config,
 }
 
-impl Network<'_> {
-    fn inference(&mut self, predictor: &Predictor, now: Arrival, input: &Input) -> Result<Option<Inference>> {
+impl<'a> Network<'a> {
+    pub fn new(path: &'a Path, config: &'a Config) -> Self {
+        Self { runner: None, path, config }
+    }
+
+    pub fn inference(&mut self, predictor: &Predictor, now: Arrival, input: &Input) -> Result<Option<Inference>> {
         let Some(state) = predictor.network_input(now, input) else { return Ok(None) };
         let runner = match &mut self.runner {
             Some(runner) => runner,

@@ -19,6 +19,8 @@ pub struct Section {
     pub title: &'static str,
     about: &'static str,
     measures: Vec<Measure>,
+    /// For results that are more than one column of measures.
+    tables: Vec<Table>,
     /// Counts and curves, for JSON alone.
     details: Map<String, Value>,
     figures: Vec<String>,
@@ -26,7 +28,7 @@ pub struct Section {
 
 impl Section {
     pub(crate) fn new(key: &'static str, title: &'static str, about: &'static str) -> Self {
-        Self { key, title, about, measures: Vec::new(), details: Map::new(), figures: Vec::new() }
+        Self { key, title, about, measures: Vec::new(), tables: Vec::new(), details: Map::new(), figures: Vec::new() }
     }
 
     pub(crate) fn measure(&mut self, key: impl Into<String>, label: impl Into<String>, estimate: Estimate) {
@@ -37,13 +39,33 @@ impl Section {
         self.details.insert(key.into(), value.into());
     }
 
+    /// Adds each of an object's keys.
+    pub(crate) fn details(&mut self, object: Value) {
+        if let Value::Object(keys) = object {
+            self.details.extend(keys);
+        }
+    }
+
+    pub(crate) fn add_table(&mut self, table: Table) {
+        self.tables.push(table);
+    }
+
     pub(crate) fn chart(&mut self, chart: &Chart) {
         self.figures.push(chart.svg());
     }
 
     /// Whether there was anything to measure. Play without gaze leaves most sections empty.
     pub fn has_results(&self) -> bool {
+        self.has_measures() || !self.tables.is_empty()
+    }
+
+    fn has_measures(&self) -> bool {
         self.measures.iter().any(|measure| measure.estimate.value.is_finite())
+    }
+
+    /// That of its measures, if it has any, and then the others.
+    pub fn tables(&self) -> Vec<Table> {
+        self.has_measures().then(|| self.table()).into_iter().chain(self.tables.iter().cloned()).collect()
     }
 
     pub fn table(&self) -> Table {
@@ -72,7 +94,10 @@ impl Section {
     }
 
     pub fn add_to(&self, page: &mut Page) {
-        page.heading(self.title).text(self.about).table(&self.table());
+        page.heading(self.title).text(self.about);
+        for table in self.tables() {
+            page.table(&table);
+        }
         for figure in &self.figures {
             page.figure(figure);
         }

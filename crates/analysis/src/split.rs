@@ -9,6 +9,8 @@ use predictor::Case;
 use rmpv::Value;
 use units::Note;
 
+use crate::intents::Turn;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Split {
     /// By the label of each event that belongs to the junction.
@@ -19,11 +21,14 @@ pub enum Split {
     Excluded,
 }
 
+#[derive(Default)]
 pub struct Group {
     /// `None` for the junctions that have no event, or no such tag.
     pub value: Option<String>,
     /// Places among the cases.
     pub members: Vec<usize>,
+    /// Places among the crossings that got no `attention`.
+    pub unannounced: Vec<usize>,
 }
 
 /// Numbers come first, by size: as text, 100 µA would come before 20 µA. No value at all comes last.
@@ -67,34 +72,33 @@ impl fmt::Display for Split {
 }
 
 impl Split {
-    /// The groups are in the order of their values, and the cases that have none come last.
+    /// The groups are in the order of their values, and the junctions that have none come last.
     /// A junction with events of two labels is in both groups.
-    pub fn groups(&self, cases: &[Case]) -> Vec<Group> {
-        let mut named: BTreeMap<String, Vec<usize>> = BTreeMap::new();
-        let mut rest = Vec::new();
+    pub fn groups(&self, cases: &[Case], unannounced: &[Turn]) -> Vec<Group> {
+        let mut by_value: BTreeMap<Option<String>, Group> = BTreeMap::new();
         for (place, case) in cases.iter().enumerate() {
-            let values = self.values(case);
-            if values.is_empty() {
-                rest.push(place);
-            }
-            for value in values {
-                named.entry(value).or_default().push(place);
+            for value in self.values(&case.event_labels, case.excluded, case.frame.tag.as_ref()) {
+                by_value.entry(value).or_default().members.push(place);
             }
         }
-        let mut groups: Vec<Group> =
-            named.into_iter().map(|(value, members)| Group { value: Some(value), members }).collect();
+        // Events are joined to predictions, so a crossing with none cannot be told to have had no event.
+        for (place, turn) in unannounced.iter().enumerate().filter(|_| *self != Self::Event) {
+            for value in self.values(&BTreeSet::new(), turn.excluded, turn.tag.as_ref()) {
+                by_value.entry(value).or_default().unannounced.push(place);
+            }
+        }
+        let mut groups: Vec<Group> = by_value.into_iter().map(|(value, group)| Group { value, ..group }).collect();
         groups.sort_by(|first, second| order(first.value.as_deref(), second.value.as_deref()));
-        if !rest.is_empty() {
-            groups.push(Group { value: None, members: rest });
-        }
         groups
     }
 
-    fn values(&self, case: &Case) -> Vec<String> {
+    /// Those of the groups that one junction is in.
+    fn values(&self, event_labels: &BTreeSet<String>, excluded: bool, tag: Option<&Note>) -> Vec<Option<String>> {
         match self {
-            Self::Event => case.event_labels.iter().cloned().collect(),
-            Self::Excluded => vec![case.excluded.to_string()],
-            Self::Tag(_) => Vec::from_iter(self.value_in(case.frame.tag.as_ref())),
+            Self::Event if event_labels.is_empty() => vec![None],
+            Self::Event => event_labels.iter().cloned().map(Some).collect(),
+            Self::Excluded => vec![Some(excluded.to_string())],
+            Self::Tag(_) => vec![self.value_in(tag)],
         }
     }
 

@@ -1,4 +1,4 @@
-//! How well the network predicts the exit taken.
+//! How well the network's `choice`, from the board alone, predicts the exit taken.
 //!
 //! At each junction the network gives a probability `choice[d]` to each direction d, and Pac-Man leaves by `exit`.
 //! These are means over junctions:
@@ -19,7 +19,7 @@ use crate::{Intervals, Section};
 pub fn turns(cases: &[Case], intervals: &Intervals) -> Section {
     let mut section = Section::new(
         "turns",
-        "Turns",
+        "Turns: choice, from the board alone",
         "The network's choice, over the approaches that ended in an exit. Straight on and back are turns too.",
     );
     let accuracy = intervals.share(each_turn(cases, hit).map(|hit| [hit, 1.0]));

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use analysis::Split;
 use analysis::report::{self, Page};
+use analysis::{Section, Split};
 use pacman::Direction;
 use serde_json::{Value, json};
 use vit::{EngineKind, Model};
 
 use super::scoring::{Play, Scores};
+use super::words::counted;
 
 const EXAMPLES: usize = 6;
 const ONE_GAME: &str = " With one game, the intervals are of that game alone, and cannot show how games differ.";
@@ -19,6 +20,8 @@ pub struct Findings {
     pub engine: EngineKind,
     /// Of the junctions that are neither stale nor excluded.
     pub scores: Scores,
+    /// How many crossings were scored that got no `attention`.
+    pub unannounced: usize,
     pub has_gaze: bool,
     pub stale: usize,
     /// Not counting those that are stale too.
@@ -77,7 +80,7 @@ fn with_scores(mut object: Value, scores: &Scores) -> Value {
 }
 
 fn tables(scores: &Scores) -> String {
-    scores.sections.iter().map(|section| format!("\n\n{}", section.table())).collect()
+    scores.sections.iter().flat_map(Section::tables).map(|table| format!("\n\n{table}")).collect()
 }
 
 impl Findings {
@@ -85,8 +88,10 @@ impl Findings {
         let names: Vec<String> =
             self.files.iter().map(|(path, _)| path.file_name().unwrap_or_default().display().to_string()).collect();
         let Scores { junctions, games, .. } = self.scores;
-        let mut summary =
-            format!("{}: {junctions} junctions in {games} games, on the {} engine.", names.join(", "), self.engine);
+        // With no approach the network never ran, and no engine was chosen.
+        let engine =
+            if self.engine == EngineKind::Auto { String::new() } else { format!(", on the {} engine", self.engine) };
+        let mut summary = format!("{}: {junctions} junctions in {games} games{engine}.", names.join(", "));
         if self.stale > 0 {
             summary += &format!(" Left out: {} stale predictions.", self.stale);
         }
@@ -94,7 +99,10 @@ impl Findings {
         if self.excluded > 0 && self.split.is_none() {
             summary += " `--by event` or `--by excluded` scores those apart.";
         }
-        if junctions == 0 {
+        if junctions == 0 && self.unannounced > 0 {
+            let crossings = counted(self.unannounced, "crossing");
+            summary += &format!(" Nothing is left to score but {crossings} with no attention.");
+        } else if junctions == 0 {
             summary += " Nothing is left to score.";
         } else if !self.has_gaze {
             summary += " There is no gaze to score.";
@@ -156,8 +164,8 @@ impl Findings {
         }
         for (title, group) in self.groups() {
             page.heading(&title).text(&group.summary());
-            for section in &group.scores.sections {
-                page.table(&section.table());
+            for table in group.scores.sections.iter().flat_map(Section::tables) {
+                page.table(&table);
             }
         }
         if !scored.is_empty() {
@@ -179,7 +187,7 @@ fn add_examples(page: &mut Page, play: &Play, scored: &[usize]) {
         let likeliest = Direction::likeliest(&case.situation.choice);
         let percent = 100.0 * case.situation.choice[likeliest as usize];
         let went = case.outcome.direction.map_or("no exit".into(), |exit| format!("went {exit}"));
-        let title = format!("{seq}: rollout; {percent:.0}% {likeliest}, {went}");
+        let title = format!("{seq}: rollout; choice {percent:.0}% {likeliest}, {went}");
         page.figure(&report::junction(case, &case.situation.rollout, &title));
         let (forecast, _) = play.predict(case);
         page.figure(&report::junction(case, &forecast, &format!("{seq}: forecast_tracker")));

@@ -1,5 +1,6 @@
 //! Scores any selection of the junctions that were played.
 
+use analysis::intents::{self, Turn, Turns};
 use analysis::{Intervals, Rivals, Section};
 use anyhow::Result;
 use files::marks::Marks;
@@ -12,6 +13,8 @@ pub struct Play<'a> {
     pub cases: Vec<Case>,
     /// The same with no warp in the drift, which only the rivals need. Empty without them.
     pub unwarped_cases: Vec<Case>,
+    /// The intent at each, and at the crossings that are no case.
+    pub turns: Turns,
     /// Each junction's game, counted from 0 through all the files.
     pub games: Vec<usize>,
     pub condensed: Vec<Option<&'a Condensed>>,
@@ -50,12 +53,14 @@ impl Play<'_> {
         (on_tracker, targets.shares(probability_by_tile))
     }
 
-    /// Scores the cases at these indices.
-    pub fn score(&self, indices: &[usize]) -> Result<Scores> {
+    /// Scores the cases at these indices. `unannounced` is of the other crossings that belong with them.
+    pub fn score(&self, indices: &[usize], unannounced: Section) -> Result<Scores> {
         let cases = select(&self.cases, indices);
         let intervals = Intervals::new(select(&self.games, indices));
         let (maps, targets): (Vec<Map>, Vec<Shares>) = cases.par_iter().map(|case| self.predict(case)).unzip();
-        let mut sections = vec![analysis::turns(&cases, &intervals), analysis::scores(&cases, &maps, &intervals)];
+        let mut sections = vec![analysis::turns(&cases, &intervals)];
+        sections.extend(self.score_intent(indices));
+        sections.extend([unannounced, analysis::scores(&cases, &maps, &intervals)]);
         if let Some(rivals) = &self.rivals {
             let unwarped_cases = select(&self.unwarped_cases, indices);
             sections.extend(rivals.compare([&cases, &unwarped_cases], &self.parameters, &maps, &intervals)?);
@@ -71,5 +76,12 @@ impl Play<'_> {
         ]);
         sections.retain(Section::has_results);
         Ok(Scores { junctions: cases.len(), games: intervals.games(), sections })
+    }
+
+    fn score_intent(&self, indices: &[usize]) -> [Section; 2] {
+        let with_game = |&index: &usize| Some((self.turns.by_case[index].as_ref()?, self.games[index]));
+        let (turns, games): (Vec<&Turn>, Vec<usize>) = indices.iter().filter_map(with_game).unzip();
+        let intervals = Intervals::new(games);
+        [intents::scores(&turns, &intervals), intents::time_left(&turns, &intervals)]
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use super::escape;
 
 /// The first column is set to the left, and the others to the right.
+#[derive(Clone)]
 pub struct Table {
     rows: Vec<Vec<String>>,
 }
