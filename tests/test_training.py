@@ -32,6 +32,12 @@ def command(monkeypatch):
     return call
 
 
+def rows_of(card, model):
+    """One model's turns, percent right and log loss, for each set of games."""
+    rows = [line.strip("| ").split(" | ") for line in card.splitlines() if f"| {model} |" in line]
+    return {games: [float(cell.rstrip("%")) for cell in cells] for games, _, *cells in rows}
+
+
 def assert_engines_agree(model, log, engines):
     network, data = onnx_file.read(model)[0], encoder.Encoder().encode([log])
     rows = torch.arange(len(data))
@@ -93,6 +99,29 @@ def test_a_run_that_was_stopped_resumes_to_the_same_weights(command, log, tmp_pa
         train("resumed.onnx")
     assert train("resumed.onnx") == whole
     assert "resuming from step 2 of 4" in capsys.readouterr().out
+    before = [
+        rows_of((tmp_path / f"{name}.md").read_text(), "before: the built-in model") for name in ("whole", "resumed")
+    ]
+    assert before[0] == before[1] != rows_of((tmp_path / "resumed.md").read_text(), "after: resumed.onnx")
+    assert list(before[0]) == ["training games", "held-back games"]
+
+
+def test_a_fine_tuned_models_card_has_its_scores_before_and_after(command, log, tmp_path, capsys):
+    start, tuned = tmp_path / "start.onnx", tmp_path / "tuned.onnx"
+    start.write_bytes((ROOT / "models/vit.onnx").read_bytes())
+    other = simulated_log.write(tmp_path / "other.csv", games=1, seed=1)
+    command("train", log, "--model", start, "--test", other, "--out", tuned, "--samples", 128)
+    card, printed = tuned.with_suffix(".md").read_text(), capsys.readouterr().out
+    before, after = rows_of(card, "before: start.onnx"), rows_of(card, "after: tuned.onnx")
+    assert [before, after] == [rows_of(printed, "before: start.onnx"), rows_of(printed, "after: tuned.onnx")]
+    assert list(before) == list(after) == ["training games", "held-back games", "other.csv"]
+    assert all(before[games][0] == after[games][0] and before[games][2] != after[games][2] for games in before)
+    for rows, model in ((before, start), (after, tuned)):
+        turns = json.loads(run("eval", other, "--json", "--model", model))["turns"]
+        expected = [turns["count"], 100 * turns["accuracy"]["value"], turns["log_loss"]["value"]]
+        assert (np.abs(np.subtract(rows["other.csv"], expected)) <= [0, 0.051, 0.001]).all()
+    for text in (card, printed, (ROOT / "models/vit.md").read_text()):
+        assert "scores of `choice`, from the board alone" in text
 
 
 def test_the_sweep_trains_other_sizes_by_the_papers_recipe_and_they_serve(command, log, tmp_path, monkeypatch):

@@ -23,6 +23,10 @@ LIMITS = """- It models one player, in the maze of the first file. Other players
 - It sees two frames, and nothing of earlier play.
 - Rollout ranks patches. It is not a probability of looking; the daemon's forecast is."""
 
+OF_CHOICE = "These are the scores of `choice`, from the board alone, and not of `intent`."
+BEFORE_AND_AFTER = """Before and after fine-tuning are scored on the same turns. Judge by games that neither model
+was trained on: the model that it started from may have seen some of these."""
+
 SCORE_COLUMNS = ["data", "model", "turns", "right", "log loss (nats)"]
 MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>|&~$]")
 
@@ -92,15 +96,18 @@ class Card:
             "## Recipe",
             *self._recipe_paragraphs(),
             "## Scores",
-            self.scores_table(),
-            "Only the training games were fitted. `gazecast eval` gives intervals, and the scores against gaze.",
+            self.scores_text(),
+            "Only the training games were fitted. `gazecast eval` gives intervals, and scores `intent` and gaze.",
             "## Limits",
             LIMITS,
         ]
         return "\n\n".join(paragraphs) + "\n"
 
-    def scores_table(self) -> str:
-        return table(SCORE_COLUMNS, [score.cells() for score in self.scores])
+    def scores_text(self) -> str:
+        paragraphs = [OF_CHOICE, table(SCORE_COLUMNS, [score.cells() for score in self.scores])]
+        if self.plan.fine_tune:
+            paragraphs.append(BEFORE_AND_AFTER)
+        return "\n\n".join(paragraphs)
 
     def _files_table(self) -> str:
         rows = []
@@ -135,8 +142,9 @@ class Card:
 
         start = "random weights"
         if plan.fine_tune:
-            model = _literal(plan.start.name) if plan.start else "the built-in model"
-            start = f"{model}, whose card also applies"
+            # Two labs' models may have one name.
+            sha256 = f" (SHA-256 {self.hashes[plan.start][:12]})" if plan.start else ""
+            start = f"{_literal(plan.start_name)}{sha256}, whose card also applies"
         paragraphs.append(
             f"No gaze was used. It saw {self.samples:,} samples, starting from {start}, with seed {plan.encoder.seed}."
         )

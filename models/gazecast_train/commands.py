@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from . import condense, encoder, onnx_file, outputs
-from .card import SCORE_COLUMNS, table
+from .card import OF_CHOICE, SCORE_COLUMNS, table
 from .encoder import Encoder
 from .network import Shape
 from .plan import Plan
@@ -24,7 +24,7 @@ def run_train(args: Namespace) -> None:
     card_file = args.out.with_suffix(".md")
     outputs.check([args.out, card_file], _inputs(args))
     card = train(_plan(args, shape, fine_tune, args.model), args.out)
-    print(card.scores_table())
+    print(card.scores_text())
     print(f"wrote {args.out} and its card, {card_file}")
 
 
@@ -38,7 +38,7 @@ def run_sweep(args: Namespace) -> None:
     summary_file = args.out / "sweep.md"
     outputs.check([*untrained, *cards, summary_file], _inputs(args))
 
-    lines = [table(["layers", "heads", "width", *SCORE_COLUMNS], [])]
+    lines = [OF_CHOICE, "", table(["layers", "heads", "width", *SCORE_COLUMNS], [])]
     for model, shape in shapes.items():
         if not model.exists():
             train(_plan(args, shape), model)

@@ -33,3 +33,8 @@ class Plan:
     #: The share of the player's games that is only scored.
     held_back: float
     device: str
+
+    @property
+    def start_name(self) -> str:
+        """Names the model that fine-tuning starts from."""
+        return self.start.name if self.start else "the built-in model"

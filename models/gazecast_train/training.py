@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -59,7 +60,13 @@ def train(plan: Plan, out: Path) -> Card:
     tests = {path: plan.encoder.encode([path]) for path in plan.test}
     split = _hold_back_games(data, plan.held_back)
 
-    models: dict[str, TurnModel] = {"network": partial(choices, network)}
+    models: dict[str, TurnModel] = {}
+    if plan.fine_tune:
+        # Copied now, since both training and a checkpoint change the network in place.
+        models[f"before: {plan.start_name}"] = partial(choices, copy.deepcopy(network))
+        models[f"after: {out.name}"] = partial(choices, network)
+    else:
+        models["network"] = partial(choices, network)
     recipe: Recipe
     if plan.recipe == "paper":
         recipe = Paper(network, data, split.training_turns)
