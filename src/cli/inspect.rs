@@ -65,6 +65,11 @@ fn describe_rate(gaze_rate: &GazeRate) -> Value {
     json!({ "available": gaze_rate.shows_saccades(), "why_not": gaze_rate.shortfall() })
 }
 
+/// A joystick at rest is logged as none, so a file has one only if it was ever pushed.
+fn describe_joystick(pushed_frames: u64) -> Value {
+    json!({ "present": pushed_frames > 0, "pushed_frames": pushed_frames })
+}
+
 fn describe_sitting(config: &Config, path: &Path) -> Result<Value> {
     let summary = Sitting::find(path)?.summary()?;
     let mut report = json!({ "kind": "sitting", "seconds": summary.duration_s() });
@@ -167,6 +172,7 @@ fn describe_recording(path: &Path) -> Result<Value> {
     let mut records_by_topic: BTreeMap<_, u64> = BTreeMap::new();
     let mut scenes = Scenes::default();
     let mut saccades = Saccades::default();
+    let mut pushed_frames = 0;
     let mut first_taken = None;
     let mut duration_s = 0.0;
     while let Some(record) = reader.next_record().with_context(unreadable)? {
@@ -175,6 +181,9 @@ fn describe_recording(path: &Path) -> Result<Value> {
             continue;
         };
         if let Some(step) = step {
+            if let Step::Input(_, Input::Frame(frame)) = &step {
+                pushed_frames += u64::from(frame.joystick.is_some());
+            }
             saccades.follow(&step);
             scenes.follow(step);
         }
@@ -189,6 +198,9 @@ fn describe_recording(path: &Path) -> Result<Value> {
         report[key] = json!(reader.facts.get(key));
     }
     scenes.add_to(&mut report);
+    if records_by_topic.contains_key("frame") {
+        report["joystick"] = describe_joystick(pushed_frames);
+    }
     report["saccades"] = saccades.describe();
     report["topics"] = json!(records_by_topic);
     Ok(report)
@@ -221,12 +233,14 @@ fn describe_lab_log(path: &Path) -> Result<Value> {
     let mut duration_s = 0.0;
     let mut samples = 0_u64;
     let mut missing_samples = 0_u64;
+    let mut pushed_frames = 0;
     let mut gaze_rate = GazeRate::default();
     for row in session::log_rows(path)? {
         let Row { frame, gaze, .. } = row?;
         fitting_mazes.retain(|(_, maze)| frame.board.check_pacman(maze).is_ok());
         rows = frame.seq + 1;
         duration_s = frame.t.0;
+        pushed_frames += u64::from(frame.joystick.is_some());
         if let Some(gaze) = gaze {
             samples += 1;
             gaze_rate.add(gaze.t.0);
@@ -246,6 +260,7 @@ fn describe_lab_log(path: &Path) -> Result<Value> {
         "seconds": duration_s,
         "fits_mazes": maze_names,
         "gaze": { "samples": samples, "missing": missing_samples },
+        "joystick": describe_joystick(pushed_frames),
         "saccades": describe_rate(&gaze_rate),
     }))
 }

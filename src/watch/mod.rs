@@ -13,5 +13,5 @@ mod view;
 
 pub use live::Live;
 pub use recording::Recording;
-pub use score::{Score, Verdict};
+pub use score::{Guess, Score, Verdict};
 pub use server::{Server, Source};

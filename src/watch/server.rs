@@ -20,7 +20,7 @@ use super::{Live, Recording};
 
 const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
 /// Each file's path, content type and text.
-const FILES: [(&str, &str, &str); 12] = [
+const FILES: [(&str, &str, &str); 13] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
     ("/main.js", JAVASCRIPT, include_str!("page/main.js")),
@@ -32,6 +32,7 @@ const FILES: [(&str, &str, &str); 12] = [
     ("/screen.js", JAVASCRIPT, include_str!("page/screen.js")),
     ("/text.js", JAVASCRIPT, include_str!("page/text.js")),
     ("/panels.js", JAVASCRIPT, include_str!("page/panels.js")),
+    ("/turns.js", JAVASCRIPT, include_str!("page/turns.js")),
     ("/transport.js", JAVASCRIPT, include_str!("page/transport.js")),
 ];
 /// The page loads nothing from elsewhere, and runs no script but those above.

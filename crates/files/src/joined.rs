@@ -12,6 +12,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use gaze::Clocks;
+use pacman::Direction;
 use predictor::{Event, Input};
 use units::{Arrival, GameTime, Label};
 use wire::output::{Attention, Focus, Outcome, Output};
@@ -52,6 +53,7 @@ pub struct Junction {
     pub moment: Moment,
     pub game: Option<Label>,
     pub maze: String,
+    pub joystick: Option<Direction>,
     /// `None` if the recording ends first.
     pub outcome: Option<Outcome>,
     /// Places in [`Joined::events`].
@@ -201,9 +203,18 @@ impl Joiner {
         let moment = self.moment(attention.frame_t);
         let frame = self.joined.epochs.frame();
         let game = frame.and_then(|frame| frame.game.clone());
+        let joystick = frame.and_then(|frame| frame.joystick);
         let named_maze = frame.and_then(|frame| frame.maze.as_ref());
         let maze = named_maze.unwrap_or(&self.default_maze).clone();
         self.joined.places.add(&attention, self.joined.junctions.len());
-        self.joined.junctions.push(Junction { attention, moment, game, maze, outcome: None, events: Vec::new() });
+        self.joined.junctions.push(Junction {
+            attention,
+            moment,
+            game,
+            maze,
+            joystick,
+            outcome: None,
+            events: Vec::new(),
+        });
     }
 }

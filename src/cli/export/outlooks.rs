@@ -10,7 +10,7 @@ use outlook::Visibility;
 use serde_json::json;
 use wire::output::Ahead;
 
-use super::tables::plain;
+use super::tables::{add_intent, plain};
 
 /// Something that an outlook or its frame has several of.
 struct Row<'a, T> {
@@ -79,6 +79,10 @@ pub fn outlooks(outlooks: &[RecordedOutlook]) -> Columns {
     table.number("anywhere", |row| row.item.anywhere);
     table.text("likeliest_object", |row| Some(likeliest_object(row.item)?.0));
     table.number("likeliest_chance", |row| Some(f64::from(*likeliest_object(row.item)?.1)));
+    table.number("junction_x", |row| Some(f64::from(row.of.outlook.junction?.x)));
+    table.number("junction_y", |row| Some(f64::from(row.of.outlook.junction?.y)));
+    add_intent(&mut table, |row| Some((row.of.outlook.intent?, row.of.outlook.joystick_ok)));
+    table.text("joystick", |row| row.of.joystick);
     table.finish()
 }
 

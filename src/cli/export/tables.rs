@@ -27,8 +27,21 @@ pub fn junctions(joined: &Joined) -> Columns {
     add_outcome(&mut table);
     add_events(&mut table, &joined.events);
     add_shares(&mut table, "looking_raw", |row| row.outcome.as_ref()?.looking_raw);
+    add_intent(&mut table, |row| Some((row.attention.intent?, row.attention.joystick_ok)));
+    table.text("joystick", |row| row.joystick);
     add_maps(&mut table);
     table.finish()
+}
+
+/// The chance of each exit, and whether a joystick went into them.
+type Intent = ([f64; 4], bool);
+
+pub fn add_intent<T>(table: &mut Builder<T>, get: fn(&T) -> Option<Intent>) {
+    for way in Direction::ALL {
+        table.number(&format!("intent_{way}"), |row| get(row).map(|(chances, _)| chances[way as usize]));
+    }
+    table.text("intent_predicted", |row| get(row).map(|(chances, _)| Direction::likeliest(&chances)));
+    table.number("joystick_ok", |row| get(row).map(|(_, has_joystick)| f64::from(has_joystick)));
 }
 
 /// One moment, on the game's clock and on the tracker's.

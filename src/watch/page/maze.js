@@ -9,6 +9,7 @@ export const DIRECTIONS = ["up", "down", "left", "right"];
 const [WIDTH, HEIGHT] = [28, 32];
 const ANGLES = [-Math.PI / 2, Math.PI / 2, Math.PI, 0];
 const [WALL, EDGE, FOOD, YELLOW] = ["#151c30", "#34467a", "#f3d9b8", "#ffd23f"];
+const BLUE = "#6cb6ff";
 const GHOSTS = ["#ff5c6c", "#ffa24d"];
 const MODES = { scared: "#5b7cff", flashing: "#dfe6ff" };
 const FRUIT = { apple: "#ef4444", cherry: "#e11d74", melon: "#84cc16", orange: "#fb923c", strawberry: "#fb7185" };
@@ -127,17 +128,23 @@ function board(pen, frame, screen) {
   pacman(pen, frame.pacman, place(frame.pacman, frame.pacman_px));
 }
 
+/** Whichever message has the newest `intent`, with its `junction` and `joystick_ok`. */
+export const newestIntent = (outlook, attention) => [outlook, attention].find((message) => message?.intent);
+
+/** The arrows of `choice` and of `intent` lie this far to either side of a corridor's middle. */
+const ARROW_OFFSET = 0.3;
+
 /** An arrow for each exit, as long and as bright as it is likely. */
-function turn(pen, { junction, choice }) {
-  choice.forEach((share, index) => {
-    const arrow = new Path2D(`M.55 0H${1.1 + 1.3 * share}m-.4-.34l.4 .34l-.4 .34`);
+function turn(pen, junction, chances, colour, offset) {
+  chances.forEach((share, index) => {
+    const arrow = new Path2D(`M.55 ${offset}H${1.1 + 1.3 * share}m-.32-.24l.32 .24l-.32 .24`);
     at(pen, junction, ANGLES[index], () => {
       pen.globalAlpha *= Math.min(1, 2 * share ** 0.75);
-      stroke(pen, arrow, FLOOR, 0.34);
-      stroke(pen, arrow, YELLOW, 0.18);
+      stroke(pen, arrow, FLOOR, 0.3);
+      stroke(pen, arrow, colour, 0.16);
     });
   });
-  stroke(pen, disc(junction, 0.34), YELLOW, 0.1);
+  stroke(pen, disc(junction, 0.34), colour, 0.1);
 }
 
 /** Runs `draw` with the pen in the screen's pixels. */
@@ -161,7 +168,10 @@ export function drawPlay(canvas, view, overlay, ahead) {
   pen.globalAlpha = strength;
   const map = prediction?.[overlay];
   if (map) layer(pen, "map", [view.held, overlay], (pen) => heat(pen, map, overlay === "forecast"));
-  if (prediction) turn(pen, prediction);
+  if (prediction) turn(pen, prediction.junction, prediction.choice, YELLOW, -ARROW_OFFSET);
+  const intent = newestIntent(view.outlook, prediction);
+  if (intent !== prediction) pen.globalAlpha = 1;
+  if (intent) turn(pen, intent.junction, intent.intent, BLUE, ARROW_OFFSET);
   pen.globalAlpha = 1;
   if (frame) board(pen, frame, screen);
   const drift = overlay === "outlook" ? view.drift_px.map((px) => px / screen.tile_px) : (attention?.drift ?? [0, 0]);

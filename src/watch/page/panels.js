@@ -1,47 +1,29 @@
 // The header, and the panels about junctions and the daemon.
 
-import { DIRECTIONS } from "./maze.js";
-import { $, bars, element, facts, percent, setText, update } from "./text.js";
+import { $, bars, count, element, facts, setText, update } from "./text.js";
+import { showScore, showTurn } from "./turns.js";
 
-const ARROWS = ["↑", "↓", "←", "→"];
 /** An input with no message for this many seconds is silent. */
 const SILENT_S = 2;
-/** The height of the score's chart. */
-const MOST_BITS = 7;
 
-const count = (number) => number.toLocaleString("en");
 const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(1)}`;
 const label = (name) => name.replace("pacman", "Pac-Man").replace("_", " ").replace(/^ghost/, "ghost ");
 const duration = (us) => (us == null ? "–" : us < 1000 ? `${Math.round(us)} µs` : `${(us / 1000).toFixed(us < 1e4 ? 1 : 0)} ms`);
 
-function showPrediction({ attention, belief, recent }) {
-  const features = belief?.features ?? [];
-  bars("belief", features.map((name, i) => [label(name) + (i + 1 === belief.particle ? " ◆" : ""), belief.belief[i]]));
-  bars("choice", (attention?.choice ?? []).map((share, i) => [`${ARROWS[i]} ${DIRECTIONS[i]}`, share]));
-  bars("targets", Object.entries(attention?.targets ?? {}).map(([name, share]) => [label(name), share]));
-  setText("junction", attention ? `at (${attention.junction.join(", ")})` : "");
-  setText("maps-note", attention ? `prediction ${attention.seq}${attention.stale ? ", stale" : ""}; pick one to lay over the maze` : "");
-  if (!attention) return facts("prediction", []);
-  const verdict = recent.find(({ seq }) => seq === attention.seq);
-  facts("prediction", [
-    verdict ? ["went", verdict.went ?? "no exit", verdict.went === verdict.predicted ? "good" : "bad"] : ["went", "not yet known"],
-    ["drift, tiles", attention.drift_ok ? attention.drift.map(signed).join(", ") : "settling", attention.drift_ok ? "" : "warn"],
-    ["recent gaze", ...(attention.gaze_ok ? ["used"] : ["none", "warn"])],
-  ]);
+function forecastNote({ seq, stale, drift, drift_ok, gaze_ok }) {
+  const parts = [
+    [`prediction ${seq}${stale ? ", stale" : ""}`, !stale],
+    [drift_ok ? `drift ${drift.map(signed).join(", ")} tiles` : "drift settling", drift_ok],
+    [gaze_ok ? "recent gaze used" : "no recent gaze", gaze_ok],
+  ];
+  return parts.flatMap(([text, isWell]) => [element("span", isWell ? "" : "warn", text), " · "]);
 }
 
-function showScore({ recent, status }) {
-  const { turns, right } = recent.at(-1) ?? {};
-  setText("right", turns ? percent(right / turns) : "–");
-  setText("counted", turns ? `${count(right)} of ${count(turns)} turns seen` : "");
-  setText("bits", status?.bits?.toFixed(2) ?? "–");
-  const column = ({ seq, went, predicted, bits }) => {
-    const made = element("i", went ? (went === predicted ? "right" : "wrong") : "");
-    made.style.height = percent(Math.max(0, Math.min(1, bits / MOST_BITS)));
-    made.title = `${seq}: predicted ${predicted}, went ${went ?? "nowhere"}, ${bits?.toFixed(1) ?? "no"} bits`;
-    return made;
-  };
-  update("recent", recent, () => recent.map(column));
+function showForecast({ attention, belief, held }) {
+  const features = belief?.features ?? [];
+  bars("belief", features.map((name, i) => [label(name) + (i + 1 === belief.particle ? " ◆" : ""), belief.belief[i]]));
+  bars("targets", Object.entries(attention?.targets ?? {}).map(([name, share]) => [label(name), share]));
+  update("maps-note", held, () => (attention ? [...forecastNote(attention), "pick one to lay over the maze"] : []));
 }
 
 /** Of the junctions' predictions, or of the outlooks when those are on show. */
@@ -105,6 +87,6 @@ export function showPanels(view, showsOutlook) {
   setText("daemon", status ? `${network}version ${status.version}` : "");
   const maze = view.frame ? `maze ${view.maze} · ` : "";
   setText("trial", frame ? `${maze}trial ${frame.trial} · ${frame.phase} · ${frame.t.toFixed(1)} s` : "no frame yet");
-  for (const show of [showPrediction, showScore, showInputs]) show(view);
+  for (const show of [showForecast, showTurn, showScore, showInputs]) show(view);
   showLatency(view, showsOutlook);
 }

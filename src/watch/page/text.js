@@ -19,6 +19,8 @@ export function update(id, data, build) {
 
 export const setText = (id, text) => update(id, text, () => [text]);
 
+export const count = (number) => number.toLocaleString("en");
+
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
 /** Rows of `[name, share]`. */

@@ -2,6 +2,7 @@
 
 use gaze::Clocks;
 use outlook::Object;
+use pacman::Direction;
 use predictor::{Input, ObjectsFrame};
 use units::{Arrival, TrackerTime};
 use wire::output::{Outlook, Output};
@@ -12,6 +13,8 @@ pub struct RecordedOutlook {
     pub outlook: Outlook,
     /// `None` if it is of a Pac-Man frame, or its frame was lost.
     pub frame: Option<ObjectsFrame>,
+    /// That of its Pac-Man frame.
+    pub joystick: Option<Direction>,
     /// When the daemon took the frame.
     pub arrival: Arrival,
     /// The frame's time on the tracker's clock, where the two clocks could be related.
@@ -30,6 +33,7 @@ pub struct OutlookJoiner {
     /// When the newest input was taken, and that input if it is a frame of objects.
     arrival: Arrival,
     frame: Option<ObjectsFrame>,
+    joystick: Option<Direction>,
 }
 
 impl OutlookJoiner {
@@ -40,12 +44,14 @@ impl OutlookJoiner {
             Step::Input(arrival, input) => {
                 input.set_clocks(&mut self.clocks, arrival);
                 self.arrival = arrival;
+                self.joystick = if let Input::Frame(frame) = &input { frame.joystick } else { None };
                 self.frame = if let Input::Objects(frame) = input { Some(frame) } else { None };
             }
             Step::Published(Output::Outlook(outlook)) => {
                 let tracker_t = self.clocks.to_tracker(outlook.frame_t);
                 let frame = self.frame.take();
-                return Some(RecordedOutlook { outlook: *outlook, frame, arrival: self.arrival, tracker_t });
+                let joystick = self.joystick.take();
+                return Some(RecordedOutlook { outlook: *outlook, frame, joystick, arrival: self.arrival, tracker_t });
             }
             Step::Published(_) | Step::Engine(_) => {}
         }
