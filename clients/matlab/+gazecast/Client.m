@@ -44,6 +44,9 @@ classdef Client < handle
         % What a restarted daemon is to be told of the drift, and the run that has been told.
         drift = struct('mode', [], 'limit_tiles', [], 'offset_tiles', [])
         driftRun = ''
+        % The last 'freeze' or 'learn', and the run that has been told it.
+        learning = ''
+        learningRun = ''
         % What the daemon's counts of its two inputs reach once it has taken all that was sent.
         expected = [0, 0]
         frameSeq = 0
@@ -105,6 +108,7 @@ classdef Client < handle
             %   'pellets', 'energizers'  a row [x y] for each
             %   'fruit'       [x y], or [] for none
             %   'fruitKind'   a name or the lab's code: 3 cherry, 4 strawberry, 5 orange, 6 apple, 7 melon
+            %   'joystick'    a name or the lab's code: 1 up, 2 down, 3 left, 4 right; 0 or [] at rest
             %   'game', 'phase', 'juice', 'maze', 'tag'  as in the protocol
             %   'pacmanPx', 'ghostsPx'  for outlooks, where the actors are drawn: a row [x y] of pixels for each
             %   'ghostsHidden'  for each ghost, whether it is in the game but not drawn
@@ -321,6 +325,16 @@ classdef Client < handle
             end
         end
 
+        function scores = turns(self)
+            %TURNS  The running scores of choice and intent, up to a second old. [] if the daemon is gone or gives none.
+            scores = [];
+            isAlive = self.alive();
+            newest = self.complaints.status;
+            if isAlive && self.health.isPresent(newest.run) && isfield(newest, 'turns')
+                scores = newest.turns;
+            end
+        end
+
         function count = restarts(self)
             %RESTARTS  How often the daemon has been seen to restart.
             self.settle();
@@ -372,7 +386,7 @@ classdef Client < handle
         end
 
         function reset(self)
-            %RESET  Makes the daemon forget the player, the filters and the drift.
+            %RESET  Makes the daemon forget the filters, the drift and all that this run has learned of the player.
             self.commandInOrder('reset');
             self.refreshDrift();
             if ~isempty(self.outlooks)
@@ -381,6 +395,18 @@ classdef Client < handle
             self.answers.forget();
             self.isUnread = false;
             self.drift.offset_tiles = [];
+        end
+
+        function state = player(self, action)
+            %PLAYER  Controls the model of the player behind intent, and returns its state.
+            %   'freeze' stops its learning, and 'learn' resumes it; a restarted daemon is told so again. 'reset' goes
+            %   back to the player that the run began with, and 'save' writes its file now.
+            answer = self.commandInOrder('player', 'action', char(action));
+            state = answer.player;
+            if any(strcmp(action, {'freeze', 'learn'}))
+                self.learning = char(action);
+                self.learningRun = self.health.run;
+            end
         end
 
         function drift = setDrift(self, varargin)
@@ -481,7 +507,7 @@ classdef Client < handle
                 if ~isfield(described, 'outlook')
                     error('gazecast:version', 'this daemon is from a release that makes no outlooks; update it');
                 end
-                self.outlooks = gazecast.internal.OutlookInbox(endpoint, given.outlookMaxAgeS, described);
+                self.outlooks = gazecast.internal.OutlookInbox(endpoint, given.outlookMaxAgeS, described, self.origin);
                 self.inboxes{end + 1} = self.outlooks;
             end
             % The very first frame has an outlook, so it waits until the subscriptions are sure to be in place.
@@ -653,6 +679,10 @@ classdef Client < handle
                 self.post({'cmd', 'drift', 'mode', self.drift.mode, 'limit_tiles', self.drift.limit_tiles, ...
                     'offset_tiles', self.drift.offset_tiles});
             end
+            if ~isempty(self.learning) && self.control.isReady && ~strcmp(self.learningRun, self.health.run)
+                self.learningRun = self.health.run;
+                self.post({'cmd', 'player', 'action', self.learning});
+            end
             if self.health.judge(isConnected)
                 self.post({'cmd', 'status'});
             end
@@ -734,7 +764,8 @@ classdef Client < handle
         end
 
         function isSo = hasNews(self)
-            isSo = self.isUnread && strcmp(self.attention.run, self.health.run);
+            % While the connection is down, or has just been made anew, another run may have begun.
+            isSo = self.isUnread && self.control.isReady && self.health.isPresent(self.attention.run);
         end
 
         function isSo = isAnswered(self)
@@ -759,9 +790,13 @@ classdef Client < handle
             isInWindow = p.frame_t <= last.t && last.t + toc(last.sentAt) <= p.expires_t;
             p.stale = p.stale || ~isInWindow || ~isequal(last.trial, p.trial) || ~self.health.isPresent(p.run);
             p.junction = p.junction + self.origin;
-            ways = {'up', 'down', 'left', 'right'};
-            [~, likeliest] = max(p.choice);
-            p.turn = ways{likeliest};
+            if ~isfield(p, 'intent')
+                % An older daemon gives neither.
+                p.intent = [];
+                p.joystick_ok = false;
+            end
+            p.turn = gazecast.internal.likeliestExit(p.choice);
+            p.intent_turn = gazecast.internal.likeliestExit(p.intent);
             p.rollout = reshape(typecast(p.rollout, 'single'), 14, 16).';
             for name = {'condensed', 'forecast', 'forecast_tracker'}
                 if ~isempty(p.(name{1}))

@@ -25,10 +25,20 @@ classdef Outlook
         age_s
         % The screen's width and height.
         screen_px
+        % In Pac-Man, the junction that he is nearing or is on, in the rig's tiles, the chance of each exit should he
+        % cross it, and the likeliest one's name. Each is [] if there is none.
+        junction = []
+        intent = []
+        intent_turn = []
+        % Whether a joystick went into intent, be that at rest.
+        joystick_ok = false
     end
 
     methods
-        function self = Outlook(body, ageS, screenPx)
+        function self = Outlook(body, ageS, screenPx, origin)
+            if nargin < 4
+                origin = [0, 0];
+            end
             self.seq = body.seq;
             self.run = body.run;
             self.frame_seq = body.frame_seq;
@@ -43,6 +53,13 @@ classdef Outlook
             self.latency_us = body.latency_us;
             self.age_s = ageS;
             self.screen_px = screenPx;
+            % An older daemon gives none of these.
+            if isfield(body, 'junction') && ~isempty(body.junction)
+                self.junction = body.junction + origin;
+                self.intent = body.intent;
+                self.intent_turn = gazecast.internal.likeliestExit(body.intent);
+                self.joystick_ok = body.joystick_ok;
+            end
         end
 
         function entry = at(self, s)

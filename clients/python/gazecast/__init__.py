@@ -4,7 +4,7 @@ from .client import Client
 from .control import CommandRefused, DaemonUnavailable, GazecastError
 from .eyelink import EyeLinkBridge
 from .gaze_sender import GazeSender
-from .messages import DIRECTIONS, Attention, Belief, Drift, Focus, Fruit, Ghost, Outcome, Status
+from .messages import DIRECTIONS, Attention, Belief, Drift, Focus, Fruit, Ghost, Outcome, Player, Status, Turns
 from .outlook import Ahead, Now, Outlook
 from .recording import Recording, load_recording
 from .saccade import Saccade
@@ -30,9 +30,11 @@ __all__ = [
     "Object",
     "Outcome",
     "Outlook",
+    "Player",
     "Recording",
     "Saccade",
     "Status",
     "Trigger",
+    "Turns",
     "load_recording",
 ]

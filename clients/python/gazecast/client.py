@@ -24,6 +24,7 @@ from .complaints import Complaints
 from .control import Control, DaemonUnavailable, GazecastError, milliseconds_until
 from .gaze_sender import GazeSender, gaze_bodies
 from .health import NO_ANSWER, Health, log
+from .joystick import Joystick, pushed_direction
 from .messages import (
     Attention,
     Belief,
@@ -35,8 +36,11 @@ from .messages import (
     Label,
     Outcome,
     Phase,
+    Player,
+    PlayerAction,
     Status,
     Tile,
+    Turns,
 )
 from .outlook import Outlook
 from .outlook_inbox import OutlookInbox
@@ -110,6 +114,9 @@ class Client:
         self._drift: dict[str, Any] = {}
         #: The run that has been told it.
         self._drift_run = ""
+        #: The last "freeze" or "learn", and the run that has been told it.
+        self._learning: PlayerAction | None = None
+        self._learning_run = ""
         self._replies: deque[dict[str, Any]] = deque()
         self._links: list[Link] = []
         self._context = zmq.Context()
@@ -232,6 +239,7 @@ class Client:
         pellets: Iterable[Tile] | NDArray[Any] = (),
         energizers: Iterable[Tile] | NDArray[Any] = (),
         fruit: tuple[Tile, FruitKind] | None = None,
+        joystick: Joystick = None,
         game: Label | None = None,
         phase: Phase = "playing",
         juice: float | None = None,
@@ -243,6 +251,8 @@ class Client:
     ) -> int:
         """Sends the state that reached the screen at `t` seconds, and returns the frame's number.
 
+        `joystick` is the way that it is pushed: a name, or the lab's code (1 up, 2 down, 3 left, 4 right).
+        At rest it is None or 0.
         The last three are for outlooks: where the actors are drawn, and which ghosts are in the game but not drawn.
         """
         listed_ghosts = [self._object(ghost, "mode") for ghost in ghosts]
@@ -260,6 +270,8 @@ class Client:
             "maze": maze,
             "tag": tag,
         }
+        if (pushed := pushed_direction(joystick)) is not None:
+            body["joystick"] = pushed
         if known_pixel(pacman_px) is not None:
             body["pacman_px"] = pacman_px
         return self._send_numbered("frame", t, trial, body)
@@ -370,7 +382,9 @@ class Client:
 
         def has_news() -> bool:
             prediction = self._newest_prediction
-            return self._is_unread and prediction is not None and prediction.body["run"] == self._health.run
+            # While the connection is down, or has just been made anew, another run may have begun.
+            is_present = prediction is not None and self._health.is_present(prediction.body["run"])
+            return self._is_unread and is_present and self._control_link.is_up
 
         return self._hand_over() if self._wait(has_news, timeout) else None
 
@@ -398,7 +412,7 @@ class Client:
 
         def is_found() -> bool:
             nonlocal found
-            found = found or inbox.take_unread(self._newest_frame)
+            found = found or inbox.take_unread(self._newest_frame, self.origin)
             return found is not None
 
         self._wait(is_found, timeout)
@@ -412,7 +426,7 @@ class Client:
             return inbox.frame_seq() == frame or frame < inbox.frame_seq() <= self._frame_seq
 
         self._wait(is_reached, timeout)
-        return inbox.take(self._newest_frame) if inbox.frame_seq() == frame else None
+        return inbox.take(self._newest_frame, self.origin) if inbox.frame_seq() == frame else None
 
     def _outlook_inbox(self) -> OutlookInbox:
         if self._outlooks is None:
@@ -499,6 +513,12 @@ class Client:
         return self._complaints.standing if self.alive else [NO_ANSWER]
 
     @property
+    def turns(self) -> Turns | None:
+        """The running scores of `choice` and `intent`, up to a second old. None if the daemon is gone or gives none."""
+        is_current = self.alive and self._health.is_present(self._complaints.status["run"])
+        return self._complaints.status.get("turns") if is_current else None
+
+    @property
     def run(self) -> str:
         """The daemon's name for its present run."""
         self._settle()
@@ -543,7 +563,7 @@ class Client:
         self._mazes[name] = rows
 
     def reset(self) -> None:
-        """Makes the daemon forget the player, the filters and the drift, as for a new subject."""
+        """Makes the daemon forget the filters, the drift and all that this run has learned of the player."""
         self._command_in_order("reset")
         self._refresh_drift()
         if self._outlooks:
@@ -551,6 +571,18 @@ class Client:
         self._answers.forget()
         self._is_unread = False
         self._drift.pop("offset_tiles", None)
+
+    def player(self, action: PlayerAction) -> Player:
+        """Controls the model of the player behind `intent`, and returns its state.
+
+        "freeze" stops its learning, and "learn" resumes it; a restarted daemon is told so again. "reset" goes back to
+        the player that the run began with, and "save" writes its file now.
+        """
+        player: Player = self._command_in_order("player", action=action)["player"]
+        if action in ("freeze", "learn"):
+            self._learning = action
+            self._learning_run = self._health.run
+        return player
 
     def set_drift(
         self,
@@ -756,6 +788,9 @@ class Client:
         is_drift_untold = self._drift and self._drift_run != self._health.run
         if is_drift_untold and self._control.post("drift", **self._drift):
             self._drift_run = self._health.run
+        is_learning_untold = self._learning and self._learning_run != self._health.run
+        if is_learning_untold and self._control.post("player", action=self._learning):
+            self._learning_run = self._health.run
 
     def _greet(self) -> bool:
         """Says whether everything could be sent. If not, the next look tries again."""

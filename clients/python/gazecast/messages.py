@@ -15,14 +15,19 @@ GhostMode = Literal["normal", "beaten", "scared", "flashing"]
 FruitKind = Literal["apple", "cherry", "melon", "orange", "strawberry"]
 Phase = Literal["playing", "frozen", "died", "won", "aborted"]
 DriftMode = Literal["follow", "frozen", "off"]
+PlayerAction = Literal["freeze", "learn", "reset", "save"]
 Label = str | int
 #: Any pair of whole numbers, x then y.
 Tile = Sequence[int] | NDArray[Any]
 Map = NDArray[np.float32]
 
-#: The order of `Attention.choice`.
+#: The order of `choice` and `intent`.
 DIRECTIONS: tuple[Direction, ...] = ("up", "down", "left", "right")
 MAP_SHAPES = {"rollout": (16, 14), "condensed": (32, 28), "forecast": (32, 28), "forecast_tracker": (32, 28)}
+
+
+def likeliest(chances: list[float]) -> Direction:
+    return DIRECTIONS[chances.index(max(chances))]
 
 
 class Ghost(NamedTuple):
@@ -59,6 +64,7 @@ class Attention:
     stale: bool
     junction: tuple[int, int]
     heading: Direction
+    #: The chance of each exit, from the board alone.
     choice: list[float]
     rollout: Map = field(repr=False)
     condensed: Map | None = field(repr=False)
@@ -71,11 +77,20 @@ class Attention:
     focus: Belief
     gaze_ok: bool
     latency_us: float
+    #: The same from the board, this player's turns so far, gaze and any joystick. None from an older daemon.
+    intent: list[float] | None = None
+    #: Whether a joystick went into `intent`, be that at rest.
+    joystick_ok: bool = False
 
     @property
     def turn(self) -> Direction:
-        """The likeliest exit."""
-        return DIRECTIONS[self.choice.index(max(self.choice))]
+        """The likeliest exit by `choice`."""
+        return likeliest(self.choice)
+
+    @property
+    def intent_turn(self) -> Direction | None:
+        """The likeliest exit by `intent`."""
+        return likeliest(self.intent) if self.intent else None
 
 
 @dataclass(frozen=True)
@@ -129,6 +144,38 @@ class Drift(TypedDict):
     ok: bool
 
 
+class TurnScore(TypedDict):
+    """`log_loss` is in nats. It and `accuracy` are None while `count` is 0."""
+
+    count: int
+    accuracy: float | None
+    log_loss: float | None
+
+
+class Turns(TypedDict):
+    """The running scores of this run. The first three are on the same crossings: those that had an `attention`."""
+
+    choice: TurnScore
+    intent: TurnScore
+    rival: TurnScore
+    #: That of `intent` on the other crossings.
+    unannounced: TurnScore
+    #: The first three on the last 100 crossings.
+    recent: dict[str, TurnScore]
+    with_joystick: int
+
+
+class Player(TypedDict):
+    """The model of the player behind `intent`. `turns` counts those that it has learned from, on all days."""
+
+    name: str
+    turns: int
+    learning: bool
+    file: str | None
+    unsaved_turns: int
+    error: str | None
+
+
 class Status(TypedDict):
     seq: int
     run: str
@@ -149,6 +196,8 @@ class Status(TypedDict):
     drift: Drift
     outlooks: dict[str, Any]
     saccades: dict[str, Any]
+    turns: Turns
+    player: Player
 
 
 Message = TypeVar("Message", Attention, Belief, Outcome, Focus)

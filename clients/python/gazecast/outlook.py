@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .messages import Label
+from .messages import Direction, Label, likeliest
 from .regions import Numbers, Spread
 from .scenes import Pixel
 
@@ -65,6 +65,16 @@ class Outlook:
     latency_us: float
     #: The screen's width and height.
     screen_px: Sequence[float]
+    #: In Pac-Man, the junction that he is nearing or is on, and the chance of each exit should he cross it.
+    junction: tuple[int, int] | None = None
+    intent: list[float] | None = None
+    #: Whether a joystick went into `intent`, be that at rest.
+    joystick_ok: bool = False
+
+    @property
+    def intent_turn(self) -> Direction | None:
+        """The likeliest exit by `intent`."""
+        return likeliest(self.intent) if self.intent else None
 
     def at(self, s: float) -> Ahead:
         for ahead in self.ahead:
@@ -139,12 +149,20 @@ def mixture_array(gaussians: list[list[float]]) -> Numbers:
     return np.array(gaussians, float).reshape(-1, 5)
 
 
-def build_outlook(body: Mapping[str, Any], age_s: float, screen_px: Sequence[float]) -> Outlook:
-    """Leaves out the keys that a later daemon may add."""
+def build_outlook(
+    body: Mapping[str, Any], age_s: float, screen_px: Sequence[float], origin: tuple[int, int] = (0, 0)
+) -> Outlook:
+    """Leaves out the keys that a later daemon may add. `origin` is what the rig calls the maze's top left tile."""
     now = Now(body["now"]["at_px"], body["now"]["object"], body["now"]["kind"])
     ahead = []
     for entry in body["ahead"]:
         mixture = mixture_array(entry["mixture"])
         ahead.append(Ahead(entry["s"], mixture, entry["anywhere"], entry["peak_px"], entry["objects"], entry["kinds"]))
     as_sent = ("seq", "run", "frame_seq", "frame_t", "trial", "tag", "drift_px", "belief", "gaze_ok", "latency_us")
-    return Outlook(now=now, ahead=ahead, age_s=age_s, screen_px=screen_px, **{key: body[key] for key in as_sent})
+    values = {key: body[key] for key in as_sent}
+    if body.get("junction"):
+        x, y = body["junction"]
+        values["junction"] = (x + origin[0], y + origin[1])
+        values["intent"] = body["intent"]
+        values["joystick_ok"] = body["joystick_ok"]
+    return Outlook(now=now, ahead=ahead, age_s=age_s, screen_px=screen_px, **values)

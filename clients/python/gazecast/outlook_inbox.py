@@ -47,10 +47,10 @@ class OutlookInbox:
         body = self._newest()
         return body["frame_seq"] if body else -1
 
-    def take_unread(self, newest_frame: Moment | None) -> Outlook | None:
-        return self.take(newest_frame) if self._is_unread else None
+    def take_unread(self, newest_frame: Moment | None, origin: tuple[int, int] = (0, 0)) -> Outlook | None:
+        return self.take(newest_frame, origin) if self._is_unread else None
 
-    def take(self, newest_frame: Moment | None) -> Outlook | None:
+    def take(self, newest_frame: Moment | None, origin: tuple[int, int] = (0, 0)) -> Outlook | None:
         """The newest outlook, if it is current. `newest_frame` is the last that this client sent."""
         body = self._newest()
         if body is None:
@@ -70,7 +70,7 @@ class OutlookInbox:
                 self._lateness.count(BACKLOG if body["stale"] else too_old)
             return None
         self._lateness.clear()
-        return build_outlook(body, age_s, self._screen_px)
+        return build_outlook(body, age_s, self._screen_px, origin)
 
     def _newest(self) -> dict[str, Any] | None:
         """None for one from an earlier run, and until it is known which run is the present one."""

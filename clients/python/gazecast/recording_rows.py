@@ -98,6 +98,7 @@ class RowMaker:
         for key in ("pellets", "energizers"):
             row[key] = self._tile_array(key, row.get(key))
         row["phase"] = row.get("phase") or "playing"
+        row["joystick"] = row.get("joystick") or None
         _split_pairs(row)
 
     def _tile_array(self, key: str, tiles: Any) -> NDArray[np.int16]:
@@ -133,9 +134,17 @@ def _flatten_attention(row: Row) -> None:
     # The protocol counts features from 1.
     row["particle"] = focus["features"][focus["particle"] - 1]
     row |= _prefixed("choice", zip(DIRECTIONS, row.pop("choice"), strict=True))
+    row |= intent_columns(row)
+    row.pop("intent", None)
     row |= _prefixed("targets", row.pop("targets").items())
     row |= _prefixed("belief", zip(focus["features"], focus["belief"], strict=True))
     _split_pairs(row)
+
+
+def intent_columns(body: dict[str, Any]) -> Row:
+    """Those of an `attention` or an `outlook`. They are empty in an older recording."""
+    chances = body.get("intent") or [math.nan] * len(DIRECTIONS)
+    return _prefixed("intent", zip(DIRECTIONS, chances, strict=True)) | {"joystick_ok": body.get("joystick_ok")}
 
 
 def _flatten_outcome(row: Row) -> None:

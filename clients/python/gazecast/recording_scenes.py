@@ -8,7 +8,7 @@ import numpy as np
 
 from .outlook import as_text, mixture_array
 from .recording_format import Place
-from .recording_rows import Row, listed, rows_in_order
+from .recording_rows import Row, intent_columns, listed, rows_in_order
 
 #: The columns that `Recording.outlooks` has even when it is empty.
 OUTLOOK_COLUMNS = ["seq", "frame_seq", "frame_t", "trial", "s", "mixture", "objects"]
@@ -92,7 +92,7 @@ def _whole(label: Any) -> Any:
 
 def outlook_rows(body: dict[str, Any]) -> list[Row]:
     """One for each horizon."""
-    flattened = ("v", "run", "now", "drift_px", "ahead", "belief")
+    flattened = ("v", "run", "now", "drift_px", "ahead", "belief", "junction", "intent")
     shared = {key: value for key, value in body.items() if key not in flattened}
     now = body["now"]
     shared["now_px_x"], shared["now_px_y"] = now["at_px"] or NOWHERE
@@ -101,6 +101,8 @@ def outlook_rows(body: dict[str, Any]) -> list[Row]:
     shared["now_kind"] = now["kind"]
     shared["drift_px_x"], shared["drift_px_y"] = body["drift_px"]
     shared |= {f"belief_{kind}": belief for kind, belief in body["belief"].items()}
+    shared["junction_x"], shared["junction_y"] = body.get("junction") or NOWHERE
+    shared |= intent_columns(body)
 
     rows = []
     for ahead in body["ahead"]:

@@ -9,6 +9,7 @@ classdef OutlookInbox < handle
     properties (Access = private)
         maxAgeS
         screenPx
+        origin
         packed = []
         body = []
         isUnread = false
@@ -20,7 +21,8 @@ classdef OutlookInbox < handle
     end
 
     methods
-        function self = OutlookInbox(endpoint, maxAgeS, described)
+        function self = OutlookInbox(endpoint, maxAgeS, described, origin)
+            self.origin = origin;
             self.feed = gazecast.internal.Feed(endpoint, 'outlook');
             self.maxAgeS = maxAgeS;
             self.configure(described);
@@ -87,7 +89,7 @@ classdef OutlookInbox < handle
             ageS = double(known.t) + toc(known.sentAt) - newest.frame_t;
             if ~newest.stale && ageS <= self.maxAgeS
                 self.lateness.clear();
-                outlook = gazecast.Outlook(newest, ageS, self.screenPx);
+                outlook = gazecast.Outlook(newest, ageS, self.screenPx, self.origin);
             elseif isFirstLook && newest.stale
                 self.lateness.count(self.lateness.BACKLOG);
             elseif isFirstLook

@@ -2,7 +2,7 @@ function body = frameBody(seq, t, trial, pacman, pairs, origin)
 %FRAMEBODY  The `frame` message for the arguments of Client.sendFrame.
 given = gazecast.internal.options(struct('ghosts', [], 'modes', [], 'pellets', [], 'energizers', [], ...
     'fruit', [], 'fruitKind', [], 'game', [], 'phase', [], 'juice', [], 'maze', [], 'tag', [], ...
-    'pacmanPx', [], 'ghostsPx', [], 'ghostsHidden', []), pairs);
+    'pacmanPx', [], 'ghostsPx', [], 'ghostsHidden', [], 'joystick', []), pairs);
 body = struct('seq', seq, 't', t, 'trial', {trial}, 'pacman', tiles(pacman, origin, 'pacman'), ...
     'pellets', tiles(given.pellets, origin, 'pellets'), 'energizers', tiles(given.energizers, origin, 'energizers'));
 
@@ -40,10 +40,35 @@ if ~isempty(given.fruit) && ~isnan(given.fruit(1))
     kind = named(given.fruitKind, {'cherry', 'strawberry', 'orange', 'apple', 'melon'}, 3, 'fruitKind');
     body.fruit = struct('tile', tiles(given.fruit, origin, 'fruit'), 'kind', kind);
 end
+pushed = pushedDirection(given.joystick);
+if ~isempty(pushed)
+    body.joystick = pushed;
+end
 for name = {'game', 'phase', 'juice', 'maze', 'tag'}
     if ~isempty(given.(name{1}))
         body.(name{1}) = given.(name{1});
     end
+end
+end
+
+function name = pushedDirection(joystick)
+% The name for a name or for the lab's code, or '' at rest.
+names = {'up', 'down', 'left', 'right'};
+if iscell(joystick) && isscalar(joystick)
+    joystick = joystick{1};
+end
+if isstring(joystick)
+    joystick = char(joystick);
+end
+isCode = isnumeric(joystick) && isscalar(joystick);
+if isempty(joystick) || (isCode && (joystick == 0 || isnan(joystick)))
+    name = '';
+elseif isCode && any(joystick == 1:4)
+    name = names{joystick};
+elseif ischar(joystick) && isrow(joystick) && any(strcmpi(joystick, names))
+    name = lower(joystick);
+else
+    error('gazecast:frame', 'joystick is up, down, left, right, a code from 0 to 4, or []');
 end
 end
 

@@ -31,6 +31,9 @@ for k = 1:count
             elseif mark == 146 && bytes(at + 1) == 203 && bytes(at + 10) == 203
                 value.(key) = typecast(bytes(at + [9:-1:2, 18:-1:11]), 'double');
                 at = at + 19;
+            elseif mark == 148 && bytes(at + 1) == 203 && strcmp(key, 'intent')
+                value.intent = typecast(bytes(at + [9:-1:2, 18:-1:11, 27:-1:20, 36:-1:29]), 'double');
+                at = at + 37;
             else
                 [value.(key), at] = gazecast.internal.unpack(bytes, at);
             end
