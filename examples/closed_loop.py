@@ -78,6 +78,15 @@ def play(cast: gazecast.Client, minutes: float, threshold: float, seed: int) -> 
     cast.finish()
 
 
+def print_turns(turns: gazecast.Turns) -> None:
+    """How well the turns outside the excluded spans were predicted. This rig sends no joystick."""
+    scores = {"choice (the board alone)": turns["choice"], "intent (no joystick)": turns["intent"]}
+    for name, score in scores.items():
+        if score["count"]:
+            correct = f"{score['accuracy']:.0%} of {score['count']} simulated turns"
+            print(f"{name}: {correct} correct, log loss {score['log_loss']:.2f}")
+
+
 def plot(table: Mapping[str, Any], threshold: float, path: Path) -> None:
     """`table` is the exported recording, with a row for each junction."""
     figure = Figure(figsize=(10, 4.2), layout="constrained")
@@ -136,6 +145,7 @@ def main() -> None:
     print(f"Playing {args.minutes:g} minutes of simulated Pac-Man")
     with daemon(program, f"--record={recording}") as control, gazecast.Client(control, timeout=30) as cast:
         play(cast, args.minutes, args.threshold, args.seed)
+        print_turns(cast.status()["turns"])
     subprocess.run([program, "export", recording, "-o", arrays, "-o", folder / "junctions.csv"], check=True)
     plot(np.load(arrays), args.threshold, folder / "result.png")
     print(f"The figure is {folder / 'result.png'}")

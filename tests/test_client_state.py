@@ -56,6 +56,9 @@ class PythonRig:
     def outcomes(self, earlier_runs=False):
         return [dataclasses.asdict(outcome) for outcome in self.cast.outcomes(earlier_runs=earlier_runs)]
 
+    def player(self, action):
+        return self.cast.player(action)
+
     def set_drift(self, **keys):
         return self.cast.set_drift(**keys)
 
@@ -95,6 +98,9 @@ class OctaveRig:
 
     def outcomes(self, earlier_runs=False):
         return self.run(f"out = num2cell(gc.outcomes('earlierRuns', {int(earlier_runs)}))")
+
+    def player(self, action):
+        return self.run(f"out = gc.player('{action}')")
 
     def set_drift(self, **keys):
         return self.run(f"out = gc.setDrift({self._options(keys)[2:]})")
@@ -210,6 +216,33 @@ def test_nothing_is_handed_over_from_before_a_restart(serve, join, earlier_runs)
     assert rig.focus() is None
     assert not rig.has_latest()
     assert len(rig.outcomes(earlier_runs)) == earlier_runs
+
+
+def test_latest_gives_nothing_of_a_run_that_may_be_over(serve, join):
+    daemon = serve()
+    rig = join(daemon)
+    rig.send_approach()
+    rig.do("finish")
+    wait_statuses(daemon, 0)
+    daemon.close()
+    until(lambda: not rig.read("alive"))
+    assert not rig.has_latest()
+    serve(endpoints=daemon.endpoints)
+    until(lambda: pytest.fail("it gave the old run's prediction") if rig.has_latest() else rig.read("restarts"))
+    until(lambda: rig.read("alive"))
+    rig.send_approach()
+    until(rig.has_latest)
+
+
+def test_a_frozen_player_stays_frozen_after_a_restart(serve, join):
+    daemon = serve()
+    rig = join(daemon)
+    assert [rig.player(action)["learning"] for action in ("freeze", "learn", "freeze")] == [False, True, False]
+    assert rig.read("turns")["intent"]["count"] == 0
+    daemon.close()
+    until(lambda: not rig.read("turns"))
+    daemon = serve(endpoints=daemon.endpoints)
+    until(lambda: rig.read("alive") and not daemon.ask("status")["player"]["learning"])
 
 
 def test_the_rig_reads_the_warnings_that_stand(serve, join):

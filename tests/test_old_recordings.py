@@ -13,6 +13,7 @@ import msgpack
 import numpy as np
 import pytest
 
+import gazecast
 import simulated_log
 from harness import GAZECAST, ROOT, run
 from play import offline, records
@@ -65,6 +66,15 @@ def test_it_replays_whole_from_its_saved_state_with_its_own_model(path):
     assert again["outcome"][0]["attention_seq"] < again["attention"][0]["seq"]
     for old, new in zip(recorded(path, "attention"), again["attention"], strict=True):
         assert new["choice"] + new["rollout"] == pytest.approx(old["choice"] + old["rollout"], abs=1e-4)
+
+
+def test_its_intent_is_exported_and_loaded_as_recorded_or_else_as_missing(path, tmp_path):
+    run("export", path, "-o", tmp_path / "old.npz")
+    expected = [(found.get("intent") or [np.nan])[0] for found in recorded(path, "attention")]
+    table = np.load(tmp_path / "old.npz")
+    np.testing.assert_array_equal(table["intent_up"], expected)
+    np.testing.assert_array_equal(np.isnan(table["joystick_ok"]), np.isnan(expected))
+    np.testing.assert_array_equal(gazecast.load_recording(path).attention.intent_up, expected)
 
 
 def test_it_is_inspected_and_exported_whole(path, tmp_path):

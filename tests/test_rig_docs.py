@@ -230,7 +230,7 @@ def test_the_reference(language, daemon, serve, tmp_path):
     assert 0 < float(outlook_line.split()[1]) < 1
     day = stop_and_load(daemon, tmp_path / "day1.mcap")
     assert (len(day.rejected), len(day.focus), day.attention.tag[0]) == (0, 3, {"block": 2})
-    assert float(output.split()[2]) == pytest.approx(day.attention.forecast[0][6, 6], rel=1e-4)
+    assert float(output.split()[3]) == pytest.approx(day.attention.forecast[0][6, 6], rel=1e-4)
     export(tmp_path)
     output = execute(language, "import gazecast\n" * (language == "python") + loading, serve(), tmp_path)
     assert output.split() == ["7", "9"] if language == "matlab" else "targets_ghost1" in output

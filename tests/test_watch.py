@@ -1,8 +1,10 @@
 """`gazecast watch` and `gazecast demo`, with their page in a real browser."""
 
 import contextlib
+import gzip
 import itertools
 import json
+import math
 import re
 import signal
 import subprocess
@@ -14,7 +16,7 @@ import pytest
 from browser import PROGRAMS, Browser, request
 from harness import GAZECAST, ROOT, receive, refusal, run, send, until
 from hops import RIG, hopping, objects
-from play import Rig, records, stop
+from play import Rig, approach, records, stop
 
 MARKUP = "<img src=x onerror=document.title=1>"
 #: The colour at the centre of a tile of the large maze.
@@ -126,9 +128,9 @@ def test_the_page_shows_what_the_daemon_published(serve, page, browser, tmp_path
     attention = until(lambda: (message := receive(predictions))[0] == "attention" and message[1])
 
     def shares(selector):
-        return [int(share) / 100 for share in re.findall(r"(\d+)%", browser.text(selector))]
+        return shown_shares(browser, selector)
 
-    until(lambda: browser.text("#junction") == "at (6, 6)")
+    until(lambda: browser.text("#junction") == "(6, 6)")
     assert shares("#choice") == pytest.approx(attention["choice"], abs=0.0051)
     assert shares("#targets") == pytest.approx(list(attention["targets"].values()), abs=0.0051)
     assert shares("#belief") == pytest.approx(attention["focus"]["belief"], abs=0.0051)
@@ -209,6 +211,8 @@ def recording(serve, tmp_path):
     rows = (ROOT / "mazes/2019.txt").read_text().split()
     daemon.ask("maze", name="ours", rows=[*rows[:30], "#" * 28, rows[31]])
     play(daemon, range(3, 14), maze="ours", pellets=[])
+    # The scores come with the next status.
+    daemon.subscriber()
     daemon.ask("shutdown")
     daemon.process.wait()
     return tmp_path / "run.mcap"
@@ -220,12 +224,12 @@ def test_a_recording_is_scrubbed_junction_by_junction(page, browser, recording):
     assert (browser.text("#source"), browser.text("#trial")) == ("run.mcap", "no frame yet")
     for button, x in (("#next", 6), ("#next", 9), ("#next", 12), ("#previous", 9)):
         browser.click(button)
-        until(lambda x=x: browser.text("#junction") == f"at ({x}, 6)")
+        until(lambda x=x: browser.text("#junction") == f"({x}, 6)")
     browser.run("const bar = document.getElementById('scrub'); bar.value = 0; bar.dispatchEvent(new Event('input'))")
     until(lambda: browser.text("#trial") == "no frame yet")
     assert browser.text("#junction") == ""
     browser.click("#toggle")
-    until(lambda: browser.text("#counted").endswith("of 3 turns seen") and browser.text("#toggle") == "Play")
+    until(lambda: browser.text("#counted") == "3 turns, no joystick" and browser.text("#toggle") == "Play")
     assert browser.errors() == []
 
 
@@ -249,11 +253,12 @@ def test_the_demo_and_its_recording_are_labelled_as_simulated(page, browser, tmp
     browser.open(demo.url)
     until(lambda: browser.text("#junction") and browser.text("#inputs").count("● flowing") == 2)
     assert "SIMULATED" in browser.text("#simulated")
-    until(lambda: "predicted" in demo.log.read_text())
+    until(lambda: re.search("choice .* intent .* went", demo.log.read_text()))
     assert browser.errors() == []
     demo.process.send_signal(signal.SIGINT)
     assert demo.process.wait() == 0
     assert re.search(r"SIMULATED(.|\n)*On simulated play: [1-9]", demo.log.read_text())
+    assert re.search(r"By choice \(the board alone\): .* By intent \(.*joystick\): ", demo.log.read_text())
     assert page("watch", tmp_path / "demo.mcap").view("t=1e6")["simulated"]
 
 
@@ -301,7 +306,7 @@ def test_the_page_follows_any_task_and_never_shows_an_old_outlook(serve, page, b
         until(lambda: browser.run(SCREEN_COLOUR, 700, 100) == [122, 162, 255])
         browser.click("#horizons [data-s='0.7']")
         until(lambda: browser.text("#horizon").endswith("in 0.7 s"))
-        assert [browser.text(part) for part in ("#maps", "#right", "#targets", "#simulated")] == [""] * 4
+        assert [browser.text(part) for part in ("#maps", "#scores", "#targets", "#simulated")] == [""] * 4
     until(lambda: browser.text("#chances") == browser.text("#attended") == "no current outlook")
     floor = [7, 9, 16]
     assert browser.run(SCREEN_COLOUR, 700, 300) == browser.run(SCREEN_COLOUR, 200, 230) == floor
@@ -313,6 +318,57 @@ def test_the_page_follows_any_task_and_never_shows_an_old_outlook(serve, page, b
         assert not browser.text("#chances")
         browser.click("#horizons [data-s='0.2']")
         until(lambda: "looked at now pacman" in browser.text("#now"))
+    assert browser.errors() == []
+
+
+def shown_shares(browser, selector):
+    return [int(share) / 100 for share in re.findall(r"(\d+)%", browser.text(selector))]
+
+
+def test_intent_is_revised_beside_choice_and_both_are_scored_live_and_in_a_recording(serve, page, browser, tmp_path):
+    daemon = serve("--record", tmp_path / "day.mcap")
+    viewer = page(*following(daemon))
+    browser.open(viewer.url)
+    until(lambda: viewer.view()["status"])
+
+    # A life that starts on a junction has no `attention` for it.
+    for start_s, way, place in ((0, "up", 0), (100, "down", 1)):
+        with showing(daemon, "frame", {"pacman": [6, 6], "joystick": way}, (772, 302), start_s):
+            until(lambda way=way: browser.text("#prediction").endswith(way))
+            until(lambda place=place: (shares := shown_shares(browser, "#intent")) and shares[place] == max(shares))
+            until(lambda: browser.text("#intent-junction") == "(6, 6)")
+            until(lambda: browser.text("#intent-source") == "with joystick")
+            assert browser.text("#choice") == "nothing yet"
+
+    Rig(daemon).play(frame | {"joystick": "up"} for frame in approach(trial="last", t=200))
+    daemon.ask("finish")
+    turns = daemon.ask("status")["turns"]
+    rows = [f"{name} {turns[name]['accuracy']:.0%} {turns[name]['log_loss']:.2f}" for name in ("choice", "intent")]
+
+    def is_scored():
+        return browser.text("#scores").endswith(" ".join(rows)) and browser.text("#counted") == "1 turn, with joystick"
+
+    until(is_scored)
+    assert browser.run("return document.documentElement.scrollHeight") == 900
+    stop(daemon)
+    browser.open(page("watch", tmp_path / "day.mcap").url + "?t=1e6")
+    until(is_scored)
+    assert browser.errors() == []
+
+
+def test_a_recording_from_before_intent_has_its_choice_scored(page, browser, tmp_path):
+    path = tmp_path / "old.mcap"
+    path.write_bytes(gzip.decompress((ROOT / "tests/recordings/simulated-0.1.0.mcap.gz").read_bytes()))
+    choices = {found["seq"]: found["choice"] for found in (msgpack.unpackb(b) for _, b in records(path, "attention"))}
+    chances = [
+        choices[outcome["attention_seq"]][["up", "down", "left", "right"].index(outcome["direction"])]
+        for outcome in (msgpack.unpackb(body) for _, body in records(path, "outcome"))
+        if outcome["direction"] and outcome["attention_seq"] in choices
+    ]
+    browser.open(page("watch", path).url + "?t=1e6")
+    until(lambda: browser.text("#counted") == f"{len(chances)} turns seen")
+    assert browser.text("#choice-loss") == f"{-sum(map(math.log, chances)) / len(chances):.2f}"
+    assert (browser.text("#intent"), browser.text("#intent-accuracy")) == ("none", "–")
     assert browser.errors() == []
 
 
