@@ -85,6 +85,8 @@ def print_turns(turns: gazecast.Turns) -> None:
         if score["count"]:
             correct = f"{score['accuracy']:.0%} of {score['count']} simulated turns"
             print(f"{name}: {correct} correct, log loss {score['log_loss']:.2f}")
+        else:
+            print(f"{name}: no turn to score outside the excluded spans")
 
 
 def plot(table: Mapping[str, Any], threshold: float, path: Path) -> None:
