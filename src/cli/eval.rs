@@ -93,7 +93,7 @@ fn score_junctions(args: Args) -> Result<()> {
     let html_file = args.html.as_deref().map(|path| outputs.claim(path, "html")).transpose()?;
     let (parameters, rivals) = read_parameters(config.parameters.as_deref())?;
 
-    let corpus = Corpus::read(&config, &args.files)?;
+    let corpus = Corpus::read_and_judge(&config, &args.files)?;
     let (traces, turns) = corpus.as_live_with_intent(&parameters)?;
     let warnings = warnings(&corpus, &parameters);
     let network = corpus.network(&traces)?;

@@ -125,6 +125,7 @@ fn print(mut playback: Playback, topics: &[String], path: &Path, diagnosis: &mut
         diagnosis.observe(&step);
         gaze_rate.observe(&step);
         step.apply(&mut playback.pipeline, playback.follow_engine, &mut |output| outputs.push(output))?;
+        diagnosis.judge_pipeline(&mut playback.pipeline);
         outputs.retain(|output| includes(topics, output.topic()));
         for mut output in outputs.drain(..) {
             output.set_run("replay");

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use predictor::diagnosis::{Fault, Warning};
 
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
-/// A warning that still stands is logged again after this long. A silent input is logged only once.
+/// A warning that still stands is logged again after this long. One of a silent input or of a model is logged once.
 const REMINDER: Duration = Duration::from_secs(60);
 
 /// Lets something be logged at most once in `LOG_INTERVAL`.
@@ -40,7 +40,9 @@ impl Warnings {
             *has_cleared |= standing.iter().all(|warning| warning.fault != *fault);
         }
         for Warning { fault, text } in &standing {
-            let is_repeated = !matches!(fault, Fault::GameSilent | Fault::GazeSilent | Fault::Parameters);
+            let is_of_a_model =
+                matches!(fault, Fault::Parameters | Fault::PoorTurns | Fault::PoorForecast | Fault::PoorOutlook);
+            let is_repeated = !is_of_a_model && !matches!(fault, Fault::GameSilent | Fault::GazeSilent);
             let is_due = match self.logged.get(fault) {
                 None => true,
                 Some((when, true)) => when.elapsed() >= LOG_INTERVAL,

@@ -106,7 +106,7 @@ impl Daemon {
         if let Some(text) = self.predictor.settings().parameters.model_warning(model.name(), model.sha256()) {
             standing.push(Warning { fault: Fault::Parameters, text });
         }
-        standing.extend(self.predictor.skill_warnings(model.name()));
+        standing.extend(self.predictor.skill_warnings(model.name(), &standing));
         standing.extend(self.saccades_warning());
         self.warnings.update(standing);
     }

@@ -49,11 +49,24 @@ pub struct Network {
 
 impl<'a> Corpus<'a> {
     pub fn read(config: &'a Config, files: &'a [PathBuf]) -> Result<Self> {
+        Self::read_with(config, files, diagnose::file)
+    }
+
+    /// Its warnings also say whether the models suit the player.
+    pub fn read_and_judge(config: &'a Config, files: &'a [PathBuf]) -> Result<Self> {
+        Self::read_with(config, files, diagnose::file_and_model)
+    }
+
+    fn read_with(
+        config: &'a Config,
+        files: &'a [PathBuf],
+        diagnose: fn(&Config, &Path) -> Result<Vec<String>>,
+    ) -> Result<Self> {
         for path in files {
             asc::check_pair(path, &config.asc)?;
         }
         let conditions = files.par_iter().map(|path| Conditions::read(path)).collect::<Result<_>>()?;
-        let warnings = files.par_iter().map(|path| diagnose::file(config, path)).collect::<Result<_>>()?;
+        let warnings = files.par_iter().map(|path| diagnose(config, path)).collect::<Result<_>>()?;
         let models = files.par_iter().map(|path| files::playback::model_for(config, path)).collect::<Result<_>>()?;
         Ok(Self { config, files, conditions, models, warnings })
     }

@@ -76,6 +76,7 @@ pub fn play(path: &Path, labels: &[Option<Movement>], plan: &Plan) -> Result<Pla
                 let inference = network.inference(&whole, now, &input)?;
                 let turn = Turn { now, input: &input, inference, epoch: epochs.number() };
                 let outputs = turn.give_to(&mut whole);
+                diagnosis.judge(&mut whole, network.runner.as_ref().map_or("", |runner| runner.model().name()));
                 if let Some(study) = &mut saccades {
                     study.take(&turn, &whole, &outputs);
                 }

@@ -124,7 +124,7 @@ impl Predictor {
         self.junctions.publish_outcomes(Some(now), &self.gaze, sink);
         self.task.publish_if_ready(now, &self.gaze, &self.settings, sink);
         // Last, so that no output waits for it.
-        self.skill.take_crossings(&self.intents.crossings, &self.gaze.exclusions);
+        self.skill.catch_up(&self.intents.crossings, &self.gaze, &self.settings);
         self.intents.learn(&self.gaze.exclusions, &self.settings);
         self.gaze.correction.revise(&self.settings.parameters.drift);
         Ok(())
@@ -155,10 +155,12 @@ impl Predictor {
 
         let drift = self.drift();
         let sources = Sources { settings: &self.settings, drift, inference, condensed: self.condensed.as_ref() };
+        let mut announced = None;
         let expected_turn = &mut self.outlooks.maze_scene.expected_turn;
         self.junctions.take_frame(now, frame, admitted, &sources, &mut |mut output| {
             if let Output::Attention(attention) = &mut output {
                 self.intents.announce(attention, frame, &maze, &self.settings);
+                announced = Some(attention.junction);
                 *expected_turn = Some((attention.junction, Direction::likeliest(&attention.choice)));
             }
             sink(output);
@@ -168,6 +170,9 @@ impl Predictor {
         let intent = self.intents.revise(frame, &maze, &self.settings);
         let (outlooks, sources) = self.outlooks_with_sources(intent);
         outlooks.take_frame(frame, &maze, continuity, sources, sink);
+        if let (Some(junction), Some(window)) = (announced, self.junctions.windows.back()) {
+            self.skill.forecasts.note(window, junction);
+        }
         self.gaze.clocks.observe_game(frame.t, now);
         Ok(())
     }
@@ -195,6 +200,7 @@ impl Predictor {
             gaze: &self.gaze,
             intent,
             study: &mut self.study,
+            skill: &mut self.skill.outlooks,
             follower: &mut self.saccades.follower,
         };
         (&mut self.outlooks, sources)
@@ -425,9 +431,11 @@ impl Predictor {
         self.skill.turns.scores()
     }
 
-    /// The warnings of models that do not suit this player. Ask only a predictor that is given a real network's answers.
-    pub fn skill_warnings(&mut self, model_name: &str) -> Vec<Warning> {
-        self.skill.warnings(model_name)
+    /// The warnings of models that do not suit this player. Those that a `standing` fault would explain are left out.
+    ///
+    /// Ask about once a second, and only of a predictor that is given a real network's answers.
+    pub fn skill_warnings(&mut self, model_name: &str, standing: &[Warning]) -> Vec<Warning> {
+        self.skill.warnings(model_name, standing, self.outlooks.last_t, &self.settings)
     }
 }
 

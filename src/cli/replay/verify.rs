@@ -97,6 +97,7 @@ pub fn verify(playback: Playback, usual: &[String], diagnosis: &mut FileDiagnosi
                 comparison.unmatched.push(replayed);
             })?;
         }
+        diagnosis.judge_pipeline(&mut pipeline);
         printed.check()?;
     }
     unprinted.check()?;

@@ -148,6 +148,10 @@ impl Geometry {
         }
     }
 
+    pub fn is_unrelated(&self) -> bool {
+        matches!(self.verdict, Verdict::Unrelated)
+    }
+
     /// `None` when the looks cannot tell.
     fn judge(&self) -> Option<Verdict> {
         let shifted = self.best_fit(1.0, Some(1.0));

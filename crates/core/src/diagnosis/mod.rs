@@ -61,6 +61,8 @@ pub enum Fault {
     GazeCoverage,
     /// Where the player looks does not fit the config's `[screen]`, or fits the objects only upside down.
     Geometry,
+    /// Where the player looks fits the game at no `[screen]` at all.
+    GazeUnrelated,
     /// A frame's tiles do not fit its maze.
     Tiles,
     /// `objects` come, and the config does not give the screen's size or scale.
@@ -83,6 +85,10 @@ pub enum Fault {
     NoSaccades,
     /// The network predicts this player's turns little better than a simple rival.
     PoorTurns,
+    /// The junction's forecast predicts this player's gaze little better than a simple rival.
+    PoorForecast,
+    /// The outlook does little better than "gaze stays".
+    PoorOutlook,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -212,7 +218,8 @@ impl Diagnosis {
         match self.topic {
             Topic::Frame => {
                 report(Fault::GazeCoverage, coverage);
-                report(Fault::Geometry, self.geometry.fault(settings.screen));
+                let geometry = self.geometry.fault(settings.screen);
+                report(if self.geometry.is_unrelated() { Fault::GazeUnrelated } else { Fault::Geometry }, geometry);
                 report(Fault::Tiles, self.tiles.fault(last_frame, mazes, &settings.maze));
             }
             Topic::Objects => {

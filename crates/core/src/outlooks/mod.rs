@@ -14,7 +14,7 @@ use units::{Arrival, GameTime, Label, Note, Pixel};
 use self::maze_scene::MazeScene;
 use crate::continuity::{Continuity, Stamp};
 use crate::output::{Outlook, Output};
-use crate::{ObjectsFrame, Refusal, Settings, Sink};
+use crate::{ObjectsFrame, Refusal, Settings, Sink, skill};
 
 #[derive(Clone, Default)]
 pub struct Outlooks {
@@ -51,6 +51,7 @@ pub struct Sources<'a> {
     pub drift: DriftEstimate,
     pub intent: Option<Intent>,
     pub study: &'a mut Study,
+    pub skill: &'a mut skill::Outlooks,
     /// It is shown each scene and its outlook, as a prior for the next saccade.
     pub follower: &'a mut landing::Follower,
 }
@@ -104,7 +105,7 @@ impl Outlooks {
     }
 
     fn watch(&mut self, header: Header, objects: &[Object], from: Sources, sink: Sink) {
-        let Sources { settings, gaze, drift, intent, study, follower } = from;
+        let Sources { settings, gaze, drift, intent, study, skill, follower } = from;
         self.last_t = Some(header.t);
         let Some(model) = &settings.outlook_model else { return };
         if header.continuity == Continuity::NewClock {
@@ -131,9 +132,9 @@ impl Outlooks {
             return self.watcher.collect(scene, &sources, examples);
         }
         self.published += 1;
-        let mut expected = Vec::new();
+        let (mut horizon_s, mut expected) = (0.0, Vec::new());
         self.watcher.watch(scene, &sources, &mut |forecast| {
-            expected = mixture_nearest(landing::Scene::HORIZON_S, &forecast);
+            (horizon_s, expected) = mixture_nearest(landing::Scene::HORIZON_S, &forecast);
             sink(Output::Outlook(Box::new(Outlook {
                 seq: self.published,
                 frame_seq: header.seq,
@@ -145,6 +146,9 @@ impl Outlooks {
                 intent,
             })));
         });
+        if scene.is_playing {
+            skill.note(header.t, horizon_s, &expected);
+        }
         if settings.landing_model.is_some() {
             let targets = self.watcher.targets(scene, &sources.display);
             follower.show(landing::Scene {
@@ -163,9 +167,10 @@ impl Outlooks {
     }
 }
 
-fn mixture_nearest(horizon_s: f64, forecast: &Forecast) -> Vec<Gaussian> {
+/// The forecast's horizon that is nearest to this one, and its Gaussians.
+fn mixture_nearest(horizon_s: f64, forecast: &Forecast) -> (f64, Vec<Gaussian>) {
     let nearest = forecast.ahead.iter().min_by(|a, b| (a.s - horizon_s).abs().total_cmp(&(b.s - horizon_s).abs()));
-    nearest.map_or_else(Vec::new, |ahead| ahead.mixture.clone())
+    nearest.map(|ahead| (ahead.s, ahead.mixture.clone())).unwrap_or_default()
 }
 
 /// Measured minus true gaze, where gaze was last seen by `t`.

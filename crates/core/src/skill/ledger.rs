@@ -26,8 +26,13 @@ impl<T> Ledger<T> {
         oldest.map(|(_, score)| score)
     }
 
-    pub fn newest_first(&self) -> impl Iterator<Item = &T> + Clone {
+    pub fn newest_first(&self) -> impl Iterator<Item = &T> {
         self.entries.iter().rev().map(|(_, score)| score)
+    }
+
+    /// The newest `count` scores, if there are so many.
+    pub fn newest(&self, count: usize) -> Option<impl Iterator<Item = &T>> {
+        (self.entries.len() >= count).then(|| self.newest_first().take(count))
     }
 
     /// Drops the scores that overlap the span, ends included, and shows each to `dropped`.

@@ -191,9 +191,9 @@ impl Turns {
             count => format!("with the joystick at {count} of them"),
         };
         let intent_leads = rival.log_loss() - intent.log_loss() >= LEAST_LEAD_NATS + CLEARING_NATS;
-        let of_intent = if intent_leads { "does well" } else { "does little better than the count either" };
+        let of_intent = if intent_leads { "does well" } else { "does little better too" };
         Some(format!(
-            "the model {model_name} predicts this player's turns little better than a count of their habits, or worse: \
+            "the model {model_name} predicts this player's turns little better than a count of straight on, left, right and back, or worse: \
              over the last {JUDGED_TURNS}, `choice` has {}, and the count {}; `intent`, {joystick}, {of_intent} ({}); \
              record a day, run `gazecast-train train DAY.mcap --fine-tune --out ours.onnx` and \
              `gazecast fit DAY.mcap --model ours.onnx --out ours.toml`, \

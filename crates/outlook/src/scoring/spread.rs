@@ -85,14 +85,20 @@ pub struct Spread {
 impl Spread {
     /// The forecast just as it was published.
     pub fn of(ahead: &Ahead, display: &Display) -> Self {
+        Self { anywhere: ahead.anywhere as f32, ..Self::of_gaussians(&ahead.mixture, display) }
+    }
+
+    /// What their weights leave of 1 is the uniform part.
+    pub fn of_gaussians(gaussians: &[Gaussian], display: &Display) -> Self {
         let [per_x, per_y] = display.px_per_deg;
         let in_degrees = |&Gaussian { weight, x, y, sd_x, sd_y }: &Gaussian| Normal {
             weight,
             mean: display.degrees(Pixel(x.into(), y.into())),
             sd: Degrees::new(sd_x / per_x as f32, sd_y / per_y as f32),
         };
-        let normals = ahead.mixture.iter().map(in_degrees).collect();
-        Self { normals, anywhere: ahead.anywhere as f32, size: display.size() }
+        let normals = gaussians.iter().map(in_degrees).collect();
+        let anywhere = 1.0 - gaussians.iter().map(|gaussian| f64::from(gaussian.weight)).sum::<f64>();
+        Self { normals, anywhere: anywhere as f32, size: display.size() }
     }
 
     pub fn bits(&self, gaze: TrueGaze) -> f32 {
