@@ -36,7 +36,7 @@ def looking_anywhere(states):
         if state["seq"] % 5 == 0:
             at = pixel(*rng.choice(CORRIDORS))
         yield "frame", state
-        yield "gaze", gaze(state["t"], state["t"] + STEP_S, lambda _, at=at: at)
+        yield "gaze", gaze(state["t"], state["t"] + STEP_S, lambda _, at=at: at, rate=10)
 
 
 def play_until(rig, messages, turns):

@@ -19,7 +19,7 @@ const RECENT_TURNS: usize = 100;
 /// The verdict is on this many of the newest turns.
 const JUDGED_TURNS: usize = 150;
 const LEAST_LEAD_NATS: f64 = 0.05;
-const CLEARING_NATS: f64 = 0.1;
+const CLEARING_NATS: f64 = 0.15;
 /// Keeps the loss finite where a chance has been rounded to 0.
 const LEAST_CHANCE: f64 = 1e-12;
 
