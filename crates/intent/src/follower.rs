@@ -113,7 +113,12 @@ impl Follower {
         self.last_t = Some(frame.t);
         Glide::follow(&mut self.trail.glide, frame.board.pacman, frame.t);
         self.trail.follow_board(&frame.board);
-        self.joystick.read(frame.joystick.filter(|_| settings.joystick));
+        if settings.joystick {
+            self.joystick.read(frame.joystick);
+        } else {
+            // A state that was saved with the joystick may be replayed without it.
+            self.joystick = Joystick::default();
+        }
         crossed
     }
 
