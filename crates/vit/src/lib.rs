@@ -36,8 +36,21 @@ const PATCH_TILES: usize = 4;
 pub trait Engine {
     fn infer(&mut self, state: &State) -> Result<Inference>;
 
+    /// Like [`Self::infer`], but gives up with `None` as soon as `is_wanted_elsewhere` says yes. The native kernel
+    /// asks between short steps of its work. The other engines cannot stop, and never ask.
+    fn infer_unless(
+        &mut self,
+        state: &State,
+        _is_wanted_elsewhere: &mut dyn FnMut() -> bool,
+    ) -> Result<Option<Inference>> {
+        self.infer(state).map(Some)
+    }
+
     /// Does ahead of time whatever the first state in this maze would otherwise wait for.
     fn prepare(&mut self, _maze: &Arc<Maze>) {}
+
+    /// Reads into the processor's caches what a state in this maze will need. It changes no output.
+    fn warm(&mut self, _maze: &Arc<Maze>) {}
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
