@@ -67,6 +67,27 @@ def test_only_the_predicting_thread_is_pinned(serve, tmp_path):
     until(lambda: all(os.sched_getaffinity(thread) >= cores for thread in threads(daemon)))
 
 
+@pytest.mark.parametrize("pinned", [None, min, max])
+def test_other_threads_keep_to_the_cores_that_the_daemon_was_started_on(serve, tmp_path, pinned):
+    cores = os.sched_getaffinity(0)
+    if len(cores) < 2:
+        pytest.skip("there is only one core")
+    given = min(cores)
+    (tmp_path / "rig.toml").write_text('player = "rig.player"')
+    flags = ["--config", tmp_path / "rig.toml", "--record", tmp_path, *(["--core", pinned(cores)] if pinned else [])]
+    daemon = serve(*flags, preexec_fn=lambda: os.sched_setaffinity(0, {given}))
+
+    def status(thread, key):
+        text = Path(f"/proc/{daemon.process.pid}/task/{thread}/status").read_text()
+        return re.search(rf"^{key}:\s*(\S+)", text, re.M)[1]
+
+    # A thread that has been named and has gone to sleep is past choosing its cores.
+    until(lambda: {"recorder", "player"} <= set(threads(daemon).values()))
+    until(lambda: all(status(thread, "State") == "S" for thread in threads(daemon)))
+    until(lambda: {status(thread, "Cpus_allowed_list") for thread in threads(daemon)} == {str(given)})
+    assert status(daemon.process.pid, "Cpus_allowed_list") == str(pinned(cores) if pinned else given)
+
+
 def test_priority_reaches_the_sockets_threads_but_not_the_recorder(serve, tmp_path):
     if not allowed(PRIORITY):
         pytest.skip("this system gives no real-time priority")

@@ -1,7 +1,12 @@
 //! Asks the system for a core, a real-time priority and locked memory.
 
+use std::sync::OnceLock;
+
 use anyhow::{Context, Result, ensure};
 use files::config::Realtime;
+
+/// The cores that the daemon had before its predicting thread was pinned, as from `taskset`.
+static STARTING_CORES: OnceLock<Vec<usize>> = OnceLock::new();
 
 /// Sets the calling thread's priority, which threads started later inherit, and locks memory.
 pub fn raise(wanted: Realtime) -> Result<()> {
@@ -20,23 +25,26 @@ pub fn raise(wanted: Realtime) -> Result<()> {
 
 pub fn pin(wanted: Realtime) -> Result<()> {
     let Some(core) = wanted.core else { return Ok(()) };
-    system::set_cores(core..=core)
-        .with_context(|| format!("the system refused core {core}; `taskset -cp $$` lists the cores that may be used"))
+    let refused = || format!("the system refused core {core}; `taskset -cp $$` lists the cores that may be used");
+    let present = system::cores().with_context(refused)?;
+    STARTING_CORES.get_or_init(|| present);
+    system::set_cores(&[core]).with_context(refused)
 }
 
-/// Gives up whatever core and priority the calling thread inherited.
+/// Gives up whatever core and priority the calling thread inherited from the predicting thread.
 pub fn release() {
     system::set_priority(0).ok();
-    system::set_cores(0..=usize::MAX).ok();
+    if let Some(cores) = STARTING_CORES.get() {
+        system::set_cores(cores).ok();
+    }
 }
 
 #[cfg(target_os = "linux")]
 mod system {
     use std::io::{Error, Result};
-    use std::ops::RangeInclusive;
 
     use rustix::mm::{MlockAllFlags, mlockall};
-    use rustix::thread::{CpuSet, sched_setaffinity};
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
     /// Priority 0 is ordinary scheduling. `rustix` has no call for this.
     pub fn set_priority(sched_priority: i32) -> Result<()> {
@@ -46,9 +54,14 @@ mod system {
         if status == 0 { Ok(()) } else { Err(Error::last_os_error()) }
     }
 
-    pub fn set_cores(cores: RangeInclusive<usize>) -> Result<()> {
+    pub fn cores() -> Result<Vec<usize>> {
+        let set = sched_getaffinity(None)?;
+        Ok((0..CpuSet::MAX_CPU).filter(|&core| set.is_set(core)).collect())
+    }
+
+    pub fn set_cores(cores: &[usize]) -> Result<()> {
         let mut set = CpuSet::new();
-        for core in cores.take_while(|&core| core < CpuSet::MAX_CPU) {
+        for &core in cores.iter().filter(|&&core| core < CpuSet::MAX_CPU) {
             set.set(core);
         }
         Ok(sched_setaffinity(None, &set)?)
@@ -68,7 +81,11 @@ mod system {
         Err(ErrorKind::Unsupported.into())
     }
 
-    pub fn set_cores(_: std::ops::RangeInclusive<usize>) -> Result<()> {
+    pub fn cores() -> Result<Vec<usize>> {
+        Err(ErrorKind::Unsupported.into())
+    }
+
+    pub fn set_cores(_: &[usize]) -> Result<()> {
         Err(ErrorKind::Unsupported.into())
     }
 
