@@ -53,11 +53,36 @@ def test_every_engine_and_yardstick_is_timed_on_both_transports(tmp_path):
     assert {"tcp floor", "tcp Python peer", "tcp native", "tcp native, no work ahead"} <= legend
 
 
+def test_rows_are_picked_and_run_until_they_have_their_answers():
+    flags = ["--only=latency", "--engine=native", "--transport=ipc", "--answers=5"]
+    report = bench(*flags, "--rows=floor,daemon,lab,no-ahead,before=3,with")
+    assert report["stages"] is None
+    rows = report["latency"]
+    assert [row["ghosts"] for row in rows] == ["lab", "lab", "lab", "before", "with"]
+    assert all(row["answers"] >= fewest for row, fewest in zip(rows, [5, 5, 1, 3, 1], strict=True))
+    floor, daemon, no_ahead, *_ = rows
+    assert floor["ahead"] is None
+    assert no_ahead["ahead"] == 0 <= daemon["ahead"] <= 1
+    assert daemon["ratio_to_floor"] == pytest.approx(daemon["latency_us"]["p50"] / floor["latency_us"]["p50"])
+    assert daemon["latency_us"]["too_few_for"] == ["p95", "p99", "p999"]
+    assert daemon["p99_ratio_to_floor"] is None
+
+
+def test_a_log_keeps_its_timing_if_it_has_every_frame(data):
+    flags = ["--only=latency", "--engine=native", "--transport=ipc", "--rows=daemon,lab"]
+    logs = {"lab-task/two-ghosts.csv.gz": ["lab"], "pacman/omega-2019-validation.csv.gz": ["random", "lab"]}
+    for log, timings in logs.items():
+        rows = bench(data / log, *flags)["latency"]
+        assert [(row["ghosts"], row["unanswered"]) for row in rows] == [(timing, 0) for timing in timings]
+
+
 def test_without_python_the_tables_say_what_was_skipped(tmp_path):
     text = run("bench", *SHORT, "--engine=native", "--transport=ipc", env={"PATH": str(tmp_path)})
     assert "Skipped the Python peer: cannot start python3" in text
     for part in ("speed against native", "of this core's peak", "forecast", "p99.9", "ipc native, real pace"):
         assert part in text
+    _, _, _, p50, p99, p999, *_ = next(line for line in text.splitlines() if "ipc floor  " in line).split()
+    assert (p50.isdigit(), p99, p999) == (True, "-", "-")
     assert "ipc gazecast, 200 objects" in text.split("From objects to outlook")[1]
     assert "ipc gazecast, detection" in text.split("From the deciding sample to saccade")[1]
 
@@ -122,6 +147,8 @@ def test_mistakes_are_named(tmp_path):
     assert "missing.csv" in refusal("bench", tmp_path / "missing.csv")
     assert "cannot write" in refusal("bench", "--plot", tmp_path / "missing/latency.svg")
     assert "--only leaves out" in refusal("bench", "--only=kernel", "--plot", tmp_path / "latency.svg")
+    assert "the rows are stages, floor" in refusal("bench", "--rows=ceiling")
+    assert "--only leaves out" in refusal("bench", "--only=kernel", "--rows=floor")
     flags = ["--only=latency", "--engine=native", "--transport=ipc", *SHORT, "--", "--priority=100"]
     assert "priority is from 1 to 99" in refusal("bench", *flags, env={"PATH": str(tmp_path)})
 

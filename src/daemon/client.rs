@@ -34,8 +34,8 @@ pub fn publisher(context: &zmq::Context, endpoint: &str) -> Result<zmq::Socket> 
 }
 
 pub struct Control {
-    socket: zmq::Socket,
-    endpoint: String,
+    pub socket: zmq::Socket,
+    pub endpoint: String,
 }
 
 impl Control {

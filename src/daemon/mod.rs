@@ -57,7 +57,7 @@ use self::recorder::Recorder;
 use self::reports::Schedule;
 use self::sockets::OpenSockets;
 use self::tally::Tally;
-pub use self::tally::{histogram, percentiles};
+pub use self::tally::histogram;
 
 /// Unless saccades are awaited, gaze that keeps coming is collected at this interval, which saves a wake-up for each
 /// sample.

@@ -18,11 +18,12 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use pacman::FRAME_RATE_HZ;
 use serde::Deserialize;
-use wire::Message;
+use wire::{Command, Message};
 
 use super::servers::{Process, Running};
 use super::{Pace, Progress, system};
 use crate::cli::sleep_until;
+use crate::daemon::client::Control;
 
 /// The tracker wakes this often, and sends each sample that is due. It is out of step with the
 /// frames, so that they meet gaze at every phase.
@@ -76,10 +77,18 @@ impl Answer {
     }
 }
 
+/// The daemon's own count of its junctions, from `status`. The yardsticks have none.
+#[derive(Clone, Copy, Default, Deserialize)]
+pub struct Predictions {
+    pub published: u64,
+    pub ahead: u64,
+}
+
 /// What was measured in a block.
 pub struct Block {
     pub answers: Vec<Answer>,
     pub unanswered: usize,
+    pub predictions: Predictions,
     pub duration_s: f64,
     /// The processor time that the server used.
     pub cpu_s: Option<f64>,
@@ -107,6 +116,7 @@ struct Pending {
 struct Client<'a, S> {
     game: zmq::Socket,
     replies: zmq::Socket,
+    control: Option<Control>,
     process: Process,
     progress: &'a Progress,
     frames: S,
@@ -183,15 +193,26 @@ impl<S: Script> Client<'_, S> {
         }
     }
 
+    fn predictions(&self) -> Result<Predictions> {
+        let Some(control) = &self.control else { return Ok(Predictions::default()) };
+        Ok(Predictions::deserialize(&control.ask(&Command::Status)?["predictions"])?)
+    }
+
     fn measure(mut self, load: &Load, ready_s: f64) -> Result<Block> {
+        // The first request waits for the connection, so it is made before the warm-up.
+        self.predictions()?;
         let warm_s = self.warm_up(load)?;
+        let before = self.predictions()?;
 
         let meter = Meter::start(self.process.id());
         self.play_until(warm_s + load.duration_s, load.pace)?;
         let usage = meter.stop(ready_s);
 
         self.listen(self.start.elapsed().as_secs_f64() + LAST_ANSWER_PATIENCE_S)?;
-        Ok(Block { answers: self.answers, unanswered: self.pending.len(), ..usage })
+        let after = self.predictions()?;
+        let predictions =
+            Predictions { published: after.published - before.published, ahead: after.ahead - before.ahead };
+        Ok(Block { predictions, answers: self.answers, unanswered: self.pending.len(), ..usage })
     }
 }
 
@@ -214,6 +235,7 @@ impl Meter {
         Block {
             answers: Vec::new(),
             unanswered: 0,
+            predictions: Predictions::default(),
             duration_s: self.began.elapsed().as_secs_f64(),
             cpu_s: increase(self.cpu_before_s, system::cpu_seconds(self.pid)),
             stolen_s: increase(self.stolen_before_s, system::stolen_seconds()),
@@ -256,11 +278,20 @@ pub fn run(
     load: &Load,
     progress: &Progress,
 ) -> Result<Block> {
-    let Running { time_to_ready, game, gaze, replies, process } = server;
+    let Running { time_to_ready, game, gaze, replies, control, process } = server;
     let done = AtomicBool::new(false);
     let start = Instant::now();
-    let client =
-        Client { game, replies, process, progress, frames, start, pending: BTreeMap::new(), answers: Vec::new() };
+    let client = Client {
+        game,
+        replies,
+        control,
+        process,
+        progress,
+        frames,
+        start,
+        pending: BTreeMap::new(),
+        answers: Vec::new(),
+    };
     std::thread::scope(|scope| {
         scope.spawn(|| send_gaze(gaze, samples, start, &done, |_| {}));
         let block = client.measure(load, time_to_ready.as_secs_f64());

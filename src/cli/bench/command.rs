@@ -9,9 +9,12 @@ use files::config::Config;
 use files::output::{Output, Outputs};
 use files::playback::{self, LogMaze};
 use files::session::Step;
+use pacman::FRAME_RATE_HZ;
 use predictor::Input;
 use vit::{EngineKind, Model};
 
+use super::quota::Quota;
+use super::rows::{Kind, Setup, Wanted};
 use super::{Launcher, Play, Progress, Reply, Report, Server, Transport};
 use super::{kernel, latency, memory, outlooks, plot, saccades, stages, tables};
 use crate::cli::options::{load_config, override_maze};
@@ -19,6 +22,8 @@ use crate::cli::{positive, say, stop_signal};
 
 /// An hour at 60 Hz. The rest of a longer file is not read.
 const MOST_FRAMES: usize = 216_000;
+/// Enough play to learn the size of an `attention` message.
+const SIZING_S: f64 = 0.5;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Part {
@@ -26,7 +31,7 @@ enum Part {
     Kernel,
     /// From frame to prediction over real sockets, beside a bare echo and a Python daemon
     Latency,
-    /// From objects to outlook over real sockets, with 16 and with 200 objects, beside a bare echo
+    /// From objects to outlook over real sockets, beside a bare echo
     Outlook,
     /// From the deciding sample to saccade over real sockets, with gaze at 2 kHz, beside a bare echo
     Saccade,
@@ -50,6 +55,17 @@ pub struct Args {
     /// How long to measure each row of a table
     #[arg(long, default_value_t = 3.0, value_parser = positive)]
     seconds: f64,
+    /// Go on until the floor and the daemon have this many answers for each prediction; p99 needs 1000
+    #[arg(long, value_name = "N")]
+    answers: Option<usize>,
+    /// The rows from frame to attention, each as ROW or ROW=ANSWERS: stages, floor, peer, daemon, flood, no-ahead, real,
+    /// and the ghosts' timings lab, random, before and with [default: all]
+    #[arg(long, value_delimiter = ',', value_parser = Wanted::parse)]
+    rows: Vec<Wanted>,
+    /// How many objects the outlook's rows have
+    #[arg(long, value_name = "COUNTS", value_delimiter = ',', default_value = "16,200")]
+    #[arg(value_parser = clap::value_parser!(u8).range(2..=200))]
+    objects: Vec<u8>,
     /// How much play the memory benchmark simulates
     #[arg(long, default_value_t = 8.0, value_parser = positive)]
     hours: f64,
@@ -74,6 +90,14 @@ pub struct Args {
 }
 
 impl Args {
+    fn rows(&self) -> Vec<Wanted> {
+        if self.rows.is_empty() { Wanted::all() } else { self.rows.clone() }
+    }
+
+    fn quota(&self, answers_hz: f64) -> Quota {
+        Quota::new(self.seconds, self.answers.unwrap_or(0), answers_hz)
+    }
+
     fn config(&self) -> Result<Config> {
         let mut config = load_config(self.config.as_deref())?;
         override_maze(&mut config, self.maze.as_deref());
@@ -177,6 +201,10 @@ impl Bench<'_> {
 
     /// Returns the size of an `attention` message in bytes, which the floor's replies must match.
     fn time_stages(&mut self, engines: &[EngineKind]) -> Result<usize> {
+        if !self.args.rows().iter().any(|row| row.kind == Kind::Stages) {
+            let seconds = self.args.seconds.min(SIZING_S);
+            return Ok(stages::time(&self.play, &self.model, engines[0], seconds, &self.progress)?.attention_bytes);
+        }
         let mut all = Vec::new();
         for &engine in engines {
             all.push(stages::time(&self.play, &self.model, engine, self.args.seconds, &self.progress)?);
@@ -199,30 +227,42 @@ impl Bench<'_> {
 
     fn time_latency(&mut self, engines: &[EngineKind], reply_bytes: usize, plot_file: Option<&Output>) -> Result<()> {
         let launcher = Launcher::new(&self.play, &self.model, self.args.serve_flags())?;
-        let with_peer = self.can_start_peer(&launcher)?;
-        let cases = latency::cases(engines, &self.args.transport, with_peer);
+        let mut rows = self.args.rows();
+        if rows.iter().any(|row| row.kind == Kind::Peer) && !self.can_start_peer(&launcher)? {
+            rows.retain(|row| row.kind != Kind::Peer);
+        }
+        let headline_answers = self.args.answers.unwrap_or(0);
+        let setup = Setup { engines, transports: &self.args.transport, ghosts: self.play.ghosts, headline_answers };
+        let cases = setup.cases(&rows);
+        if cases.is_empty() {
+            ensure!(plot_file.is_none(), "--plot has no row to draw");
+            return Ok(());
+        }
         let figures = latency::compare(&self.play, &launcher, &cases, reply_bytes, self.args.seconds, &self.progress)?;
         if let Some(plot_file) = plot_file {
             plot_file.write(plot::tails(&figures))?;
         }
-        self.show(tables::latency(&figures))?;
+        self.show(tables::latency(&figures, self.play.ghosts))?;
         self.report.latency = Some(figures);
         Ok(())
     }
 
     fn time_outlooks(&mut self, engine: EngineKind) -> Result<()> {
-        let Args { transport, seconds, .. } = self.args;
+        let Args { transport, objects, .. } = self.args;
+        let quota = self.args.quota(FRAME_RATE_HZ);
         let launcher = Launcher::new(&self.play, &self.model, self.args.serve_flags())?;
-        let rows = outlooks::compare(&self.play.settings, &launcher, engine, transport, *seconds, &self.progress)?;
+        let rows =
+            outlooks::compare(&self.play.settings, &launcher, engine, transport, objects, quota, &self.progress)?;
         self.show(tables::outlooks(&rows))?;
         self.report.outlook = Some(rows);
         Ok(())
     }
 
     fn time_saccades(&mut self, engine: EngineKind) -> Result<()> {
-        let Args { transport, seconds, .. } = self.args;
+        let transport = &self.args.transport;
+        let quota = self.args.quota(saccades::FLIGHT_HZ);
         let launcher = Launcher::new(&self.play, &self.model, self.args.serve_flags())?;
-        let rows = saccades::compare(&self.play.settings, &launcher, engine, transport, *seconds, &self.progress)?;
+        let rows = saccades::compare(&self.play.settings, &launcher, engine, transport, quota, &self.progress)?;
         self.show(tables::saccades(&rows))?;
         self.report.saccade = Some(rows);
         Ok(())
@@ -237,6 +277,10 @@ pub fn run(args: Args) -> Result<()> {
         plot_file = Some(Outputs::new(args.inputs(&config)).claim(path, "svg")?);
         ensure!(args.only.contains(&Part::Latency), "--plot draws latencies, which --only leaves out");
     }
+    ensure!(
+        args.rows.is_empty() || args.only.contains(&Part::Latency),
+        "--rows picks latencies, which --only leaves out"
+    );
     let model = playback::model(&config)?;
     let play = match &args.file {
         Some(path) => logged_play(&config, path)?,

@@ -11,14 +11,18 @@
 
 mod block;
 mod command;
+mod figures;
 #[path = "../../../bench/floor.rs"]
 pub mod floor;
+mod ghosts;
 pub mod kernel;
 pub mod latency;
 pub mod memory;
 pub mod outlooks;
 mod play;
 mod plot;
+mod quota;
+mod rows;
 pub mod saccades;
 mod servers;
 pub mod stages;
@@ -55,7 +59,7 @@ pub struct Report {
     pub skipped: BTreeMap<String, String>,
     pub kernel: Option<kernel::Kernels>,
     pub stages: Option<Vec<stages::Stages>>,
-    pub latency: Option<Vec<latency::Figures>>,
+    pub latency: Option<Vec<figures::Figures>>,
     pub outlook: Option<Vec<outlooks::Row>>,
     pub saccade: Option<Vec<outlooks::Row<saccades::Case>>>,
     pub memory: Option<memory::Memory>,
@@ -98,8 +102,8 @@ impl Progress {
     }
 
     /// Shows which case is being timed, and names it if `time` fails.
-    fn time<T>(&self, round: u64, rounds: f64, case: impl Display, time: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.show(format_args!("round {round} of {rounds}, {case}"))?;
+    fn time<T>(&self, share_done: f64, case: impl Display, time: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.show(format_args!("{:.0}% done, {case}", 100.0 * share_done))?;
         let timed = time();
         // Ctrl-C stops the server too, which must not be reported as its failure.
         self.check()?;

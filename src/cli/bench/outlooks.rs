@@ -13,12 +13,12 @@ use serde::Serialize;
 use vit::EngineKind;
 
 use super::block::{self, Block, Load};
-use super::latency::{Figures, LONGEST_BLOCK_S};
+use super::figures::Figures;
+use super::quota::{Quota, furthest_behind};
 use super::servers::{Launcher, Reply, Server, Transport};
 use super::swarm::Swarm;
 use super::{Pace, Progress};
 
-const OBJECT_COUNTS: [usize; 2] = [16, 200];
 const GAZE_HZ: f64 = 1000.0;
 
 /// One row of the table.
@@ -48,8 +48,6 @@ pub fn write_server(f: &mut fmt::Formatter<'_>, transport: Transport, server: Se
 pub struct Row<C = Case> {
     #[serde(flatten)]
     pub figures: Figures<C>,
-    /// Its p50 over the floor's, on the same transport and under the same load.
-    pub ratio_to_floor: Option<f64>,
     /// The median size of an answer.
     pub reply_bytes: usize,
 }
@@ -57,16 +55,11 @@ pub struct Row<C = Case> {
 impl<C> Row<C> {
     /// The floor's row and the daemon's, each from its case and its blocks.
     pub fn pair(floor: (C, &[Block]), daemon: (C, &[Block])) -> [Self; 2] {
-        let mut rows = [floor, daemon].map(|(case, blocks)| Self {
-            figures: Figures::of(case, blocks),
-            ratio_to_floor: None,
+        let floor_blocks = floor.1;
+        [floor, daemon].map(|(case, blocks)| Self {
+            figures: Figures::of(case, blocks).beside_floor(floor_blocks),
             reply_bytes: reply_bytes(blocks),
-        });
-        let floor_us = rows[0].figures.latency_us.p50;
-        for row in &mut rows {
-            row.ratio_to_floor = row.figures.latency_us.p50.zip(floor_us).map(|(own_us, floor_us)| own_us / floor_us);
-        }
-        rows
+        })
     }
 }
 
@@ -95,34 +88,34 @@ pub fn reply_bytes(blocks: &[Block]) -> usize {
     median(answers.map(|answer| answer.bytes as f64)) as usize
 }
 
-/// Gives each case `seconds` in all. The daemon loads `engine`, though no outlook uses it.
+/// The daemon loads `engine`, though no outlook uses it.
 pub fn compare(
     settings: &Settings,
     launcher: &Launcher,
     engine: EngineKind,
     transports: &[Transport],
-    seconds: f64,
+    object_counts: &[u8],
+    quota: Quota,
     progress: &Progress,
 ) -> Result<Vec<Row>> {
     let mut pairs = Vec::new();
     for &transport in transports {
-        pairs.extend(OBJECT_COUNTS.map(|objects| Pair::new(engine, transport, objects)));
+        pairs.extend(object_counts.iter().map(|&objects| Pair::new(engine, transport, objects.into())));
     }
-    let rounds = (seconds / LONGEST_BLOCK_S).ceil();
-    let load = Load { pace: Pace::Fast, duration_s: seconds / rounds };
-    for round in 1..=rounds as u64 {
+    let load = Load { pace: Pace::Fast, duration_s: quota.turn_s };
+    let share_done = |pair: &Pair| quota.share_done(&pair.daemon_blocks).min(quota.share_done(&pair.floor_blocks));
+    while let Some((index, share_done)) = furthest_behind(pairs.iter().map(share_done)) {
         let time = |case: Case, bytes: usize| {
-            progress.time(round, rounds, case, || {
+            progress.time(share_done, case, || {
                 let swarm = Swarm::new(case.objects, settings);
                 let gaze = swarm.clone().gaze(case.gaze_hz);
                 let server = launcher.start(case.server, case.transport, Reply { topic: "outlook", bytes })?;
                 block::run(server, swarm, gaze, &load, progress)
             })
         };
-        for pair in &mut pairs {
-            pair.daemon_blocks.push(time(pair.daemon, 0)?);
-            pair.floor_blocks.push(time(pair.floor, reply_bytes(&pair.daemon_blocks))?);
-        }
+        let pair = &mut pairs[index];
+        pair.daemon_blocks.push(time(pair.daemon, 0)?);
+        pair.floor_blocks.push(time(pair.floor, reply_bytes(&pair.daemon_blocks))?);
     }
     Ok(pairs.iter().flat_map(Pair::rows).collect())
 }

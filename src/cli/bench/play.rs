@@ -1,6 +1,6 @@
 //! The play that benchmarks use: a file's or the simulator's, as a display would show it at 60 Hz.
 //!
-//! It is prepared before any timing starts. Successive frames with the same board are stored once, and those that
+//! It is prepared before any timing starts. Successive frames that show the same are stored once, and those that
 //! trigger a prediction are found beforehand, so that a client knows which answers to wait for.
 
 use std::sync::Arc;
@@ -10,12 +10,11 @@ use pacman::simulator::Game;
 use pacman::{Approaches, FRAME_RATE_HZ, Frame, Maze, State};
 use predictor::simulation::Rig;
 use predictor::{Input, Settings};
-use rand::prelude::*;
-use rand_pcg::Pcg64;
 use units::GameTime;
 use wire::Message;
 
 use super::block::{Cue, Script};
+use super::ghosts::{self, Ghosts};
 
 /// Ten minutes, which hold about 200 junctions.
 const SIMULATED_FRAMES: usize = 36_000;
@@ -59,26 +58,19 @@ impl HeldFrame {
 
 pub struct Play {
     pub settings: Settings,
+    pub ghosts: Ghosts,
     frames: Vec<HeldFrame>,
 }
 
-/// The display's frames from one row of a file up to the next.
-///
-/// A lab log has one row in 25 frames, and does not say in which of them a ghost moved. That is drawn at random.
-fn frames_between<'a>(row: &'a Frame, next: &'a Frame, rng: &mut Pcg64) -> impl Iterator<Item = Frame> + use<'a> {
-    let next = if next.trial == row.trial { next } else { row };
-    let gap_s = next.t - row.t;
-    let count = (gap_s * FRAME_RATE_HZ).round().clamp(1.0, MOST_FRAMES_A_ROW) as usize;
-    let ghost_moves_at = [rng.random_range(1..=count), rng.random_range(1..=count)];
-    (0..count).map(move |index| {
-        let mut frame = row.clone();
-        for (ghost, moves_at) in ghost_moves_at.into_iter().enumerate() {
-            if index >= moves_at {
-                frame.board.ghosts[ghost] = next.board.ghosts[ghost];
-            }
-        }
-        frame
-    })
+/// For how many of the display's frames a row of a file lasts.
+fn frames_until(row: &Frame, next: &Frame) -> usize {
+    let gap_s = if next.trial == row.trial { next.t - row.t } else { 0.0 };
+    (gap_s * FRAME_RATE_HZ).round().clamp(1.0, MOST_FRAMES_A_ROW) as usize
+}
+
+/// The display's frames from one row of a file up to the next. The ghosts are still to be moved in them.
+fn frames_between<'a>(row: &'a Frame, next: &'a Frame) -> impl Iterator<Item = Frame> + use<'a> {
+    std::iter::repeat_n(row, frames_until(row, next)).cloned()
 }
 
 impl Play {
@@ -89,19 +81,48 @@ impl Play {
             game.step();
             game.frame().clone()
         });
-        Self::new(settings, frames.take(SIMULATED_FRAMES))
+        Self::new(settings, Ghosts::Lab, frames.take(SIMULATED_FRAMES))
     }
 
+    /// A file with every frame keeps its timing. Most lab logs have one row in 25 frames, and do not say in which of
+    /// them a ghost moved, so that is drawn at random.
     pub fn logged(settings: Settings, rows: &[Frame]) -> Result<Self> {
-        let mut rng = Pcg64::seed_from_u64(settings.seed);
         // The last row is followed by itself.
-        let next_rows = rows.iter().skip(1).chain(rows.last());
-        let frames = rows.iter().zip(next_rows).flat_map(|(row, next)| frames_between(row, next, &mut rng));
-        Self::new(settings, frames)
+        let pairs = rows.iter().zip(rows.iter().skip(1).chain(rows.last()));
+        let single_frames = pairs.clone().filter(|(row, next)| frames_until(row, next) == 1).count();
+        let has_every_frame = 2 * single_frames > rows.len();
+        let frames = pairs.flat_map(|(row, next)| frames_between(row, next));
+        if has_every_frame {
+            Self::new(settings, Ghosts::Lab, frames)
+        } else {
+            Self::retimed(settings, Ghosts::Random, frames)
+        }
+    }
+
+    /// The same junctions, with the ghosts changing tile in other frames.
+    pub fn with_ghosts(&self, timing: Ghosts) -> Result<Self> {
+        let frames = self.frames.iter().flat_map(|held| std::iter::repeat_n(&held.frame, held.duration));
+        Self::retimed(self.settings.clone(), timing, frames.cloned())
+    }
+
+    fn retimed(settings: Settings, timing: Ghosts, frames: impl Iterator<Item = Frame>) -> Result<Self> {
+        let seed = settings.seed;
+        // One trial at a time is spelt out frame by frame, since a long log's would fill the memory.
+        let mut frames = frames.peekable();
+        let mut trials = 0;
+        let next_trial = || {
+            let trial = frames.peek()?.trial.clone();
+            let mut in_trial: Vec<Frame> =
+                std::iter::from_fn(|| frames.next_if(|frame| frame.trial == trial)).collect();
+            trials += 1;
+            ghosts::retime(&mut in_trial, timing, seed.wrapping_add(trials));
+            Some(in_trial)
+        };
+        Self::new(settings, timing, std::iter::from_fn(next_trial).flatten())
     }
 
     /// Frames in any maze but that of `settings` are left out.
-    fn new(settings: Settings, frames: impl Iterator<Item = Frame>) -> Result<Self> {
+    fn new(settings: Settings, ghosts: Ghosts, frames: impl Iterator<Item = Frame>) -> Result<Self> {
         let maze = &settings.mazes[&settings.maze];
         let mut held: Vec<HeldFrame> = Vec::new();
         let mut approaches = Approaches::default();
@@ -114,7 +135,8 @@ impl Play {
             if let Some(previous) = held.last_mut() {
                 let is_same_trial = previous.frame.trial == frame.trial;
                 if is_same_trial && previous.frame.phase == frame.phase {
-                    if previous.frame.board == frame.board {
+                    let Frame { board, joystick, sprites, .. } = &previous.frame;
+                    if (board, joystick, sprites) == (&frame.board, &frame.joystick, &frame.sprites) {
                         previous.duration += 1;
                         continue;
                     }
@@ -133,7 +155,7 @@ impl Play {
             held.push(HeldFrame { frame: Frame { maze: None, ..frame }, duration: 1, is_step, state });
         }
         ensure!(held.iter().any(|frame| frame.state.is_some()), "the play has no approach to a junction");
-        Ok(Self { settings, frames: held })
+        Ok(Self { settings, ghosts, frames: held })
     }
 
     pub fn maze(&self) -> &Arc<Maze> {
@@ -147,7 +169,10 @@ impl Play {
 
     /// An endless stream that starts this share of the way through the play.
     pub fn frames_from(&self, start_share: f64) -> FrameStream<'_> {
-        let index = (start_share * self.frames.len() as f64) as usize;
+        // Counted in junctions, which are the same at every timing of the ghosts. It starts just after one.
+        let junctions_before = (start_share * self.states().count() as f64) as usize;
+        let junctions = self.frames.iter().enumerate().filter(|(_, held)| held.state.is_some());
+        let index = junctions.take(junctions_before).last().map_or(0, |(index, _)| index + 1);
         FrameStream { frames: &self.frames, index, times_sent: 0, seq: 0 }
     }
 
@@ -210,6 +235,60 @@ mod tests {
     use wire::output::Output;
 
     use super::*;
+
+    /// The first frames of simulated play.
+    fn simulated_frames() -> (Settings, Vec<Frame>) {
+        let settings = files::config::default_settings();
+        let mut game = Game::new(Arc::clone(&settings.mazes[&settings.maze]), 3);
+        let step = || {
+            game.step();
+            game.frame().clone()
+        };
+        (settings, std::iter::repeat_with(step).take(3000).collect())
+    }
+
+    /// How many frames before Pac-Man's next step the first ghost moves, each time that it does as he walks.
+    fn leads(play: &Play) -> Vec<usize> {
+        let mut stream = play.frames_from(0.0);
+        let frames: Vec<Frame> = (0..2900).map(|_| stream.next(Pace::Real).0).collect();
+        let ghost_tile = |index: usize| frames[index].board.ghosts[0].map(|ghost| ghost.tile);
+        let is_step = |index: usize| frames[index].board.pacman != frames[index - 1].board.pacman;
+        let is_walking = |index: usize| is_step(index - 25) && frames[index - 26].trial == frames[index].trial;
+        let steps = (26..frames.len()).filter(|&index| is_step(index) && is_walking(index));
+        steps.filter_map(|step| (0..25).find(|lead| ghost_tile(step - lead) != ghost_tile(step - lead - 1))).collect()
+    }
+
+    #[test]
+    fn a_log_of_every_frame_is_sent_as_it_was_with_its_joystick() {
+        let (settings, rows) = simulated_frames();
+        let play = Play::logged(settings, &rows).unwrap();
+        assert_eq!(play.ghosts, Ghosts::Lab);
+        assert!(rows.iter().any(|row| row.joystick.is_some()));
+        let mut stream = play.frames_from(0.0);
+        for row in &rows {
+            let (frame, _) = stream.next(Pace::Real);
+            assert_eq!((&frame.board, frame.joystick), (&row.board, row.joystick));
+        }
+    }
+
+    #[test]
+    fn ghosts_move_when_they_are_told_to_and_the_junctions_stay_the_same() {
+        let (settings, rows) = simulated_frames();
+        let play = Play::logged(settings, &rows).unwrap();
+        let leads_at = |timing| {
+            let retimed = play.with_ghosts(timing).unwrap();
+            assert!(retimed.states().eq(play.states()));
+            let mut leads = leads(&retimed);
+            assert!(leads.len() > 20);
+            leads.dedup();
+            leads
+        };
+        assert_eq!(leads_at(Ghosts::With), [0]);
+        assert_eq!(leads_at(Ghosts::Before), [1]);
+        let trials = rows.chunk_by(|a, b| a.trial == b.trial).count();
+        assert!(leads_at(Ghosts::Lab).len() <= trials);
+        assert!(leads_at(Ghosts::Random).len() > 15);
+    }
 
     #[test]
     fn tags_mark_the_frames_that_the_predictor_answers_at_either_pace() {

@@ -2,15 +2,15 @@
 
 use analysis::report::{Chart, Scale, Style};
 
-use super::latency::{Figures, GAZE_HZ};
-use super::{Pace, Server};
+use super::Server;
+use super::figures::Figures;
 
-/// An SVG of each case on the first transport, with gaze at its usual rate.
+/// An SVG of each case on the first transport, under the usual load.
 pub fn tails(all: &[Figures]) -> String {
     let mut chart = Chart::new("From frame to attention", "latency (ms)", "answers that took this long or longer (%)")
         .scales(Scale::Log, Scale::Log);
     for Figures { case, tail, .. } in all {
-        let is_shown = case.transport == all[0].case.transport && case.gaze_hz == GAZE_HZ && case.pace == Pace::Fast;
+        let is_shown = case.transport == all[0].case.transport && case.is_usual();
         if !is_shown {
             continue;
         }

@@ -18,14 +18,17 @@ use wire::Message;
 use wire::output::{Saccade, SaccadePhase};
 
 use super::block::{self, Answer, Block, Meter, Script};
-use super::latency::{GAZE_HZ, LONGEST_BLOCK_S};
+use super::latency::GAZE_HZ;
 use super::outlooks::{Row, reply_bytes, write_server};
+use super::quota::{Quota, furthest_behind};
 use super::servers::{Launcher, Process, Reply, Running, Server, Transport};
 use super::swarm::Swarm;
 use super::{Pace, Progress};
 use crate::cli::sleep_until;
 
 const OBJECTS: usize = 16;
+/// About how many messages of flight come a second.
+pub const FLIGHT_HZ: f64 = 100.0;
 /// How long a block may run past its end while answers are still due.
 const PATIENCE_S: f64 = 20.0;
 /// How often a listener that hears nothing looks whether the server has stopped.
@@ -189,7 +192,7 @@ fn send_frames(socket: zmq::Socket, mut swarm: Swarm, start: Instant, done: &Ato
 
 /// Runs one turn, and stops the server. The floor is given the samples `to_echo`, and the daemon finds its own.
 fn run(server: Running, swarm: &Swarm, to_echo: Option<&Deciding>, seconds: f64, progress: &Progress) -> Result<Turn> {
-    let Running { time_to_ready, game, gaze, replies, process } = server;
+    let Running { time_to_ready, game, gaze, replies, process, .. } = server;
     replies.set_rcvtimeo(POLL_MS)?;
     let samples = swarm.clone().gaze_with_saccades(GAZE_HZ).map(|(due_s, message)| match to_echo {
         Some(deciding) => (due_s, marked(message, deciding)),
@@ -253,13 +256,13 @@ impl Blocks {
     }
 }
 
-/// Gives each server `seconds` on each transport. The daemon loads `engine`, though no saccade uses it.
+/// The quota's answers are messages of flight. The daemon loads `engine`, though no saccade uses it.
 pub fn compare(
     settings: &Settings,
     launcher: &Launcher,
     engine: EngineKind,
     transports: &[Transport],
-    seconds: f64,
+    quota: Quota,
     progress: &Progress,
 ) -> Result<Vec<Row<Case>>> {
     let daemon = Server::Gazecast { engine, work_ahead: true };
@@ -268,18 +271,16 @@ pub fn compare(
     let mut all: Vec<(Transport, Blocks, Blocks)> =
         transports.iter().map(|&transport| (transport, Blocks::default(), Blocks::default())).collect();
 
-    let rounds = (seconds / LONGEST_BLOCK_S).ceil();
-    for round in 1..=rounds as u64 {
-        for (transport, floor_blocks, daemon_blocks) in &mut all {
-            let time = |server, to_echo: Option<&Deciding>, bytes| {
-                progress.time(round, rounds, case(server, *transport, Messages::Flight), || {
-                    let running = launcher.start(server, *transport, Reply { topic: "saccade", bytes })?;
-                    run(running, &swarm, to_echo, seconds / rounds, progress)
-                })
-            };
-            let deciding = daemon_blocks.add(time(daemon, None, 0)?);
-            floor_blocks.add(time(Server::Floor, Some(&deciding), reply_bytes(&daemon_blocks.flight))?);
-        }
+    while let Some((index, share_done)) = furthest_behind(all.iter().map(|(_, _, own)| quota.share_done(&own.flight))) {
+        let (transport, floor_blocks, daemon_blocks) = &mut all[index];
+        let time = |server, to_echo: Option<&Deciding>, bytes| {
+            progress.time(share_done, case(server, *transport, Messages::Flight), || {
+                let running = launcher.start(server, *transport, Reply { topic: "saccade", bytes })?;
+                run(running, &swarm, to_echo, quota.turn_s, progress)
+            })
+        };
+        let deciding = daemon_blocks.add(time(daemon, None, 0)?);
+        floor_blocks.add(time(Server::Floor, Some(&deciding), reply_bytes(&daemon_blocks.flight))?);
     }
 
     let mut rows = Vec::new();

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use vit::{EngineKind, Model};
 
 use super::Play;
-use crate::daemon::client::meet;
+use crate::daemon::client::{Control, meet};
 
 const PEER_SOURCE: &str = include_str!("../../../bench/peer.py");
 const START_PATIENCE: Duration = Duration::from_secs(60);
@@ -84,7 +84,7 @@ impl Launcher {
                 command.args([self.file("peer.py"), self.file("model.onnx"), self.file("maze.txt")]);
             }
             Server::Gazecast { engine, work_ahead } => {
-                command.args(["serve", "--control", "tcp://127.0.0.1:*", "--engine", &engine.to_string()]);
+                command.args(["serve", "--engine", &engine.to_string()]);
                 command.arg("--read-only-player");
                 if !work_ahead {
                     command.arg("--no-work-ahead");
@@ -109,10 +109,18 @@ impl Launcher {
         replies.set_subscribe(reply.topic.as_bytes())?;
 
         // The yardsticks always connect. The daemon does so only if an endpoint starts with `>`.
-        let connect = if matches!(server, Server::Gazecast { .. }) { ">" } else { "" };
+        let is_daemon = matches!(server, Server::Gazecast { .. });
+        let connect = if is_daemon { ">" } else { "" };
         for (flag, socket) in [("game", &game), ("gaze", &gaze), ("publish", &replies)] {
             let endpoint = socket.get_last_endpoint()?.unwrap_or_default();
             command.arg(format!("--{flag}={connect}{endpoint}"));
+        }
+        let mut control = None;
+        if is_daemon {
+            let socket = bind(&tracker_context, zmq::REQ, transport, &socket_folder.path().join("control"))?;
+            let endpoint = socket.get_last_endpoint()?.unwrap_or_default();
+            command.arg(format!("--control=>{endpoint}"));
+            control = Some(Control { socket, endpoint });
         }
         let log = self.file("log");
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?);
@@ -127,7 +135,7 @@ impl Launcher {
                 ensure!(start.elapsed() < START_PATIENCE, "it did not start within a minute");
             }
         }
-        Ok(Running { time_to_ready: start.elapsed(), game, gaze, replies, process })
+        Ok(Running { time_to_ready: start.elapsed(), game, gaze, replies, control, process })
     }
 }
 
@@ -147,6 +155,8 @@ pub struct Running {
     pub game: zmq::Socket,
     pub gaze: zmq::Socket,
     pub replies: zmq::Socket,
+    /// Only the daemon has one.
+    pub control: Option<Control>,
     pub process: Process,
 }
 

@@ -4,12 +4,13 @@ use std::fmt::Display;
 
 use analysis::report::Table;
 
+use super::figures::{Figures, ratio};
+use super::ghosts::Ghosts;
 use super::kernel::{Efficiency, Kernels};
-use super::latency::{Case, Figures, GAZE_HZ};
 use super::memory::Memory;
 use super::outlooks::Row;
 use super::stages::Stages;
-use super::{Pace, Report, Server, saccades};
+use super::{Report, Server, saccades};
 
 /// A run shows nothing if the floor's slowest block took this many times as long as its fastest.
 const MOST_SWING: f64 = 2.5;
@@ -77,37 +78,47 @@ pub fn stages(all: &[Stages]) -> String {
     format!("Stages at 60 Hz with cold caches, median µs\n{table}\n")
 }
 
-/// A case's median latency over that of a yardstick, on the same transport and under the usual load.
-fn ratio_to(yardstick: Server, figures: &Figures, all: &[Figures]) -> Option<f64> {
-    let case = Case { server: yardstick, transport: figures.case.transport, gaze_hz: GAZE_HZ, pace: Pace::Fast };
-    let other = all.iter().find(|other| other.case == case)?;
-    Some(figures.latency_us.p50? / other.latency_us.p50?)
+/// The columns that every table of latencies starts with.
+const LATENCY_HEAD: [&str; 10] =
+    ["case", "n", "p50", "p99", "p99.9", "max", "p50/floor", "p99/floor", "own p50", "own p95"];
+const LATENCY_LEGEND: &str = "own: the server's own latency_us. CPU: of one core. \
+    p95 needs 200 answers, p99 1,000 and p99.9 10,000: see --answers.\n";
+
+fn latency_cells(figures: &Figures<impl Display>) -> [String; 10] {
+    [
+        figures.case.to_string(),
+        figures.answers.to_string(),
+        figure(figures.latency_us.p50, 0),
+        figure(figures.latency_us.p99(), 0),
+        figure(figures.latency_us.p999(), 0),
+        figure(figures.latency_us.max, 0),
+        figure(figures.ratio_to_floor, 2),
+        figure(figures.p99_ratio_to_floor, 2),
+        figure(figures.inside_us.p50, 0),
+        figure(figures.inside_us.p95(), 0),
+    ]
 }
 
-pub fn latency(all: &[Figures]) -> String {
-    let head =
-        ["case", "n", "p50", "p99", "p99.9", "max", "inside", "/floor", "/peer", "CPU %", "MB", "ready s", "stolen %"];
-    let mut table = Table::new(head);
+pub fn latency(all: &[Figures], ghosts: Ghosts) -> String {
+    let head = ["ahead %", "p50/peer", "CPU %", "MB", "ready s", "stolen %"];
+    let mut table = Table::new(LATENCY_HEAD.into_iter().chain(head));
     for figures in all {
-        table.row([
-            figures.case.to_string(),
-            figures.answers.to_string(),
-            figure(figures.latency_us.p50, 0),
-            figure(figures.latency_us.p99, 0),
-            figure(figures.latency_us.p999, 0),
-            figure(figures.latency_us.max, 0),
-            figure(figures.inside_us.p50, 0),
-            figure(ratio_to(Server::Floor, figures, all), 2),
-            figure(ratio_to(Server::Peer, figures, all), 2),
+        let peer = all.iter().find(|other| other.case.is_yardstick(Server::Peer, &figures.case));
+        table.row(latency_cells(figures).into_iter().chain([
+            percent(figures.ahead),
+            figure(ratio(figures.latency_us.p50, peer.and_then(|peer| peer.latency_us.p50)), 2),
             percent(figures.cpu),
             figure(figures.memory_mb, 0),
             figure(figures.ready_s, 2),
             percent(figures.stolen),
-        ]);
+        ]));
     }
-    let mut text = format!("From frame to attention, µs, with frames at 60 Hz and gaze at 2 kHz\n{table}\n");
-    text += "inside: the server's own share of p50. /floor and /peer: ratios of p50. CPU: of one core.\n\
-        Play is cut down to about eight junctions a second, which raises CPU, except at real pace.\n";
+    let timing = if ghosts == Ghosts::Lab { "at the play's own timing (lab)" } else { "at random" };
+    let mut text = format!(
+        "From frame to attention, µs, with frames at 60 Hz and gaze at 2 kHz\n{table}\n{LATENCY_LEGEND}\
+        ahead: junctions worked out ahead. Ghosts move {timing}, unless a row says otherwise.\n\
+        Play is cut down to about eight junctions a second, which raises CPU, except at real pace.\n"
+    );
     for warning in all.iter().filter_map(|figures| warning(figures, figures.case.server)) {
         text += &format!("Warning: {warning}\n");
     }
@@ -127,24 +138,16 @@ pub fn saccades(rows: &[Row<saccades::Case>]) -> String {
 }
 
 fn beside_floor<C: Display>(rows: &[Row<C>], server: fn(&C) -> Server, title: &str, legend: &str) -> String {
-    let head = ["case", "n", "p50", "p99", "max", "inside", "/floor", "reply bytes", "CPU %", "MB", "stolen %"];
-    let mut table = Table::new(head);
-    for Row { figures, ratio_to_floor, reply_bytes } in rows {
-        table.row([
-            figures.case.to_string(),
-            figures.answers.to_string(),
-            figure(figures.latency_us.p50, 0),
-            figure(figures.latency_us.p99, 0),
-            figure(figures.latency_us.max, 0),
-            figure(figures.inside_us.p50, 0),
-            figure(*ratio_to_floor, 2),
+    let mut table = Table::new(LATENCY_HEAD.into_iter().chain(["reply bytes", "CPU %", "MB", "stolen %"]));
+    for Row { figures, reply_bytes } in rows {
+        table.row(latency_cells(figures).into_iter().chain([
             reply_bytes.to_string(),
             percent(figures.cpu),
             figure(figures.memory_mb, 0),
             percent(figures.stolen),
-        ]);
+        ]));
     }
-    let mut text = format!("{title}\n{table}\n{legend} inside: the server's own share of p50. CPU: of one core.\n");
+    let mut text = format!("{title}\n{table}\n{legend}\n{LATENCY_LEGEND}");
     for warning in rows.iter().filter_map(|row| warning(&row.figures, server(&row.figures.case))) {
         text += &format!("Warning: {warning}\n");
     }
