@@ -26,6 +26,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::batch::infer_all;
 pub use self::model::Model;
+pub use self::native::load_held_to_avx2 as native_held_to_avx2;
 pub use self::outputs::checked;
 pub use self::runner::Runner;
 

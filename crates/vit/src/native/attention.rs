@@ -20,79 +20,33 @@
 //! sumᵢ   = sum°ᵢ + Σ_C (wᵢⱼ vⱼ − w°ᵢⱼ v°ⱼ)
 //! ```
 //!
-//! The queries of the few tokens in C are worked out directly, by the first equations. So is any query whose
-//! subtraction would cancel too many digits, or whose new terms are too large.
+//! The queries of CLS and of the few tokens in C are worked out directly, by the first equations. So is any query
+//! whose subtraction would cancel too many digits, or whose new terms are too large.
+
+use std::ops::Range;
 
 use pacman::PATCHES;
 use pulp::Simd;
 
-use super::lanes::{self, MOST_BITS, Row, exponentiate, scale_rows, sum_products};
+use super::cache;
+use super::embedding::{Changes, Extended, Part};
+use super::lanes::{self, MOST_BITS, Row, VECTORS, exponentiate, sum_products};
 use super::matrix::Matrix;
-use super::tokens::{TOKENS, Tokens};
+use super::pauses::Pauses;
+use super::tokens::{CLS, TOKENS, Tokens, set_lane};
 
 /// A corrected total under this share of the empty maze's has lost too much precision.
 const LEAST_SHARE: f32 = 0.05;
 /// A total under this holds no weight that was cut off.
 const MOST_TOTAL: f32 = (1u64 << (MOST_BITS as u32 - 1)) as f32;
 
-/// Some tokens' q, k and v, with the heads side by side.
-pub struct Projections<S: Simd> {
-    pub queries: Tokens<S>,
-    pub keys: Tokens<S>,
-    pub values: Tokens<S>,
-}
-
-impl<S: Simd> Projections<S> {
-    pub fn new(width: usize) -> Self {
-        Self { queries: Tokens::new(width), keys: Tokens::new(width), values: Tokens::new(width) }
-    }
-
-    #[inline(always)]
-    pub fn of_head(&self, head: usize, head_size: usize) -> HeadProjections<'_, S> {
-        HeadProjections { all: self, first_feature: head * head_size, head_size }
-    }
-}
-
-/// One head's features of them.
-#[derive(Clone, Copy)]
-pub struct HeadProjections<'a, S: Simd> {
-    all: &'a Projections<S>,
-    first_feature: usize,
-    head_size: usize,
-}
-
-/// The iterators run on into the next heads' features, and whoever reads them stops at `head_size`.
-impl<S: Simd> HeadProjections<'_, S> {
-    #[inline(always)]
-    fn query(&self, token: usize) -> impl Iterator<Item = f32> {
-        self.all.queries.token(token, self.first_feature)
-    }
-
-    #[inline(always)]
-    fn key(&self, token: usize) -> impl Iterator<Item = f32> {
-        self.all.keys.token(token, self.first_feature)
-    }
-
-    #[inline(always)]
-    fn value(&self, token: usize) -> impl Iterator<Item = f32> {
-        self.all.values.token(token, self.first_feature)
-    }
-
-    #[inline(always)]
-    fn query_block(&self, block: usize) -> &[Row<S>] {
-        &self.all.queries.block(block)[self.first_feature..][..self.head_size]
-    }
-}
-
-/// A head's work on the empty maze, for the patches' queries.
+/// A head's work on the empty maze.
 pub struct EmptyHead<S: Simd> {
     queries: Tokens<S>,
-    /// Maps a query to its scores.
+    /// A row for each token. Further rows are room for a state's changed patches, as [`Changes`] numbers them.
     keys: Matrix,
-    /// Maps a query's weights to its sum.
     values: Matrix,
-    negated_values: Matrix,
-    /// w°, by key and then by block of queries.
+    /// w° of the patches' queries, by key and then by block of queries.
     weights: Vec<Row<S>>,
     /// peak°, total° and sum°.
     peaks: Vec<Row<S>>,
@@ -101,58 +55,70 @@ pub struct EmptyHead<S: Simd> {
 }
 
 impl<S: Simd> EmptyHead<S> {
+    /// `projected` holds every token's q, k and v, of which this head has `features`.
     #[inline(always)]
-    pub fn new(simd: S, projections: HeadProjections<S>) -> Self {
+    pub fn new(simd: S, projected: &Extended, features: Range<usize>) -> Self {
         const { assert!(PATCHES.is_multiple_of(Row::<S>::LANES)) };
         let blocks = Tokens::<S>::PATCH_BLOCKS;
-        let head_size = projections.head_size;
+        let head_size = features.len();
         let mut empty = Self {
             queries: Tokens::new(head_size),
-            keys: Matrix::new(head_size, TOKENS),
-            values: Matrix::new(TOKENS, head_size),
-            negated_values: Matrix::new(TOKENS, head_size),
-            weights: vec![Row::zero(); TOKENS * blocks],
+            keys: Matrix::zeros(TOKENS + PATCHES, head_size),
+            values: Matrix::zeros(TOKENS + PATCHES, head_size),
+            weights: vec![Row::zero(); PATCHES * blocks],
             peaks: Vec::new(),
             totals: Vec::new(),
             sums: Tokens::new(head_size),
         };
         for token in 0..TOKENS {
-            empty.queries.set_token(token, 0, projections.query(token));
-            empty.keys.set_output(token, projections.key(token));
-            empty.values.set_input(token, projections.value(token));
-            empty.negated_values.set_input(token, projections.value(token).map(|value| -value));
+            let query = &projected.part(token, Part::Query)[features.clone()];
+            empty.queries.set_token(token, 0, query.iter().copied());
+            empty.keys.set_row(token, &projected.part(token, Part::Key)[features.clone()]);
+            empty.values.set_row(token, &projected.part(token, Part::Value)[features.clone()]);
         }
+        let rows: Vec<usize> = (0..TOKENS).collect();
         let mut weights = vec![Row::zero(); TOKENS];
+        let mut sums = vec![Row::zero(); head_size];
         for block in 0..blocks {
-            let queries = empty.queries.block(block);
-            let sums = empty.sums.block_mut(block);
-            let (peak, total) = attend(simd, queries, &empty.keys, &empty.values, &mut weights, sums);
+            let (peak, total) = empty.attend(simd, empty.queries.block(block), &rows, &mut weights, &mut sums);
             empty.peaks.push(peak);
             empty.totals.push(total);
-            for (key, &weight) in weights.iter().enumerate() {
+            empty.sums.block_mut(block).copy_from_slice(&sums);
+            for (key, &weight) in weights[..PATCHES].iter().enumerate() {
                 empty.weights[key * blocks + block] = weight;
             }
         }
         empty
     }
-}
 
-/// Attention over every key, for one block of queries. Writes their weights and sums, and returns peak and total.
-#[inline(always)]
-fn attend<S: Simd>(
-    simd: S,
-    queries: &[Row<S>],
-    keys: &Matrix,
-    values: &Matrix,
-    weights: &mut [Row<S>],
-    sums: &mut [Row<S>],
-) -> (Row<S>, Row<S>) {
-    // `weights` holds the scores at first.
-    keys.apply(simd, queries, weights);
-    let peak = lanes::peak(simd, weights);
-    let total = exponentiate(simd, weights, peak);
-    values.apply(simd, weights, sums);
-    (peak, total)
+    /// Attention over the keys in `rows`, for the queries in the first `N` vectors of a block.
+    /// Writes their weights and sums, and returns peak and total.
+    #[inline(always)]
+    fn attend<const N: usize>(
+        &self,
+        simd: S,
+        queries: &[Row<S>],
+        rows: &[usize],
+        weights: &mut [Row<S>],
+        sums: &mut [Row<S>],
+    ) -> (Row<S, N>, Row<S, N>) {
+        // `weights` holds the scores at first.
+        self.keys.dot_rows::<S, N>(simd, queries, rows, weights);
+        let peak = lanes::peak(simd, weights);
+        exponentiate(simd, weights, peak);
+        let total = lanes::total(simd, weights);
+        self.values.sum_rows::<S, N>(simd, weights, rows, sums);
+        (peak, total)
+    }
+
+    /// Reads it into cache, with room for this many changed patches.
+    pub fn warm(&self, changed: usize) {
+        for rows in [&self.weights, &self.peaks, &self.totals, &self.sums.rows, &self.queries.rows] {
+            cache::warm_rows(rows);
+        }
+        self.keys.warm_rows(TOKENS + changed);
+        self.values.warm_rows(TOKENS + changed);
+    }
 }
 
 /// Whether a corrected total can be used. Here and in its caller, `&` in place of `&&` lets all lanes go at once.
@@ -163,11 +129,9 @@ fn is_sound(total: f32, least: f32) -> bool {
 
 /// A head's working memory, which keeps the last state's attention for the rollout.
 pub struct Head<S: Simd> {
-    keys: Matrix,
-    values: Matrix,
-    /// The changed tokens' v, then their −v°.
-    corrections: Matrix,
-    /// For each block of queries, their w on the changed keys. Their w° follow while the block is in hand.
+    /// Its part of each token's q, k, v and m.
+    features: Range<usize>,
+    /// For each block of queries, their w on the changed keys. Their −w° follow while the block is in hand.
     weights: Vec<Row<S>>,
     /// 1 / total, which turns those weights into attention.
     scales: Vec<Row<S>>,
@@ -175,150 +139,158 @@ pub struct Head<S: Simd> {
     direct: Vec<usize>,
     direct_weights: Tokens<S>,
     direct_scales: Vec<Row<S>>,
-    /// The direct queries in hand, and their sums. Only the first block of each is used.
-    queries: Tokens<S>,
-    sums: Tokens<S>,
+    /// The block of direct queries in hand, and their sums.
+    queries: Vec<Row<S>>,
+    sums: Vec<Row<S>>,
 }
 
 impl<S: Simd> Head<S> {
-    pub fn new(head_size: usize) -> Self {
+    pub fn new(features: Range<usize>) -> Self {
         let blocks = Tokens::<S>::PATCH_BLOCKS;
         Self {
-            keys: Matrix::new(head_size, TOKENS),
-            values: Matrix::new(TOKENS, head_size),
-            corrections: Matrix::new(2 * TOKENS, head_size),
-            weights: vec![Row::zero(); (blocks + 1) * TOKENS],
+            weights: vec![Row::zero(); (blocks + 1) * PATCHES],
             scales: vec![Row::zero(); blocks],
             direct: Vec::with_capacity(TOKENS),
             direct_weights: Tokens::new(TOKENS),
             direct_scales: vec![Row::zero(); Tokens::<S>::BLOCKS],
-            queries: Tokens::new(head_size),
-            sums: Tokens::new(head_size),
+            queries: vec![Row::zero(); features.len()],
+            sums: vec![Row::zero(); features.len()],
+            features,
         }
     }
 
-    /// Writes this head's features of m into `mixed`. `new` holds the `changed` tokens, in their order.
+    /// Reads into cache what a state with this many changed patches will use.
+    pub fn warm(&self, changed: usize) {
+        cache::warm_rows(&self.weights[..(Tokens::<S>::PATCH_BLOCKS + 1) * changed]);
+        for block in 0..(changed + 1).div_ceil(Row::<S>::LANES) {
+            cache::warm_rows(self.direct_weights.block(block));
+        }
+        cache::warm_rows(&self.queries);
+        cache::warm_rows(&self.sums);
+    }
+
+    /// Writes this head's features of m into `mixed`.
     #[inline(always)]
     pub fn run(
         &mut self,
         simd: S,
-        empty: &EmptyHead<S>,
-        changed: &[usize],
-        new: HeadProjections<S>,
+        empty: &mut EmptyHead<S>,
+        changes: &Changes,
         mixed: &mut Tokens<S>,
-    ) {
+        pauses: &mut Pauses,
+    ) -> Option<()> {
+        for slot in 0..changes.patches.len() {
+            empty.keys.set_row(TOKENS + slot, &changes.tokens.part(slot, Part::Key)[self.features.clone()]);
+            empty.values.set_row(TOKENS + slot, &changes.tokens.part(slot, Part::Value)[self.features.clone()]);
+        }
         self.direct.clear();
-        self.direct.extend(changed);
-        self.correct(simd, empty, changed, new, mixed);
-        self.attend_directly(simd, empty, changed, new, mixed);
-    }
-
-    /// Corrects every patch's query, and adds to `direct` those whose result cannot be used.
-    #[inline(always)]
-    fn correct(
-        &mut self,
-        simd: S,
-        empty: &EmptyHead<S>,
-        changed: &[usize],
-        new: HeadProjections<S>,
-        mixed: &mut Tokens<S>,
-    ) {
-        let blocks = Tokens::<S>::PATCH_BLOCKS;
-        let count = changed.len();
-        self.keys.reshape(new.head_size, count);
-        self.corrections.reshape(2 * count, new.head_size);
-        for (slot, &token) in changed.iter().enumerate() {
-            self.keys.set_output(slot, new.key(slot));
-            self.corrections.set_input(slot, new.value(slot));
-            self.corrections.copy_input(count + slot, &empty.negated_values, token);
+        self.direct.extend(&changes.patches);
+        self.direct.push(CLS);
+        let work_for_a_key = Row::<S>::LANES * self.features.len();
+        for block in 0..Tokens::<S>::PATCH_BLOCKS {
+            self.correct(simd, empty, changes, block, mixed);
+            pauses.after(3 * changes.patches.len() * work_for_a_key)?;
         }
-        for block in 0..blocks {
-            let weights = &mut self.weights[block * count..][..2 * count];
-            let (new_weights, old_weights) = weights.split_at_mut(count);
-            self.keys.apply(simd, empty.queries.block(block), new_weights);
-            for (old, &token) in old_weights.iter_mut().zip(changed) {
-                *old = empty.weights[token * blocks + block];
-            }
-            let added = exponentiate(simd, new_weights, empty.peaks[block]);
-            let kept = empty.totals[block].sub(simd, lanes::total(simd, old_weights));
-
-            // Σ_C (w v − w° v°)
-            let sums = &mut mixed.block_mut(block)[new.first_feature..][..new.head_size];
-            self.corrections.apply(simd, weights, sums);
-
-            // m = sum / total
-            let total = kept.add(simd, added);
-            let least = empty.totals[block].mul(simd, Row::splat(simd, LEAST_SHARE));
-            let scale = total.max(simd, least).reciprocal(simd);
-            for (sum, empty_sum) in sums.iter_mut().zip(empty.sums.block(block)) {
-                *sum = sum.add(simd, *empty_sum).mul(simd, scale);
-            }
-            self.scales[block] = scale;
-
-            let mut all_are_sound = true;
-            for (&total, &least) in total.lanes().iter().zip(least.lanes()) {
-                all_are_sound &= is_sound(total, least);
-            }
-            if all_are_sound {
-                continue;
-            }
-            for (lane, (&total, &least)) in total.lanes().iter().zip(least.lanes()).enumerate() {
-                let token = block * Row::<S>::LANES + lane;
-                if !is_sound(total, least) && !changed.contains(&token) {
-                    self.direct.push(token);
-                }
-            }
-        }
-    }
-
-    /// Works out the queries in `direct` over all keys, and writes over their corrected results.
-    #[inline(always)]
-    fn attend_directly(
-        &mut self,
-        simd: S,
-        empty: &EmptyHead<S>,
-        changed: &[usize],
-        new: HeadProjections<S>,
-        mixed: &mut Tokens<S>,
-    ) {
-        self.keys.copy_from(&empty.keys);
-        self.values.copy_from(&empty.values);
-        for (slot, &token) in changed.iter().enumerate() {
-            self.keys.set_output(token, new.key(slot));
-            self.values.copy_input(token, &self.corrections, slot);
-        }
-        for (block, tokens) in self.direct.chunks(Row::<S>::LANES).enumerate() {
-            // The changed tokens come first, and their queries are in blocks already.
-            let changed_left = changed.len().saturating_sub(block * Row::<S>::LANES);
-            if changed_left == 0 {
-                self.queries.block_mut(0).fill(Row::zero());
+        for block in 0..self.direct.len().div_ceil(Row::<S>::LANES) {
+            if self.is_half_full(block) {
+                self.attend_directly::<1>(simd, empty, changes, block, mixed);
             } else {
-                self.queries.block_mut(0).copy_from_slice(new.query_block(block));
+                self.attend_directly::<VECTORS>(simd, empty, changes, block, mixed);
             }
-            for (lane, &token) in tokens.iter().enumerate().skip(changed_left) {
-                self.queries.set_token(lane, 0, empty.queries.token(token, 0));
+            pauses.after(2 * TOKENS * work_for_a_key)?;
+        }
+        Some(())
+    }
+
+    /// Whether this block of direct queries fits in its first vector, so that the second can be left alone.
+    #[inline(always)]
+    fn is_half_full(&self, block: usize) -> bool {
+        self.direct.len() - block * Row::<S>::LANES <= S::F32_LANES
+    }
+
+    /// Corrects a block of the patches' queries, and adds to `direct` those whose result cannot be used.
+    #[inline(always)]
+    fn correct(&mut self, simd: S, empty: &EmptyHead<S>, changes: &Changes, block: usize, mixed: &mut Tokens<S>) {
+        let count = changes.patches.len();
+        let rows = &changes.new_then_old_rows;
+        let weights = &mut self.weights[block * count..][..2 * count];
+        let (new_weights, old_weights) = weights.split_at_mut(count);
+        for (old, &patch) in old_weights.iter_mut().zip(&changes.patches) {
+            *old = Row::zero().sub(simd, empty.weights[patch * Tokens::<S>::PATCH_BLOCKS + block]);
+        }
+        empty.keys.dot_rows::<S, VECTORS>(simd, empty.queries.block(block), &rows[..count], new_weights);
+        exponentiate(simd, new_weights, empty.peaks[block]);
+        let kept = empty.totals[block].add(simd, lanes::total(simd, old_weights));
+        let total = kept.add(simd, lanes::total(simd, new_weights));
+        let least = empty.totals[block].mul(simd, Row::splat(simd, LEAST_SHARE));
+        let scale = total.max(simd, least).reciprocal(simd);
+        self.scales[block] = scale;
+
+        // m = (sum° + Σ_C (w v − w° v°)) / total
+        let sums = &mut mixed.block_mut(block)[self.features.clone()];
+        empty.values.sum_rows::<S, VECTORS>(simd, weights, rows, sums);
+        for (sum, empty_sum) in sums.iter_mut().zip(empty.sums.block(block)) {
+            *sum = sum.add(simd, *empty_sum).mul(simd, scale);
+        }
+
+        let mut all_are_sound = true;
+        for (&total, &least) in total.lanes().iter().zip(least.lanes()) {
+            all_are_sound &= is_sound(total, least);
+        }
+        if all_are_sound {
+            return;
+        }
+        for (lane, (&total, &least)) in total.lanes().iter().zip(least.lanes()).enumerate() {
+            let token = block * Row::<S>::LANES + lane;
+            if !is_sound(total, least) && changes.slot(token).is_none() {
+                self.direct.push(token);
             }
-            let weights = self.direct_weights.block_mut(block);
-            let sums = self.sums.block_mut(0);
-            let (_, total) = attend(simd, self.queries.block(0), &self.keys, &self.values, weights, sums);
-            self.direct_scales[block] = total.reciprocal(simd);
-            scale_rows(simd, sums, self.direct_scales[block]);
-            for (lane, &token) in tokens.iter().enumerate() {
-                mixed.set_token(token, new.first_feature, self.sums.token(lane, 0));
+        }
+    }
+
+    /// Works out a block of the queries in `direct` over all keys, and writes over their corrected results.
+    #[inline(always)]
+    fn attend_directly<const N: usize>(
+        &mut self,
+        simd: S,
+        empty: &EmptyHead<S>,
+        changes: &Changes,
+        block: usize,
+        mixed: &mut Tokens<S>,
+    ) {
+        let tokens = self.direct.chunks(Row::<S>::LANES).nth(block).unwrap_or_default();
+        self.queries.fill(Row::zero());
+        for (lane, &token) in tokens.iter().enumerate() {
+            match changes.slot(token) {
+                Some(slot) => {
+                    let query = &changes.tokens.part(slot, Part::Query)[self.features.clone()];
+                    set_lane(&mut self.queries, lane, query.iter().copied());
+                }
+                None => set_lane(&mut self.queries, lane, empty.queries.token(token, 0)),
             }
+        }
+        let weights = self.direct_weights.block_mut(block);
+        let (_, total) = empty.attend::<N>(simd, &self.queries, &changes.current_rows, weights, &mut self.sums);
+        let scale = total.reciprocal(simd);
+        self.direct_scales[block].set_first(scale);
+        for sum in &mut self.sums {
+            sum.set_first(scale.mul(simd, sum.first()));
+        }
+        for (lane, &token) in tokens.iter().enumerate() {
+            mixed.set_token(token, self.features.start, self.sums.iter().map(|sum| sum.lanes()[lane]));
         }
     }
 
     /// Adds Σᵢ sᵢ Aᵢⱼ to each patch's flowⱼ: the attention paid to it, with each query counted by its share.
-    /// It uses up the scales that `run` left.
+    /// The sum is left spread over the lanes of a vector. It uses up the scales that `run` left.
     #[inline(always)]
     pub fn add_flow(
         &mut self,
         simd: S,
         empty: &EmptyHead<S>,
-        changed: &[usize],
+        changes: &Changes,
         shares: &Tokens<S>,
-        flow: &mut [f32; PATCHES],
+        flow: &mut [Row<S, 1>],
     ) {
         let lanes = Row::<S>::LANES;
         let blocks = Tokens::<S>::PATCH_BLOCKS;
@@ -327,32 +299,33 @@ impl<S: Simd> Head<S> {
         for (scale, &share) in self.scales.iter_mut().zip(&shares.rows) {
             *scale = scale.mul(simd, share);
         }
-        let direct_scales = &mut self.direct_scales[..self.direct.len().div_ceil(lanes)];
-        for slot in 0..direct_scales.len() * lanes {
-            let token = self.direct.get(slot).copied();
-            let share = token.map_or(0.0, |token| shares.get(token, 0));
-            direct_scales[slot / lanes].lanes_mut()[slot % lanes] *= share;
-            if let Some(token) = token
-                && token < PATCHES
-            {
-                self.scales[token / lanes].lanes_mut()[token % lanes] = 0.0;
+        for (block, tokens) in self.direct.chunks(lanes).enumerate() {
+            let mut scale = Row::<S>::zero();
+            for (lane, &token) in tokens.iter().enumerate() {
+                scale.lanes_mut()[lane] = self.direct_scales[block].lanes()[lane] * shares.get(token, 0);
+                if token != CLS {
+                    self.scales[token / lanes].lanes_mut()[token % lanes] = 0.0;
+                }
+            }
+            let flow_and_weights = flow.iter_mut().zip(self.direct_weights.block(block));
+            if self.is_half_full(block) {
+                for (flow, weight) in flow_and_weights {
+                    *flow = weight.first().mul_add(simd, scale.first(), *flow);
+                }
+            } else {
+                for (flow, weight) in flow_and_weights {
+                    *flow = flow.add(simd, weight.mul(simd, scale).folded(simd));
+                }
             }
         }
 
         let scales = &self.scales[..blocks];
-        // `changed` rises and ends with CLS, so this never runs off its end.
-        let mut slot = 0;
-        for (key, flow) in flow.iter_mut().enumerate() {
-            let from_direct = sum_products(simd, direct_scales, &self.direct_weights.rows[key..], TOKENS);
-            let from_corrected = if changed[slot] == key {
-                let new_weights = &self.weights[slot..];
-                slot += 1;
-                sum_products(simd, scales, new_weights, changed.len())
-            } else {
-                let old_weights = &empty.weights[key * blocks..][..blocks];
-                sum_products(simd, scales, old_weights, 1)
+        for (key, (flow, old_weights)) in flow.iter_mut().zip(empty.weights.chunks_exact(blocks)).enumerate() {
+            let from_corrected = match changes.slot(key) {
+                Some(slot) => sum_products(simd, scales, &self.weights[slot..], changes.patches.len()),
+                None => sum_products(simd, scales, old_weights, 1),
             };
-            *flow += from_direct.add(simd, from_corrected).sum(simd);
+            *flow = flow.add(simd, from_corrected.folded(simd));
         }
     }
 }

@@ -1,13 +1,8 @@
-//! One pass of the network: the embedding, layer 1 for the patches, and the rollout.
-//!
-//! The input tensor holds only zeros and ones, so a patch's embedding is a sum of rows of the `embed` matrix, E. The
-//! walls' rows are added once for each maze, and a state adds only those of its objects:
+//! One pass of the network: its steps in order, layer 1 for the patches, and the rollout.
 //!
 //! ```text
-//! xᵢ = (positionᵢ + bias + Σ E[wall in patch i]) + Σ E[object in patch i]
-//!
-//! qᵢ, kᵢ, vᵢ = query(x̂ᵢ), key(x̂ᵢ), value(x̂ᵢ)    only for the tokens that changed
-//! mᵢ  = Σⱼ Aᵢⱼ vⱼ                               for each head, in `attention`
+//! xᵢ, qᵢ, kᵢ, vᵢ                 only for the patches that changed, in `embedding`
+//! mᵢ  = Σⱼ Aᵢⱼ vⱼ                for each head, in `attention`
 //! xᵢ += out(mᵢ)
 //! xᵢ += down(GELU(up(x̂ᵢ)))
 //! ```
@@ -20,53 +15,75 @@
 //! rolloutⱼ ∝ sⱼ + flowⱼ / H        scaled to sum to 1 over the patches
 //! ```
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::Result;
-use pacman::{CHANNELS, Inference, Maze, PATCHES, State, Tile, patch_of};
-use pulp::{Simd, WithSimd};
+use anyhow::{Context, Result};
+use pacman::{Inference, Maze, PATCHES, State};
+use pulp::Simd;
 
-use super::attention::{EmptyHead, Head, Projections};
-use super::lanes::{Row, apply_gelu, normalise};
+use super::attention::{EmptyHead, Head};
+use super::cache;
+use super::embedding::{Changes, Extended, Part};
+use super::lanes::{Row, apply_gelu, compiled, normalise};
+use super::pauses::Pauses;
 use super::readout::Readout;
-use super::tokens::{CLS, TOKENS, Tokens};
-use super::weights::{Weights, add_scaled};
+use super::tokens::{CLS, TOKENS, Tokens, set_lane};
+use super::weights::Weights;
 use crate::Engine;
 
-/// How many mazes are kept worked out, at under a megabyte each.
+/// How many mazes are kept worked out, at about a megabyte each.
 const MOST_MAZES: usize = 8;
 
 /// What is the same in every state of a maze.
 struct EmptyMaze<S: Simd> {
     maze: Arc<Maze>,
-    /// The embedded tokens, one after another.
-    embedded: Vec<f32>,
-    /// The same in blocks.
+    extended: Extended,
+    /// x, in blocks.
     tokens: Tokens<S>,
     heads: Vec<EmptyHead<S>>,
 }
 
+impl<S: Simd> EmptyMaze<S> {
+    #[inline(always)]
+    fn new(simd: S, weights: &Weights, maze: &Arc<Maze>) -> Self {
+        let extended = Extended::of_maze(weights, maze);
+        let mut tokens = Tokens::new(weights.width);
+        for patch in 0..PATCHES {
+            tokens.set_token(patch, 0, extended.part(patch, Part::Token).iter().copied());
+        }
+        let mut projected = extended.clone();
+        projected.project(weights, TOKENS);
+        let mut heads = Vec::new();
+        for features in features_by_head(weights) {
+            heads.push(EmptyHead::new(simd, &projected, features));
+        }
+        Self { maze: Arc::clone(maze), extended, tokens, heads }
+    }
+}
+
+fn features_by_head(weights: &Weights) -> impl Iterator<Item = Range<usize>> {
+    (0..weights.heads).map(|head| head * weights.head_size..(head + 1) * weights.head_size)
+}
+
 /// The weights, and working memory for a whole pass, so that a pass allocates nothing.
+///
+/// A pass writes every part of that memory before it reads it, so one that is given up leaves no trace.
 pub struct Kernel<S: Simd> {
     simd: S,
     weights: Weights,
     /// The most recently used comes first.
     mazes: Vec<EmptyMaze<S>>,
-    /// The embedded tokens, one after another. Only the changed ones are up to date.
-    embedded: Vec<f32>,
-    /// The tokens that differ from the empty maze's, rising.
-    changed: Vec<usize>,
-    /// q, k and v of the changed tokens, in their order.
-    projections: Projections<S>,
-    /// x.
-    tokens: Tokens<S>,
+    changes: Changes,
     /// m, what layer 1's heads gather, and later x̂, layer 2's input.
     mixed: Tokens<S>,
-    /// x̂ and the MLP's hidden units, for one block.
-    normalised: Vec<Row<S>>,
+    /// x and the MLP's hidden units, for one block.
+    tokens: Vec<Row<S>>,
     hidden: Vec<Row<S>>,
     heads: Vec<Head<S>>,
     readout: Readout<S>,
+    /// Each patch's flow, spread over the lanes of a vector.
+    flow: Vec<Row<S, 1>>,
 }
 
 impl<S: Simd> Kernel<S> {
@@ -74,174 +91,105 @@ impl<S: Simd> Kernel<S> {
         Self {
             simd,
             mazes: Vec::new(),
-            embedded: vec![0.0; TOKENS * weights.width],
-            changed: Vec::with_capacity(TOKENS),
-            projections: Projections::new(weights.width),
+            changes: Changes::new(weights.width),
             mixed: Tokens::new(weights.width),
-            tokens: Tokens::new(weights.width),
-            normalised: vec![Row::zero(); weights.width],
+            tokens: vec![Row::zero(); weights.width],
             hidden: vec![Row::zero(); weights.mlp],
-            heads: (0..weights.heads).map(|_| Head::new(weights.head_size)).collect(),
+            heads: features_by_head(&weights).map(Head::new).collect(),
             readout: Readout::new(&weights),
+            flow: vec![Row::zero(); PATCHES],
             weights,
         }
     }
 
     /// The state's maze must be first in `mazes`.
     #[inline(always)]
-    fn run(&mut self, state: &State) -> Inference {
-        self.embed_objects(state);
-        self.project_changed();
-        self.attend();
-        self.finish_layer_1();
+    fn run(&mut self, state: &State, pauses: &mut Pauses) -> Option<Inference> {
+        self.changes.find(&self.weights, &self.mazes[0].extended, state);
+        self.attend(pauses)?;
+        self.finish_layer_1(pauses)?;
         let logits = self.readout.run(self.simd, &self.weights, &mut self.mixed);
         let rollout = self.rollout();
-        Inference { logits, rollout }
-    }
-
-    /// Starts from the empty maze, and lists the tokens that the objects change.
-    #[inline(always)]
-    fn embed_objects(&mut self, state: &State) {
-        let width = self.weights.width;
-        let empty = &self.mazes[0];
-        // CLS always counts as changed, so that the list is never empty.
-        let mut is_changed = [false; TOKENS];
-        is_changed[CLS] = true;
-        self.embedded[CLS * width..].copy_from_slice(&self.weights.cls);
-        for &object in state.objects() {
-            let (token, terms) = embedding(&self.weights, object);
-            let x = &mut self.embedded[token * width..][..width];
-            if !is_changed[token] {
-                is_changed[token] = true;
-                x.copy_from_slice(&empty.embedded[token * width..][..width]);
-            }
-            add_scaled(x, terms, 1.0);
-        }
-        self.changed.clear();
-        self.changed.extend((0..TOKENS).filter(|&token| is_changed[token]));
-        self.tokens.rows.copy_from_slice(&empty.tokens.rows);
-    }
-
-    /// Copies the changed tokens from `embedded` to `tokens`, and works out their q, k and v.
-    #[inline(always)]
-    fn project_changed(&mut self) {
-        let simd = self.simd;
-        let width = self.weights.width;
-        let layer = &self.weights.layers[0];
-        for (block, tokens) in self.changed.chunks(Row::<S>::LANES).enumerate() {
-            // `mixed` is not in use yet, so its first block serves to bring scattered tokens side by side.
-            self.mixed.block_mut(0).fill(Row::zero());
-            for (lane, &token) in tokens.iter().enumerate() {
-                let x = self.embedded[token * width..][..width].iter().copied();
-                self.mixed.set_token(lane, 0, x.clone());
-                self.tokens.set_token(token, 0, x);
-            }
-            normalise(simd, self.mixed.block(0), self.weights.epsilon, &mut self.normalised);
-            layer.query.packed.apply(simd, &self.normalised, self.projections.queries.block_mut(block));
-            layer.key.packed.apply(simd, &self.normalised, self.projections.keys.block_mut(block));
-            layer.value.packed.apply(simd, &self.normalised, self.projections.values.block_mut(block));
-        }
+        Some(Inference { logits, rollout })
     }
 
     /// Leaves m in `mixed`.
     #[inline(always)]
-    fn attend(&mut self) {
-        let empty_heads = &self.mazes[0].heads;
+    fn attend(&mut self, pauses: &mut Pauses) -> Option<()> {
         // CLS has the last block to itself, and the lanes beside it must not carry anything over.
         self.mixed.block_mut(CLS / Row::<S>::LANES).fill(Row::zero());
-        for (index, head) in self.heads.iter_mut().enumerate() {
-            let new = self.projections.of_head(index, self.weights.head_size);
-            head.run(self.simd, &empty_heads[index], &self.changed, new, &mut self.mixed);
+        for (head, empty) in self.heads.iter_mut().zip(&mut self.mazes[0].heads) {
+            head.run(self.simd, empty, &self.changes, &mut self.mixed, pauses)?;
         }
+        Some(())
     }
 
     /// Adds to each patch what its heads gathered, then its MLP, and leaves x̂ in `mixed`. The readout does CLS.
     #[inline(always)]
-    fn finish_layer_1(&mut self) {
+    fn finish_layer_1(&mut self, pauses: &mut Pauses) -> Option<()> {
         let simd = self.simd;
+        let lanes = Row::<S>::LANES;
+        let Weights { width, mlp, epsilon, .. } = self.weights;
         let layer = &self.weights.layers[0];
+        let mut changed = self.changes.patches.iter().enumerate().peekable();
         for block in 0..Tokens::<S>::PATCH_BLOCKS {
-            let x = self.tokens.block_mut(block);
+            let x = &mut self.tokens[..];
+            x.copy_from_slice(self.mazes[0].tokens.block(block));
+            while let Some((slot, patch)) = changed.next_if(|&(_, patch)| patch / lanes == block) {
+                set_lane(x, patch % lanes, self.changes.tokens.part(slot, Part::Token).iter().copied());
+            }
             let mixed = self.mixed.block_mut(block);
-            layer.out.packed.add_to(simd, mixed, x);
-            normalise(simd, x, self.weights.epsilon, &mut self.normalised);
-            layer.up.packed.apply(simd, &self.normalised, &mut self.hidden);
+            layer.out.add_to(simd, mixed, x);
+            // m has been used, so x̂ takes its place.
+            let normalised = mixed;
+            normalise(simd, x, epsilon, normalised);
+            layer.up.apply(simd, normalised, &mut self.hidden);
             apply_gelu(simd, &mut self.hidden);
-            layer.down.packed.add_to(simd, &self.hidden, x);
-            normalise(simd, x, self.weights.epsilon, mixed);
+            layer.down.add_to(simd, &self.hidden, x);
+            normalise(simd, x, epsilon, normalised);
+            pauses.after(lanes * width * (width + 2 * mlp))?;
         }
+        Some(())
     }
 
     #[inline(always)]
     fn rollout(&mut self) -> [f32; PATCHES] {
         let shares = &self.readout.shares;
-        let mut flow = [0.0; PATCHES];
+        self.flow.fill(Row::zero());
         for (head, empty) in self.heads.iter_mut().zip(&self.mazes[0].heads) {
-            head.add_flow(self.simd, empty, &self.changed, shares, &mut flow);
+            head.add_flow(self.simd, empty, &self.changes, shares, &mut self.flow);
         }
-        let heads = self.weights.heads as f32;
-        let unscaled: [f32; PATCHES] = std::array::from_fn(|patch| shares.get(patch, 0) + flow[patch] / heads);
-        let total: f32 = unscaled.iter().sum();
-        unscaled.map(|share| share / total)
-    }
-
-    #[inline(always)]
-    fn work_out_empty(&mut self, maze: &Arc<Maze>) -> EmptyMaze<S> {
-        let Weights { width, head_size, .. } = self.weights;
-        self.embedded = [&self.weights.positions[..], &self.weights.cls].concat();
-        for x in self.embedded.chunks_mut(width).take(PATCHES) {
-            add_scaled(x, &self.weights.embed.bias, 1.0);
+        let one_over_heads = 1.0 / self.weights.heads as f32;
+        let mut rollout = [0.0; PATCHES];
+        let mut total = 0.0;
+        for (patch, (share, flow)) in rollout.iter_mut().zip(&self.flow).enumerate() {
+            *share = shares.get(patch, 0) + flow.sum(self.simd) * one_over_heads;
+            total += *share;
         }
-        for wall in State::empty(maze).walls() {
-            let (token, terms) = embedding(&self.weights, wall);
-            add_scaled(&mut self.embedded[token * width..], terms, 1.0);
+        for share in &mut rollout {
+            *share /= total;
         }
-        self.changed = (0..TOKENS).collect();
-        self.tokens.rows.fill(Row::zero());
-        self.project_changed();
-        let mut heads = Vec::new();
-        for index in 0..self.weights.heads {
-            heads.push(EmptyHead::new(self.simd, self.projections.of_head(index, head_size)));
-        }
-        EmptyMaze { maze: Arc::clone(maze), embedded: self.embedded.clone(), tokens: self.tokens.clone(), heads }
-    }
-}
-
-/// The token that holds this entry of the input tensor, and the row of E that a one there adds to it.
-#[inline(always)]
-fn embedding(weights: &Weights, flat_index: u16) -> (usize, &[f32]) {
-    let tile = Tile::from_index(usize::from(flat_index) / CHANNELS);
-    let channel = usize::from(flat_index) % CHANNELS;
-    let corner = (tile.y % 2 * 2 + tile.x % 2) as usize;
-    (patch_of(tile), weights.embed.row(corner * CHANNELS + channel))
-}
-
-/// A step for `pulp` to compile for the processor. A closure would leave a call in the way of inlining.
-struct Step<'a, S: Simd, T> {
-    kernel: &'a mut Kernel<S>,
-    input: &'a T,
-}
-
-impl<S: Simd> WithSimd for Step<'_, S, State> {
-    type Output = Inference;
-    #[inline(always)]
-    fn with_simd<Same: Simd>(self, _: Same) -> Inference {
-        self.kernel.run(self.input)
-    }
-}
-
-impl<S: Simd> WithSimd for Step<'_, S, Arc<Maze>> {
-    type Output = EmptyMaze<S>;
-    #[inline(always)]
-    fn with_simd<Same: Simd>(self, _: Same) -> EmptyMaze<S> {
-        self.kernel.work_out_empty(self.input)
+        rollout
     }
 }
 
 impl<S: Simd> Engine for Kernel<S> {
     fn infer(&mut self, state: &State) -> Result<Inference> {
+        self.infer_unless(state, &mut || false)?.context("the pass was given up")
+    }
+
+    fn infer_unless(
+        &mut self,
+        state: &State,
+        is_wanted_elsewhere: &mut dyn FnMut() -> bool,
+    ) -> Result<Option<Inference>> {
         self.prepare(state.maze());
-        Ok(self.simd.vectorize(Step { kernel: self, input: state }))
+        let mut pauses = Pauses::new(is_wanted_elsewhere);
+        Ok(compiled(
+            self.simd,
+            #[inline(always)]
+            || self.run(state, &mut pauses),
+        ))
     }
 
     /// Brings the maze to the front of `mazes`.
@@ -249,10 +197,32 @@ impl<S: Simd> Engine for Kernel<S> {
         match self.mazes.iter().position(|empty| empty.maze == *maze) {
             Some(index) => self.mazes[..=index].rotate_right(1),
             None => {
-                let empty = self.simd.vectorize(Step { kernel: self, input: maze });
+                let empty = compiled(
+                    self.simd,
+                    #[inline(always)]
+                    || EmptyMaze::new(self.simd, &self.weights, maze),
+                );
                 self.mazes.truncate(MOST_MAZES - 1);
                 self.mazes.insert(0, empty);
             }
         }
+    }
+
+    /// How much working memory a state needs depends on its objects, and the last state is the best guide to those.
+    fn warm(&mut self, maze: &Arc<Maze>) {
+        self.prepare(maze);
+        let empty = &self.mazes[0];
+        let changed = self.changes.patches.len();
+        self.weights.warm();
+        cache::warm_rows(&self.flow);
+        for rows in [&empty.tokens.rows, &self.mixed.rows, &self.tokens, &self.hidden] {
+            cache::warm_rows(rows);
+        }
+        for (head, empty) in self.heads.iter().zip(&empty.heads) {
+            head.warm(changed);
+            empty.warm(changed);
+        }
+        empty.extended.warm(self.changes.patches.iter().copied());
+        self.changes.tokens.warm(0..changed);
     }
 }

@@ -14,12 +14,12 @@
 //! P is a polynomial of degree 5, and powers are cut off at ±[`MOST_BITS`]. Those are the only approximations.
 //!
 //! Everything here must inline into the function that `pulp` compiles for the processor, which is
-//! why it uses loops and macros where closures would be usual.
+//! why it uses loops and macros where closures would be usual, and marks the closures that it has.
 
 use pulp::Simd;
 
 /// With AVX2 a row is then one cache line, and at every width the patches fill whole blocks.
-const VECTORS: usize = 2;
+pub const VECTORS: usize = 2;
 /// Powers of 2 are kept within this, either way, so that no product overflows or is subnormal.
 pub const MOST_BITS: f32 = 60.0;
 /// The bits of an `f32` that lie below its exponent.
@@ -34,15 +34,21 @@ const SQRT_2_OVER_PI: f32 = 0.797_884_6;
 const GELU_LINEAR: f32 = -2.0 * SQRT_2_OVER_PI * std::f32::consts::LOG2_E;
 const GELU_CUBIC: f32 = 0.044_715 * GELU_LINEAR;
 
+/// Runs `work`, compiled for the processor. The closure must be marked `#[inline(always)]`.
+///
+/// Asking for `FnOnce` matters: `pulp` would call any other closure through a shim that is not inlined, and the
+/// kernel would be ten times slower.
+#[inline(always)]
+pub fn compiled<S: Simd, T>(simd: S, work: impl FnOnce() -> T) -> T {
+    simd.vectorize(work)
+}
+
 /// One value for each token of a block.
 ///
 /// `pulp` aligns its vectors as single floats, so left alone the wide ones would straddle cache lines.
 #[derive(Clone, Copy)]
 #[cfg_attr(target_arch = "x86_64", repr(align(64)))]
 pub struct Row<S: Simd, const N: usize = VECTORS>([S::f32s; N]);
-
-/// Two rows as one. An exponential is a long chain of steps, and two vectors of it leave the processor waiting.
-pub type Pair<S> = Row<S, { 2 * VECTORS }>;
 
 /// Makes each of `pulp`'s operations on a vector into a method of a whole row.
 macro_rules! lanewise {
@@ -60,15 +66,34 @@ macro_rules! lanewise {
 impl<S: Simd> Row<S> {
     pub const LANES: usize = VECTORS * S::F32_LANES;
 
-    /// The sum across the lanes.
+    /// The first `N` vectors, for work on a block that is only partly filled.
     #[inline(always)]
-    pub fn sum(self, simd: S) -> f32 {
-        simd.reduce_sum_f32s(simd.add_f32s(self.0[0], self.0[1]))
+    pub fn first<const N: usize>(&self) -> Row<S, N> {
+        Row(*self.0.first_chunk().expect("a row has at least N vectors"))
     }
 
     #[inline(always)]
-    pub fn twice(self) -> Pair<S> {
-        Row([self.0[0], self.0[1], self.0[0], self.0[1]])
+    pub fn set_first<const N: usize>(&mut self, vectors: Row<S, N>) {
+        *self.0.first_chunk_mut().expect("a row has at least N vectors") = vectors.0;
+    }
+
+    /// The two vectors, added.
+    #[inline(always)]
+    pub fn folded(self, simd: S) -> Row<S, 1> {
+        Row([simd.add_f32s(self.0[0], self.0[1])])
+    }
+
+    /// The sum across the lanes.
+    #[inline(always)]
+    pub fn sum(self, simd: S) -> f32 {
+        self.folded(simd).sum(simd)
+    }
+}
+
+impl<S: Simd> Row<S, 1> {
+    #[inline(always)]
+    pub fn sum(self, simd: S) -> f32 {
+        simd.reduce_sum_f32s(self.0[0])
     }
 }
 
@@ -103,6 +128,11 @@ impl<S: Simd, const N: usize> Row<S, N> {
     #[inline(always)]
     pub fn lanes_mut(&mut self) -> &mut [f32] {
         bytemuck::cast_slice_mut(&mut self.0)
+    }
+
+    #[inline(always)]
+    fn repeated(self) -> Row<S, ABREAST> {
+        Row([self.0[0], self.0[1 % N], self.0[2 % N], self.0[3 % N]])
     }
 
     #[inline(always)]
@@ -145,27 +175,36 @@ impl<S: Simd, const N: usize> Row<S, N> {
     }
 }
 
-/// Replaces each of `$rows` by `$value`, which is written for a [`Pair`] of them.
-macro_rules! map_pairs {
-    ($rows:expr, |$pair:ident| $value:expr) => {{
-        let (pairs, odd) = $rows.as_chunks_mut::<2>();
-        for [first, second] in pairs {
-            let $pair = Row([first.0[0], first.0[1], second.0[0], second.0[1]]);
-            let Row([a, b, c, d]) = $value;
-            *first = Row([a, b]);
-            *second = Row([c, d]);
+/// An exponential is a long chain of steps, and it takes this many vectors side by side to keep the processor busy.
+const ABREAST: usize = 4;
+
+/// Replaces the first `N` vectors of each row by `map` of them. `map` is given the vectors of several rows at once.
+#[inline(always)]
+fn map_abreast<S: Simd, const N: usize>(rows: &mut [Row<S>], map: impl Fn(Row<S, ABREAST>) -> Row<S, ABREAST>) {
+    let mut sets = rows.chunks_exact_mut(ABREAST / N);
+    for set in &mut sets {
+        let mut vectors = Row::zero();
+        for index in 0..ABREAST {
+            vectors.0[index] = set[index / N].0[index % N];
         }
-        for row in odd {
-            let $pair = row.twice();
-            let Row([a, b, _, _]) = $value;
-            *row = Row([a, b]);
+        let mapped = map(vectors);
+        for index in 0..ABREAST {
+            set[index / N].0[index % N] = mapped.0[index];
         }
-    }};
+    }
+    for row in sets.into_remainder() {
+        let mapped = map(row.first::<N>().repeated());
+        row.0[..N].copy_from_slice(&mapped.0[..N]);
+    }
 }
 
 #[inline(always)]
 pub fn apply_gelu<S: Simd>(simd: S, rows: &mut [Row<S>]) {
-    map_pairs!(rows, |pair| pair.gelu(simd));
+    map_abreast::<S, VECTORS>(
+        rows,
+        #[inline(always)]
+        |x| x.gelu(simd),
+    );
 }
 
 /// Layer norm of centred tokens, without its scale and shift, which are folded into the next matrix.
@@ -180,50 +219,46 @@ pub fn normalise<S: Simd>(simd: S, tokens: &[Row<S>], epsilon: f32, normalised: 
     }
 }
 
-#[inline(always)]
-pub fn scale_rows<S: Simd>(simd: S, rows: &mut [Row<S>], scale: Row<S>) {
-    for row in rows {
-        *row = row.mul(simd, scale);
-    }
-}
-
-/// Folds rows with `$op`, in two chains so that neither waits for the other.
+/// Folds the first `N` vectors of rows with `$op`, in four chains so that none waits for another.
 macro_rules! fold {
     ($simd:expr, $rows:expr, $start:expr, $op:ident) => {{
-        let (pairs, odd) = $rows.as_chunks::<2>();
-        let mut first = $start;
-        let mut second = $start;
-        for pair in pairs {
-            first = first.$op($simd, pair[0]);
-            second = second.$op($simd, pair[1]);
+        let (fours, rest) = $rows.as_chunks::<4>();
+        let mut chains = [$start; 4];
+        for four in fours {
+            for (chain, row) in chains.iter_mut().zip(four) {
+                *chain = chain.$op($simd, row.first());
+            }
         }
-        for &row in odd {
-            first = first.$op($simd, row);
+        let [mut a, b, c, d] = chains;
+        for row in rest {
+            a = a.$op($simd, row.first());
         }
-        first.$op($simd, second)
+        a.$op($simd, b).$op($simd, c.$op($simd, d))
     }};
 }
 
 /// Each lane's largest value.
 #[inline(always)]
-pub fn peak<S: Simd>(simd: S, rows: &[Row<S>]) -> Row<S> {
-    fold!(simd, rows, rows[0], max)
+pub fn peak<S: Simd, const N: usize>(simd: S, rows: &[Row<S>]) -> Row<S, N> {
+    fold!(simd, rows, rows[0].first::<N>(), max)
 }
 
 /// Each lane's sum.
 #[inline(always)]
-pub fn total<S: Simd>(simd: S, rows: &[Row<S>]) -> Row<S> {
-    fold!(simd, rows, Row::<S>::zero(), add)
+pub fn total<S: Simd, const N: usize>(simd: S, rows: &[Row<S>]) -> Row<S, N> {
+    fold!(simd, rows, Row::<S, N>::zero(), add)
 }
 
-/// Turns scores, in bits, into weights relative to `reference`, and returns their sum.
-/// A score more than [`MOST_BITS`] above it is cut off.
+/// Turns scores, in bits, into weights relative to `reference`. A score more than [`MOST_BITS`] above it is cut off.
 #[inline(always)]
-pub fn exponentiate<S: Simd>(simd: S, scores: &mut [Row<S>], reference: Row<S>) -> Row<S> {
-    let reference = reference.twice();
+pub fn exponentiate<S: Simd, const N: usize>(simd: S, scores: &mut [Row<S>], reference: Row<S, N>) {
+    let reference = reference.repeated();
     let most = Row::splat(simd, MOST_BITS);
-    map_pairs!(scores, |pair| pair.sub(simd, reference).min(simd, most).exp2(simd));
-    total(simd, scores)
+    map_abreast::<S, N>(
+        scores,
+        #[inline(always)]
+        |score| score.sub(simd, reference).min(simd, most).exp2(simd),
+    );
 }
 
 /// `Σₙ weights[n] · rows[n · stride]`, in two chains.
@@ -238,6 +273,23 @@ pub fn sum_products<S: Simd>(simd: S, weights: &[Row<S>], rows: &[Row<S>], strid
     }
     for weight in odd {
         first = weight.mul_add(simd, rows[2 * pairs.len() * stride], first);
+    }
+    first.add(simd, second)
+}
+
+/// `Σₙ weights[n] · rows[n]` with one weight for all lanes, in two chains.
+#[inline(always)]
+pub fn weighted_sum<S: Simd>(simd: S, weights: &[f32], rows: &[Row<S>]) -> Row<S> {
+    let (weight_pairs, odd_weight) = weights.as_chunks::<2>();
+    let (row_pairs, odd_row) = rows.as_chunks::<2>();
+    let mut first = Row::zero();
+    let mut second = Row::zero();
+    for (weights, rows) in weight_pairs.iter().zip(row_pairs) {
+        first = rows[0].mul_add(simd, Row::splat(simd, weights[0]), first);
+        second = rows[1].mul_add(simd, Row::splat(simd, weights[1]), second);
+    }
+    for (&weight, row) in odd_weight.iter().zip(odd_row) {
+        first = row.mul_add(simd, Row::splat(simd, weight), first);
     }
     first.add(simd, second)
 }

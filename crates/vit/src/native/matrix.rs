@@ -1,154 +1,262 @@
-//! The matrix product, where most of the kernel's time goes.
+//! The matrix products, where most of the kernel's time goes.
 //!
 //! ```text
-//! output[o] = bias[o] + Σᵢ input[i] · weight[i, o]
+//! apply       output[o] = bias[o] + Σᵢ input[i] · M[i, o]
+//! sum_rows    output[o] = Σₙ weight[n] · M[rows[n], o]
+//! dot_rows    output[n] = Σ_f input[f] · M[rows[n], f]
 //! ```
 //!
-//! Each input and output is a [`Row`], so one product maps a whole block of tokens. The outputs are worked out in
-//! groups of six, whose sums stay in registers while the inputs go by. The matrix is stored in that order:
+//! Each input and output is a [`Row`], so one product maps a whole block of tokens. The last two take a list of the
+//! matrix's rows, so that keys and values are read where they lie.
+//!
+//! The outputs are worked out in groups, whose sums stay in registers while the inputs go by. So that a group's
+//! weights lie close together, the matrix is stored in panels of 24 columns:
 //!
 //! ```text
-//! outputs 0 to 5:     biases, input 0's weights, input 1's weights, …
-//! outputs 6 to 11:    biases, input 0's weights, input 1's weights, …
+//! columns 0 to 23:     row 0, row 1, …
+//! columns 24 to 47:    row 0, row 1, …
 //! ```
 
-use pulp::{Simd, WithSimd};
+use pulp::Simd;
 
-use super::lanes::Row;
+use super::cache;
+use super::lanes::{Row, VECTORS, compiled};
 
-/// Six rows of sums are twelve vectors, which keep both multipliers busy and leave AVX2 a spare
-/// register. With none to spare the compiler spills a sum, and the product takes twice as long.
-const GROUP: usize = 6;
+/// A multiple of every size of group.
+const PANEL: usize = 24;
 
-/// An affine map, stored in the order in which the product reads it.
-#[derive(Clone, Default)]
+/// One row's part of a panel.
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+struct Strip([f32; PANEL]);
+
 pub struct Matrix {
-    inputs: usize,
-    /// For each group of outputs, its biases and then each input's weights.
-    groups: Vec<[f32; GROUP]>,
+    rows: usize,
+    /// By panel, then row.
+    strips: Vec<Strip>,
+}
+
+/// Calls a product with the size of group that suits the processor, for `$vectors` vectors of tokens.
+///
+/// Twelve vectors of sums keep both multipliers busy and leave AVX2 a spare register. With none to spare the compiler
+/// spills a sum, and the product takes twice as long. AVX-512 has twice the registers.
+///
+/// Each product is compiled apart from its callers, so that their variables take none of its registers.
+macro_rules! in_groups {
+    ($simd:ident, $vectors:expr, |$group:ident| $product:expr) => {
+        compiled(
+            $simd,
+            #[inline(always)]
+            || {
+                if const { $vectors == 1 } {
+                    const $group: usize = 12;
+                    $product
+                } else if const { S::F32_LANES == 16 } {
+                    const $group: usize = 8;
+                    $product
+                } else {
+                    const $group: usize = 6;
+                    $product
+                }
+            },
+        )
+    };
 }
 
 impl Matrix {
-    pub fn new(inputs: usize, outputs: usize) -> Self {
-        let mut matrix = Self::default();
-        matrix.reshape(inputs, outputs);
+    pub fn zeros(rows: usize, columns: usize) -> Self {
+        Self { rows, strips: vec![Strip([0.0; PANEL]); rows * columns.div_ceil(PANEL)] }
+    }
+
+    pub fn from_fn(rows: usize, columns: usize, entry: impl Fn(usize, usize) -> f32) -> Self {
+        let mut matrix = Self::zeros(rows, columns);
+        for row in 0..rows {
+            let values: Vec<f32> = (0..columns).map(|column| entry(row, column)).collect();
+            matrix.set_row(row, &values);
+        }
         matrix
     }
 
-    /// Makes this a matrix of zeros, keeping its memory.
-    pub fn reshape(&mut self, inputs: usize, outputs: usize) {
-        self.inputs = inputs;
-        self.groups.clear();
-        self.groups.resize((inputs + 1) * outputs.div_ceil(GROUP), [0.0; GROUP]);
-    }
-
-    pub fn copy_from(&mut self, other: &Self) {
-        self.inputs = other.inputs;
-        self.groups.clone_from(&other.groups);
-    }
-
-    /// The entries that one group of outputs takes.
     #[inline(always)]
-    fn stride(&self) -> usize {
-        self.inputs + 1
-    }
-
-    /// Where the weights of this output's group start, after its biases.
-    #[inline(always)]
-    fn weights_start(&self, output: usize) -> usize {
-        output / GROUP * self.stride() + 1
-    }
-
-    pub fn set(&mut self, input: usize, output: usize, weight: f32) {
-        let start = self.weights_start(output);
-        self.groups[start + input][output % GROUP] = weight;
-    }
-
-    pub fn set_bias(&mut self, bias: &[f32]) {
-        let stride = self.stride();
-        for (group, bias) in self.groups.chunks_exact_mut(stride).zip(bias.chunks(GROUP)) {
-            group[0][..bias.len()].copy_from_slice(bias);
+    pub fn set_row(&mut self, row: usize, values: &[f32]) {
+        let (whole, rest) = values.as_chunks::<PANEL>();
+        for (panel, values) in whole.iter().enumerate() {
+            self.strips[panel * self.rows + row].0 = *values;
+        }
+        if !rest.is_empty() {
+            self.strips[whole.len() * self.rows + row].0[..rest.len()].copy_from_slice(rest);
         }
     }
 
-    /// Sets each input's weight on one output.
     #[inline(always)]
-    pub fn set_output(&mut self, output: usize, weights: impl Iterator<Item = f32>) {
-        let start = self.weights_start(output);
-        let group = &mut self.groups[start..][..self.inputs];
-        for (slots, weight) in group.iter_mut().zip(weights) {
-            slots[output % GROUP] = weight;
+    fn panel(&self, panel: usize) -> &[Strip] {
+        &self.strips[panel * self.rows..][..self.rows]
+    }
+
+    pub fn warm(&self) {
+        self.warm_rows(self.rows);
+    }
+
+    /// Reads the first `rows` rows into cache.
+    pub fn warm_rows(&self, rows: usize) {
+        for panel in self.strips.chunks(self.rows) {
+            // A strip is a line and a half long.
+            cache::read(panel[..rows].iter().flat_map(|strip| [strip.0[0], strip.0[PANEL - 1]]));
         }
     }
 
-    /// Sets one input's weight on each output. Any beyond the last output are never used.
-    #[inline(always)]
-    pub fn set_input(&mut self, input: usize, mut weights: impl Iterator<Item = f32>) {
-        let mut index = 1 + input;
-        while let Some(slots) = self.groups.get_mut(index) {
-            for slot in slots {
-                *slot = weights.next().unwrap_or(0.0);
+    /// Maps one token, adding to `outputs`.
+    #[inline(never)]
+    pub fn add_for_token<S: Simd>(&self, simd: S, inputs: &[f32], outputs: &mut [f32]) {
+        compiled(
+            simd,
+            #[inline(always)]
+            || {
+                for (panel, outputs) in outputs.chunks_mut(PANEL).enumerate() {
+                    // Two chains of sums, so that neither waits for the other.
+                    let mut sums = [[simd.splat_f32s(0.0); PANEL]; 2];
+                    let (input_pairs, odd_input) = inputs.as_chunks::<2>();
+                    let (strip_pairs, odd_strip) = self.panel(panel).as_chunks::<2>();
+                    for (inputs, strips) in input_pairs.iter().zip(strip_pairs) {
+                        strips[0].add_to(simd, &mut sums[0], inputs[0]);
+                        strips[1].add_to(simd, &mut sums[1], inputs[1]);
+                    }
+                    for (&input, strip) in odd_input.iter().zip(odd_strip) {
+                        strip.add_to(simd, &mut sums[0], input);
+                    }
+                    for (index, outputs) in (0..PANEL.div_ceil(S::F32_LANES)).zip(outputs.chunks_mut(S::F32_LANES)) {
+                        let sum = simd.add_f32s(sums[0][index], sums[1][index]);
+                        simd.partial_store_f32s(outputs, simd.add_f32s(sum, simd.partial_load_f32s(outputs)));
+                    }
+                }
+            },
+        );
+    }
+
+    /// Maps a block of tokens, and adds to `outputs` if `ADD`, or else writes over them.
+    #[inline(never)]
+    pub fn apply<S: Simd, const ADD: bool>(&self, simd: S, inputs: &[Row<S>], bias: &Self, outputs: &mut [Row<S>]) {
+        in_groups!(simd, VECTORS, |GROUP| {
+            for (number, outputs) in outputs.chunks_mut(GROUP).enumerate() {
+                let (panel, part) = (number / (PANEL / GROUP), number % (PANEL / GROUP));
+                let mut sums = [Row::<S>::zero(); GROUP];
+                for (sum, &bias) in sums.iter_mut().zip(bias.strips[panel].part::<GROUP>(part)) {
+                    *sum = Row::splat(simd, bias);
+                }
+                for (input, strip) in inputs.iter().zip(self.panel(panel)) {
+                    accumulate(simd, &mut sums, *input, strip.part(part));
+                }
+                store::<S, VECTORS, GROUP, ADD>(simd, sums, outputs);
             }
-            index += self.stride();
-        }
+        });
     }
 
-    /// Gives one input the weights of an input of `other`, which has as many outputs.
-    #[inline(always)]
-    pub fn copy_input(&mut self, input: usize, other: &Self, its_input: usize) {
-        let mut to = 1 + input;
-        let mut from = 1 + its_input;
-        while let (Some(slots), Some(weights)) = (self.groups.get_mut(to), other.groups.get(from)) {
-            *slots = *weights;
-            to += self.stride();
-            from += other.stride();
-        }
-    }
-
-    /// Maps a block of tokens, writing over `outputs`.
+    /// A weighted sum of some rows, for the tokens in the first `N` vectors of a block.
     #[inline(never)]
-    pub fn apply<S: Simd>(&self, simd: S, inputs: &[Row<S>], outputs: &mut [Row<S>]) {
-        simd.vectorize(Product::<S, false> { simd, matrix: self, inputs, outputs });
+    pub fn sum_rows<S: Simd, const N: usize>(&self, simd: S, weights: &[Row<S>], rows: &[usize], sums: &mut [Row<S>]) {
+        in_groups!(simd, N, |GROUP| {
+            for (number, outputs) in sums.chunks_mut(GROUP).enumerate() {
+                let (panel, part) = (self.panel(number / (PANEL / GROUP)), number % (PANEL / GROUP));
+                let mut sums = [Row::<S, N>::zero(); GROUP];
+                for (weight, &row) in weights.iter().zip(rows) {
+                    accumulate(simd, &mut sums, weight.first(), panel[row].part(part));
+                }
+                store::<S, N, GROUP, false>(simd, sums, outputs);
+            }
+        });
     }
 
-    /// Maps a block of tokens, adding to `outputs`.
+    /// The dot product with each of some rows, for the tokens in the first `N` vectors of a block.
     #[inline(never)]
-    pub fn add_to<S: Simd>(&self, simd: S, inputs: &[Row<S>], outputs: &mut [Row<S>]) {
-        simd.vectorize(Product::<S, true> { simd, matrix: self, inputs, outputs });
+    pub fn dot_rows<S: Simd, const N: usize>(&self, simd: S, inputs: &[Row<S>], rows: &[usize], dots: &mut [Row<S>]) {
+        in_groups!(simd, VECTORS, |GROUP| {
+            for (rows, outputs) in rows.chunks(GROUP).zip(dots.chunks_mut(GROUP)) {
+                let mut sums = [Row::<S, N>::zero(); GROUP];
+                for (panel, inputs) in inputs.chunks(PANEL).enumerate() {
+                    let panel = self.panel(panel);
+                    // A short last group is filled up with row 0, whose results are not kept.
+                    let mut strips = [&panel[0]; GROUP];
+                    for (index, strip) in strips.iter_mut().enumerate() {
+                        *strip = &panel[rows.get(index).copied().unwrap_or(0)];
+                    }
+                    for (column, input) in (0..PANEL).zip(inputs) {
+                        for (sum, strip) in sums.iter_mut().zip(strips) {
+                            *sum = input.first().mul_add(simd, Row::splat(simd, strip.0[column]), *sum);
+                        }
+                    }
+                }
+                store::<S, N, GROUP, false>(simd, sums, outputs);
+            }
+        });
     }
 }
 
-/// Compiled apart from its callers, so that their variables take none of its registers.
-struct Product<'a, S: Simd, const ADD: bool> {
+impl Strip {
+    /// sum[o] += input · weight[o], with the columns in lanes. It uses as many vectors as the strip fills.
+    #[inline(always)]
+    fn add_to<S: Simd>(&self, simd: S, sums: &mut [S::f32s; PANEL], input: f32) {
+        let input = simd.splat_f32s(input);
+        let (vectors, rest) = S::as_simd_f32s(&self.0);
+        for (sum, &weights) in sums.iter_mut().zip(vectors) {
+            *sum = simd.mul_add_e_f32s(input, weights, *sum);
+        }
+        if !rest.is_empty() {
+            sums[vectors.len()] = simd.mul_add_e_f32s(input, simd.partial_load_f32s(rest), sums[vectors.len()]);
+        }
+    }
+
+    /// The columns of one group.
+    #[inline(always)]
+    fn part<const GROUP: usize>(&self, part: usize) -> &[f32; GROUP] {
+        &self.0.as_chunks().0[part]
+    }
+}
+
+/// sum[o] += input · weight[o]
+#[inline(always)]
+fn accumulate<S: Simd, const N: usize, const GROUP: usize>(
     simd: S,
-    matrix: &'a Matrix,
-    inputs: &'a [Row<S>],
-    outputs: &'a mut [Row<S>],
+    sums: &mut [Row<S, N>; GROUP],
+    input: Row<S, N>,
+    weights: &[f32; GROUP],
+) {
+    for (sum, &weight) in sums.iter_mut().zip(weights) {
+        *sum = input.mul_add(simd, Row::splat(simd, weight), *sum);
+    }
 }
 
-impl<S: Simd, const ADD: bool> WithSimd for Product<'_, S, ADD> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<Same: Simd>(self, _: Same) {
-        let Self { simd, matrix, inputs, outputs } = self;
-        for (number, outputs) in outputs.chunks_mut(GROUP).enumerate() {
-            let group = &matrix.groups[number * matrix.stride()..][..matrix.stride()];
-            let mut sums = [Row::zero(); GROUP];
-            for (sum, bias) in sums.iter_mut().zip(group[0]) {
-                *sum = Row::splat(simd, bias);
-            }
-            for (input, weights) in inputs.iter().zip(&group[1..]) {
-                for index in 0..GROUP {
-                    sums[index] = input.mul_add(simd, Row::splat(simd, weights[index]), sums[index]);
-                }
-            }
-            // A loop of fixed length keeps the sums in registers.
-            for (index, sum) in sums.into_iter().enumerate() {
-                if let Some(output) = outputs.get_mut(index) {
-                    *output = if ADD { output.add(simd, sum) } else { sum };
-                }
-            }
+#[inline(always)]
+fn store<S: Simd, const N: usize, const GROUP: usize, const ADD: bool>(
+    simd: S,
+    sums: [Row<S, N>; GROUP],
+    outputs: &mut [Row<S>],
+) {
+    // A loop of fixed length keeps the sums in registers.
+    for (index, &sum) in sums.iter().enumerate() {
+        if let Some(output) = outputs.get_mut(index) {
+            output.set_first(if ADD { sum.add(simd, output.first()) } else { sum });
         }
     }
+}
+
+#[inline(always)]
+pub fn add_scaled(sums: &mut [f32], terms: &[f32], scale: f32) {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum += scale * term;
+    }
+}
+
+#[inline(always)]
+pub fn dot(first: &[f32], second: &[f32]) -> f32 {
+    // Eight sums side by side make one vector.
+    let mut sums = [0.0; 8];
+    let (first, first_rest) = first.as_chunks::<8>();
+    let (second, second_rest) = second.as_chunks::<8>();
+    for (first, second) in first.iter().zip(second) {
+        for (lane, sum) in sums.iter_mut().enumerate() {
+            *sum += first[lane] * second[lane];
+        }
+    }
+    let rest: f32 = first_rest.iter().zip(second_rest).map(|(first, second)| first * second).sum();
+    rest + sums.iter().sum::<f32>()
 }

@@ -23,9 +23,10 @@
 
 use pulp::Simd;
 
-use super::lanes::{self, Row, sum_products};
+use super::embedding::norm_scale;
+use super::lanes::{self, Row, VECTORS, sum_products};
 use super::tokens::{CLS, TOKENS, Tokens};
-use super::weights::{Layer, Weights, add_scaled};
+use super::weights::{Layer, Weights};
 
 pub struct Readout<S: Simd> {
     /// s, the CLS row of (A + I), with A averaged over heads.
@@ -33,8 +34,10 @@ pub struct Readout<S: Simd> {
     /// One head's scores, and then its w.
     attention: Tokens<S>,
     /// What each normalised feature adds to a token's score.
-    probe: Vec<Row<S>>,
-    /// x, x̂, q and m of CLS, and its MLP's hidden units.
+    probe: Vec<f32>,
+    /// Σⱼ Aⱼ x̂ⱼ.
+    mean: Vec<f32>,
+    /// x, x̂, one head's q, and m of CLS, and its MLP's hidden units.
     token: Vec<f32>,
     normalised: Vec<f32>,
     query: Vec<f32>,
@@ -47,9 +50,10 @@ impl<S: Simd> Readout<S> {
         Self {
             shares: Tokens::new(1),
             attention: Tokens::new(1),
-            probe: vec![Row::zero(); weights.width],
+            probe: vec![0.0; weights.width],
+            mean: vec![0.0; weights.width],
             normalised: vec![0.0; weights.width],
-            query: vec![0.0; weights.width],
+            query: vec![0.0; weights.head_size],
             mixed: vec![0.0; weights.width],
             token: vec![0.0; weights.width],
             hidden: vec![0.0; weights.mlp],
@@ -65,57 +69,52 @@ impl<S: Simd> Readout<S> {
         self.finish_layer(simd, &weights.layers[0], weights.epsilon);
         tokens.set_token(CLS, 0, self.normalised.iter().copied());
 
-        self.query.fill(0.0);
-        weights.layers[1].query.add_to(&self.normalised, &mut self.query);
         self.shares.rows.fill(Row::zero());
         self.shares.set(CLS, 0, 1.0);
         self.mixed.fill(0.0);
         for head in 0..weights.heads {
-            self.attend(simd, weights, head * weights.head_size, tokens);
+            self.attend(simd, weights, head, tokens);
         }
         self.finish_layer(simd, &weights.layers[1], weights.epsilon);
 
         let mut logits = [0.0; 4];
-        weights.head.add_to(&self.normalised, &mut logits);
+        weights.head.add_for_token(simd, &self.normalised, &mut logits);
         logits
     }
 
     /// Adds to CLS what a layer's heads gathered, then its MLP, and normalises the result.
     #[inline(always)]
     fn finish_layer(&mut self, simd: S, layer: &Layer, epsilon: f32) {
-        layer.out.add_to(&self.mixed, &mut self.token);
+        layer.out.add_for_token(simd, &self.mixed, &mut self.token);
         self.normalise(epsilon);
         self.hidden.fill(0.0);
-        layer.up.add_to(&self.normalised, &mut self.hidden);
+        layer.up.add_for_token(simd, &self.normalised, &mut self.hidden);
         for values in self.hidden.chunks_mut(Row::<S>::LANES) {
             let mut row = Row::<S>::zero();
             row.lanes_mut()[..values.len()].copy_from_slice(values);
             let activated = row.gelu(simd);
             values.copy_from_slice(&activated.lanes()[..values.len()]);
         }
-        layer.down.add_to(&self.hidden, &mut self.token);
+        layer.down.add_for_token(simd, &self.hidden, &mut self.token);
         self.normalise(epsilon);
     }
 
     /// Adds one head's part to m and to s. `tokens` holds every x̂ⱼ.
     #[inline(always)]
-    fn attend(&mut self, simd: S, weights: &Weights, first_feature: usize, tokens: &Tokens<S>) {
-        let layer = &weights.layers[1];
-        let head_features = first_feature..first_feature + weights.head_size;
+    fn attend(&mut self, simd: S, weights: &Weights, index: usize, tokens: &Tokens<S>) {
+        let head = &weights.last_heads[index];
 
         // scoreⱼ = x̂ⱼ·(W_key q)
-        for (feature, probe) in self.probe.iter_mut().enumerate() {
-            let key_weights = &layer.key.row(feature)[head_features.clone()];
-            let query = &self.query[head_features.clone()];
-            let products = key_weights.iter().zip(query).map(|(weight, query)| weight * query);
-            *probe = Row::splat(simd, products.sum());
-        }
+        self.query.fill(0.0);
+        head.query.add_for_token(simd, &self.normalised, &mut self.query);
+        self.probe.fill(0.0);
+        head.probe.add_for_token(simd, &self.query, &mut self.probe);
         for (block, score) in self.attention.rows.iter_mut().enumerate() {
-            *score = sum_products(simd, &self.probe, tokens.block(block), 1);
+            *score = lanes::weighted_sum(simd, &self.probe, tokens.block(block));
         }
 
         // wⱼ = 2^(scoreⱼ − peak). The lanes beside CLS hold no token, so they have no say in the peak, and no weight.
-        let patch_peaks = lanes::peak(simd, &self.attention.rows[..Tokens::<S>::PATCH_BLOCKS]);
+        let patch_peaks = lanes::peak::<S, VECTORS>(simd, &self.attention.rows[..Tokens::<S>::PATCH_BLOCKS]);
         let cls_score = self.attention.get(CLS, 0);
         let peak = patch_peaks.lanes().iter().copied().fold(cls_score, f32::max);
         for score in &mut self.attention.rows {
@@ -137,21 +136,18 @@ impl<S: Simd> Readout<S> {
         }
 
         // m = b_value + (Σⱼ Aⱼ x̂ⱼ) W_value
-        let mixed = &mut self.mixed[head_features];
-        add_scaled(mixed, &layer.value.bias[first_feature..], 1.0);
-        for feature in 0..weights.width {
-            let weighted = sum_products(simd, &self.attention.rows, &tokens.rows[feature..], weights.width);
-            let mean = weighted.sum(simd) / total;
-            add_scaled(mixed, &layer.value.row(feature)[first_feature..], mean);
+        let attention = &self.attention.rows[..Tokens::<S>::BLOCKS];
+        for (feature, mean) in self.mean.iter_mut().enumerate() {
+            *mean = sum_products(simd, attention, &tokens.rows[feature..], weights.width).sum(simd) / total;
         }
+        let mixed = &mut self.mixed[index * weights.head_size..][..weights.head_size];
+        head.value.add_for_token(simd, &self.mean, mixed);
     }
 
     /// x̂ = x / √(mean(x²) + ε), since x is centred.
     #[inline(always)]
     fn normalise(&mut self, epsilon: f32) {
-        let squares: f32 = self.token.iter().map(|value| value * value).sum();
-        let variance = squares / self.token.len() as f32;
-        let scale = (variance + epsilon).sqrt().recip();
+        let scale = norm_scale(&self.token, epsilon);
         for (normalised, value) in self.normalised.iter_mut().zip(&self.token) {
             *normalised = value * scale;
         }

@@ -53,9 +53,7 @@ impl<S: Simd> Tokens<S> {
     #[inline(always)]
     pub fn set_token(&mut self, token: usize, first_feature: usize, values: impl Iterator<Item = f32>) {
         let block = self.block_mut(token / Row::<S>::LANES);
-        for (row, value) in block[first_feature..].iter_mut().zip(values) {
-            row.lanes_mut()[token % Row::<S>::LANES] = value;
-        }
+        set_lane(&mut block[first_feature..], token % Row::<S>::LANES, values);
     }
 
     #[inline(always)]
@@ -68,5 +66,13 @@ impl<S: Simd> Tokens<S> {
     pub fn set(&mut self, token: usize, feature: usize, value: f32) {
         let row = token / Row::<S>::LANES * self.features + feature;
         self.rows[row].lanes_mut()[token % Row::<S>::LANES] = value;
+    }
+}
+
+/// Writes one token's features into a block.
+#[inline(always)]
+pub fn set_lane<S: Simd>(block: &mut [Row<S>], lane: usize, values: impl Iterator<Item = f32>) {
+    for (row, value) in block.iter_mut().zip(values) {
+        row.lanes_mut()[lane] = value;
     }
 }
