@@ -33,6 +33,8 @@ def test_every_engine_and_yardstick_is_timed_on_both_transports(tmp_path):
         assert timing["speed"] == pytest.approx(kernel["engines"][1]["mean_us"] / timing["mean_us"])
         assert timing["largest_difference"] < 1e-4
     assert kernel["engines"][0]["largest_difference"] > 0
+    assert (kernel["native_avx2"] is not None) == (kernel["native"]["vector_bits"] == 512)
+    assert kernel["native_avx2"] is None or 0 < kernel["native_avx2"]["largest_difference"] < 1e-4
     assert 0 < kernel["native"]["mflop"] < kernel["native"]["dense_mflop"]
     assert all(value > 0 for stage in report["stages"] for key, value in stage.items() if key != "engine")
 

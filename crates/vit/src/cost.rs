@@ -1,16 +1,15 @@
 //! How much arithmetic the network takes, and how fast this processor can do it.
 //!
 //! Counts are of the multiply-adds in a two-layer model's matrix products, without padding. There are P patches and
-//! T = P + 1 tokens of W features, the MLP has M hidden units, and C tokens differ from the empty maze's.
+//! T = P + 1 tokens of W features, the MLP has M hidden units, and C patches hold an object.
 //!
 //! ```text
-//! after attention = T W (W + 2M)
-//! dense           = W (4 P · channels + 5 T W + 2 T²) + after attention
-//! native          = C W (3 W + 3 (T − C) + 2 T)       + after attention
+//! dense  = W (4 P · channels + 5 T W + 2 T² + T W + 2 T M)
+//! native = W (3 C (P − C) + 2 C T + P W′ + 2 P M)
 //! ```
 //!
-//! The five dense projections are layer 1's query, key and value, and layer 2's key and value. What is done for CLS
-//! alone is left out.
+//! The five dense projections are layer 1's query, key and value, and layer 2's key and value. W′ is the features of
+//! the heads after the first two, since only they need a product for `out`. What is done for CLS alone is left out.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -26,17 +25,13 @@ const TOKENS: f64 = PATCHES as f64 + 1.0;
 /// A two-layer model's sizes.
 pub struct Sizes {
     width: f64,
+    heads: f64,
     mlp: f64,
 }
 
 impl Sizes {
     pub fn of(model: &Model) -> Result<Self> {
-        Ok(Self { width: model.fact("width")?, mlp: model.fact("mlp")? })
-    }
-
-    /// Layer 1's output projection and MLP, which every token needs.
-    fn after_attention(&self) -> f64 {
-        TOKENS * self.width * (self.width + 2.0 * self.mlp)
+        Ok(Self { width: model.fact("width")?, heads: model.fact("heads")?, mlp: model.fact("mlp")? })
     }
 
     /// As the ONNX graph does it.
@@ -44,7 +39,8 @@ impl Sizes {
         let embedding = (PATCHES * PATCH_TILES * CHANNELS) as f64;
         let projections = 5.0 * TOKENS * self.width;
         let attention = 2.0 * TOKENS * TOKENS;
-        self.width * (embedding + projections + attention) + self.after_attention()
+        let out_and_mlp = TOKENS * (self.width + 2.0 * self.mlp);
+        self.width * (embedding + projections + attention + out_and_mlp)
     }
 
     /// As the native kernel does it, which depends on how many patches hold an object.
@@ -54,14 +50,15 @@ impl Sizes {
             let tile = Tile::from_index(usize::from(flat_index) / CHANNELS);
             has_object[patch_of(tile)] = true;
         }
-        // CLS always counts as changed.
-        let changed = 1.0 + has_object.iter().filter(|&&has| has).count() as f64;
-        let projections = 3.0 * self.width;
-        // Each other query needs a changed token's score, new value and old value.
-        let corrected = 3.0 * (TOKENS - changed);
-        // A changed token's own query needs every score and value.
-        let direct = 2.0 * TOKENS;
-        changed * self.width * (projections + corrected + direct) + self.after_attention()
+        let patches = PATCHES as f64;
+        let changed = has_object.iter().filter(|&&has| has).count() as f64;
+        // Each other query needs a changed patch's score, new value and old value.
+        let corrected = 3.0 * changed * (patches - changed);
+        // A changed patch's own query needs every score and value.
+        let direct = 2.0 * changed * TOKENS;
+        let unpaired_features = (self.heads - 2.0).max(0.0) * self.width / self.heads;
+        let out_and_mlp = patches * (unpaired_features + 2.0 * self.mlp);
+        self.width * (corrected + direct + out_and_mlp)
     }
 }
 

@@ -11,6 +11,8 @@
 //! gflops         = 2 × mean multiply-adds for a junction / mean time
 //! ```
 //!
+//! Where the processor has AVX-512, the native kernel also takes a turn held to AVX2, as most desktops would run it.
+//!
 //! The processor's peak rate is probed after every block, and the best is kept. The outputs of the last pass are
 //! compared with the reference engine's.
 
@@ -39,6 +41,8 @@ pub struct Kernels {
     /// The engine that the others are compared with: `ort` if it loads.
     pub reference: EngineKind,
     pub engines: Vec<Timing>,
+    /// The native kernel held to AVX2, where the processor has wider vectors too. The reference is not held.
+    pub native_avx2: Option<Timing>,
     /// How near the native kernel comes to the processor's limit.
     pub native: Option<Efficiency>,
 }
@@ -94,10 +98,9 @@ struct TimedEngine {
 }
 
 impl TimedEngine {
-    fn load(kind: EngineKind, model: &Model, maze: &Arc<Maze>, junctions: usize) -> Result<Self> {
-        let (kind, mut engine) = kind.load(model)?;
+    fn new(kind: EngineKind, mut engine: Box<dyn Engine>, maze: &Arc<Maze>, junctions: usize) -> Self {
         engine.prepare(maze);
-        Ok(Self { kind, engine, times_us: vec![Vec::new(); junctions], outputs: Vec::new() })
+        Self { kind, engine, times_us: vec![Vec::new(); junctions], outputs: Vec::new() }
     }
 
     fn run(&mut self, junction: usize, state: &State) -> Result<()> {
@@ -133,7 +136,13 @@ pub fn compare(play: &Play, model: &Model, kinds: &[EngineKind], seconds: f64, p
     let junctions = states.len();
     let mut engines = Vec::new();
     for &kind in kinds {
-        engines.push(TimedEngine::load(kind, model, play.maze(), junctions)?);
+        let (kind, engine) = kind.load(model)?;
+        engines.push(TimedEngine::new(kind, engine, play.maze(), junctions));
+    }
+    if engines.iter().any(|engine| engine.kind == EngineKind::Native)
+        && let Some(engine) = vit::native_held_to_avx2(model)?
+    {
+        engines.push(TimedEngine::new(EngineKind::Native, engine, play.maze(), junctions));
     }
 
     let total_s = seconds * kinds.len() as f64;
@@ -159,10 +168,11 @@ pub fn compare(play: &Play, model: &Model, kinds: &[EngineKind], seconds: f64, p
     }
 
     let reference = engines.iter().find(|engine| engine.kind == EngineKind::Ort).unwrap_or(&engines[0]);
-    let timings: Vec<Timing> = engines.iter().map(|engine| engine.timing(reference)).collect();
+    let mut timings: Vec<Timing> = engines.iter().map(|engine| engine.timing(reference)).collect();
+    let native_avx2 = timings.split_off(kinds.len()).pop();
     let native = match timings.iter().find(|timing| timing.engine == EngineKind::Native) {
         Some(timing) => Some(Efficiency::of(timing, model, &states, peak_multiply_adds_per_s)?),
         None => None,
     };
-    Ok(Kernels { junctions, passes, reference: reference.kind, engines: timings, native })
+    Ok(Kernels { junctions, passes, reference: reference.kind, engines: timings, native_avx2, native })
 }

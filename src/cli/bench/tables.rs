@@ -40,12 +40,13 @@ pub fn heading(report: &Report) -> String {
 }
 
 pub fn kernels(kernels: &Kernels) -> String {
-    let Kernels { junctions, passes, reference, engines, native } = kernels;
+    let Kernels { junctions, passes, reference, engines, native_avx2, native } = kernels;
     let speed_heading = format!("speed against {reference}");
     let mut table = Table::new(["engine", "mean µs", "slowest µs", &speed_heading, "largest difference"]);
-    for timing in engines {
+    let named = engines.iter().map(|timing| (timing.engine.to_string(), timing));
+    for (name, timing) in named.chain(native_avx2.iter().map(|timing| ("native, held to AVX2".into(), timing))) {
         table.row([
-            timing.engine.to_string(),
+            name,
             figure(timing.mean_us, 0),
             figure(timing.slowest_us, 0),
             format!("{:.2}×", timing.speed),

@@ -139,7 +139,7 @@ impl<S: Simd> Kernel<S> {
                 set_lane(x, patch % lanes, self.changes.tokens.part(slot, Part::Token).iter().copied());
             }
             let mixed = self.mixed.block_mut(block);
-            layer.out.add_to(simd, mixed, x);
+            self.weights.paired_out.add_to(simd, mixed, x);
             // m has been used, so x̂ takes its place.
             let normalised = mixed;
             normalise(simd, x, epsilon, normalised);
@@ -147,7 +147,7 @@ impl<S: Simd> Kernel<S> {
             apply_gelu(simd, &mut self.hidden);
             layer.down.add_to(simd, &self.hidden, x);
             normalise(simd, x, epsilon, normalised);
-            pauses.after(lanes * width * (width + 2 * mlp))?;
+            pauses.after(lanes * width * 2 * mlp)?;
         }
         Some(())
     }

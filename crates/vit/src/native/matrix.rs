@@ -36,22 +36,27 @@ pub struct Matrix {
     strips: Vec<Strip>,
 }
 
-/// Calls a product with the size of group that suits the processor, for `$vectors` vectors of tokens.
+/// The size of group for `vectors` vectors of tokens.
 ///
 /// Twelve vectors of sums keep both multipliers busy and leave AVX2 a spare register. With none to spare the compiler
 /// spills a sum, and the product takes twice as long. AVX-512 has twice the registers.
+const fn group_size<S: Simd>(vectors: usize) -> usize {
+    if vectors == 1 || S::F32_LANES == 16 { 12 } else { 6 }
+}
+
+/// Runs a product with its size of group as a constant.
 ///
 /// Each product is compiled apart from its callers, so that their variables take none of its registers.
 macro_rules! in_groups {
-    ($simd:ident, $vectors:expr, |$group:ident| $product:expr) => {
+    ($simd:ident, $size:expr, |$group:ident| $product:expr) => {
         compiled(
             $simd,
             #[inline(always)]
             || {
-                if const { $vectors == 1 } {
+                if const { 12 == $size } {
                     const $group: usize = 12;
                     $product
-                } else if const { S::F32_LANES == 16 } {
+                } else if const { 8 == $size } {
                     const $group: usize = 8;
                     $product
                 } else {
@@ -136,7 +141,7 @@ impl Matrix {
     /// Maps a block of tokens, and adds to `outputs` if `ADD`, or else writes over them.
     #[inline(never)]
     pub fn apply<S: Simd, const ADD: bool>(&self, simd: S, inputs: &[Row<S>], bias: &Self, outputs: &mut [Row<S>]) {
-        in_groups!(simd, VECTORS, |GROUP| {
+        in_groups!(simd, group_size::<S>(VECTORS), |GROUP| {
             for (number, outputs) in outputs.chunks_mut(GROUP).enumerate() {
                 let (panel, part) = (number / (PANEL / GROUP), number % (PANEL / GROUP));
                 let mut sums = [Row::<S>::zero(); GROUP];
@@ -154,22 +159,36 @@ impl Matrix {
     /// A weighted sum of some rows, for the tokens in the first `N` vectors of a block.
     #[inline(never)]
     pub fn sum_rows<S: Simd, const N: usize>(&self, simd: S, weights: &[Row<S>], rows: &[usize], sums: &mut [Row<S>]) {
-        in_groups!(simd, N, |GROUP| {
-            for (number, outputs) in sums.chunks_mut(GROUP).enumerate() {
-                let (panel, part) = (self.panel(number / (PANEL / GROUP)), number % (PANEL / GROUP));
-                let mut sums = [Row::<S, N>::zero(); GROUP];
-                for (weight, &row) in weights.iter().zip(rows) {
-                    accumulate(simd, &mut sums, weight.first(), panel[row].part(part));
-                }
-                store::<S, N, GROUP, false>(simd, sums, outputs);
+        if sums.len() <= 6 {
+            in_groups!(simd, 6, |GROUP| self.sum_rows_by::<S, N, GROUP>(simd, weights, rows, sums));
+        } else {
+            in_groups!(simd, group_size::<S>(N), |GROUP| self.sum_rows_by::<S, N, GROUP>(simd, weights, rows, sums));
+        }
+    }
+
+    #[inline(always)]
+    fn sum_rows_by<S: Simd, const N: usize, const GROUP: usize>(
+        &self,
+        simd: S,
+        weights: &[Row<S>],
+        rows: &[usize],
+        sums: &mut [Row<S>],
+    ) {
+        for (number, outputs) in sums.chunks_mut(GROUP).enumerate() {
+            let (panel, part) = (self.panel(number / (PANEL / GROUP)), number % (PANEL / GROUP));
+            let mut sums = [Row::<S, N>::zero(); GROUP];
+            for (weight, &row) in weights.iter().zip(rows) {
+                accumulate(simd, &mut sums, weight.first(), panel[row].part(part));
             }
-        });
+            store::<S, N, GROUP, false>(simd, sums, outputs);
+        }
     }
 
     /// The dot product with each of some rows, for the tokens in the first `N` vectors of a block.
     #[inline(never)]
     pub fn dot_rows<S: Simd, const N: usize>(&self, simd: S, inputs: &[Row<S>], rows: &[usize], dots: &mut [Row<S>]) {
-        in_groups!(simd, VECTORS, |GROUP| {
+        // Each row of a group takes a register for its address, and there are too few for twelve.
+        in_groups!(simd, if group_size::<S>(N) == 12 { 8 } else { 6 }, |GROUP| {
             for (rows, outputs) in rows.chunks(GROUP).zip(dots.chunks_mut(GROUP)) {
                 let mut sums = [Row::<S, N>::zero(); GROUP];
                 for (panel, inputs) in inputs.chunks(PANEL).enumerate() {

@@ -19,20 +19,23 @@
 //! Each `norm` is a layer norm, and the other named maps are affine, with the names that they have in the model file.
 //! Ā₁ and Ā₂ are the two layers' attention, averaged over heads.
 //!
-//! Three short cuts make it fast, and change only the rounding:
+//! These short cuts make it fast, and change only the rounding:
 //!
 //! - It starts from the empty maze, worked out once, and redoes only what the objects change (`embedding`, `attention`).
+//! - The tokens' axes are turned so that layer 1's `out` needs no matrix product for two heads (`axes`).
 //! - Layer 2 is worked out for CLS alone (`readout`).
 //! - The layer norms' scales and shifts are folded into the maps after them (`weights`).
 //!
 //! The exponential is a polynomial with a limited range (`lanes`).
 
 mod attention;
+mod axes;
 mod cache;
 mod embedding;
 mod graph;
 mod kernel;
 mod lanes;
+mod linear;
 mod matrix;
 mod network;
 mod pauses;

@@ -1,6 +1,6 @@
 //! The network's weights, read from the model file and folded for the kernel.
 //!
-//! An affine map is y = x W + b. Three foldings save work in each pass, and change only the rounding.
+//! An affine map is y = x W + b. Four foldings save work in each pass, and change only the rounding.
 //!
 //! A layer norm's scale γ and shift β go into the map after it, which then reads x̂:
 //!
@@ -21,120 +21,102 @@
 //! ```text
 //! q ← q · log₂e / √d         so that exp(q·k / √d) becomes 2^(q·k)
 //! ```
+//!
+//! Tokens are kept in the axes that `axes` finds, the rows of R, and so are layer 1's values:
+//!
+//! ```text
+//! W ← W Rᵀ    b ← b Rᵀ       for all that is added to a token
+//! W ← R W                    for all that reads one
+//! ```
 
-use std::f32::consts::LOG2_E;
+use std::f64::consts::LOG2_E;
 
 use anyhow::{Result, ensure};
 use pacman::{CHANNELS, PATCHES};
-use pulp::Simd;
 
-use super::lanes::Row;
-use super::matrix::{Matrix, add_scaled};
+use super::axes::{Axes, Rows, product, transposed};
+use super::linear::{Affine, Linear, PairedOut};
+use super::matrix::Matrix;
 use crate::{Model, PATCH_TILES};
 
-/// Takes its mean from each row of `width` values.
-fn centred(mut values: Vec<f32>, width: usize) -> Vec<f32> {
-    for row in values.chunks_mut(width) {
-        let mean = row.iter().sum::<f32>() / width as f32;
-        for value in row {
-            *value -= mean;
-        }
-    }
-    values
+/// A tensor of the model file, in rows as long as its last axis.
+fn read_rows(model: &Model, name: &str, shape: &[usize]) -> Result<Rows> {
+    let values = model.weights(name, shape)?;
+    Ok(values.chunks(shape[shape.len() - 1]).map(|row| row.iter().copied().map(f64::from).collect()).collect())
 }
 
-/// An affine map as it is read and folded.
-struct Affine {
-    /// Row-major, `[inputs, outputs]`.
-    weight: Vec<f32>,
-    bias: Vec<f32>,
+fn read_affine(model: &Model, name: &str, [inputs, outputs]: [usize; 2]) -> Result<Affine> {
+    let weight = read_rows(model, &format!("{name}.weight"), &[inputs, outputs])?;
+    let bias = read_rows(model, &format!("{name}.bias"), &[outputs])?.concat();
+    Ok(Affine { weight, bias })
 }
 
-impl Affine {
-    /// Reads a map that follows the layer norm `norm`, folding in that norm's scale and shift, then `gain`.
-    fn after_norm(model: &Model, name: &str, [inputs, outputs]: [usize; 2], norm: &str, gain: f32) -> Result<Self> {
-        let mut weight = model.weights(&format!("{name}.weight"), &[inputs, outputs])?;
-        let mut bias = model.weights(&format!("{name}.bias"), &[outputs])?;
-        let gamma = model.weights(&format!("{norm}.weight"), &[inputs])?;
-        let beta = model.weights(&format!("{norm}.bias"), &[inputs])?;
-        for (index, weight) in weight.iter_mut().enumerate() {
-            let input = index / outputs;
-            let output = index % outputs;
-            bias[output] += beta[input] * *weight;
-            *weight *= gamma[input];
+/// The matrix that takes its mean from a token.
+fn centring(width: usize) -> Rows {
+    let entry = |row: usize, column: usize| f64::from(row == column) - 1.0 / width as f64;
+    (0..width).map(|row| (0..width).map(|column| entry(row, column)).collect()).collect()
+}
+
+fn single_precision(values: &[f64]) -> Vec<f32> {
+    values.iter().map(|&value| value as f32).collect()
+}
+
+/// Reads a model's maps, folded for tokens that are centred and turned.
+struct Reader<'a> {
+    model: &'a Model,
+    width: usize,
+    /// R.
+    axes: Rows,
+    /// Centres a token, then multiplies it by Rᵀ.
+    onto_axes: Rows,
+}
+
+impl Reader<'_> {
+    /// A map that follows the layer norm `norm`, with that norm's scale and shift folded in, and then `gain`.
+    fn after_norm(&self, name: &str, outputs: usize, norm: &str, gain: f64) -> Result<Affine> {
+        let mut map = read_affine(self.model, name, [self.width, outputs])?;
+        let gamma = self.model.weights(&format!("{norm}.weight"), &[self.width])?;
+        let beta = self.model.weights(&format!("{norm}.bias"), &[self.width])?;
+        for (input, row) in map.weight.iter_mut().enumerate() {
+            for (weight, bias) in row.iter_mut().zip(&mut map.bias) {
+                *bias += f64::from(beta[input]) * *weight;
+                *weight *= f64::from(gamma[input]);
+            }
         }
-        for value in weight.iter_mut().chain(&mut bias) {
+        for value in map.weight.iter_mut().flatten().chain(&mut map.bias) {
             *value *= gain;
         }
-        Ok(Self { weight, bias })
+        Ok(map.after(&self.axes))
     }
 
-    /// Reads a map whose outputs are added to the tokens, and centres it.
-    fn onto_tokens(model: &Model, name: &str, [inputs, outputs]: [usize; 2]) -> Result<Self> {
-        let weight = model.weights(&format!("{name}.weight"), &[inputs, outputs])?;
-        let bias = model.weights(&format!("{name}.bias"), &[outputs])?;
-        Ok(Self { weight: centred(weight, outputs), bias: centred(bias, outputs) })
+    /// A map whose outputs are added to the tokens.
+    fn onto_tokens(&self, name: &str, inputs: usize) -> Result<Affine> {
+        Ok(read_affine(self.model, name, [inputs, self.width])?.then(&self.onto_axes))
     }
 
-    fn inputs(&self) -> usize {
-        self.weight.len() / self.bias.len()
+    /// A layer's query, key and value. The query is scaled so that scores come out in bits.
+    fn projections(&self, layer: usize, head_size: usize) -> Result<[Affine; 3]> {
+        let name = |part: &str| format!("layers.{layer}.{part}");
+        let read = |part: &str, gain: f64| self.after_norm(&name(part), self.width, &name("norm1"), gain);
+        let query_gain = LOG2_E / (head_size as f64).sqrt();
+        Ok([read("query", query_gain)?, read("key", 1.0)?, read("value", 1.0)?])
     }
 
-    fn at(&self, input: usize, output: usize) -> f32 {
-        self.weight[input * self.bias.len() + output]
-    }
-
-    /// x W, without the bias.
-    fn times(&self, x: &[f32]) -> Vec<f32> {
-        let term = |input: usize, output: usize| f64::from(x[input]) * f64::from(self.at(input, output));
-        let sum = |output: usize| (0..x.len()).map(|input| term(input, output)).sum::<f64>();
-        (0..self.bias.len()).map(|output| sum(output) as f32).collect()
-    }
-
-    /// The map to `count` of the outputs, from `first` on.
-    fn part(&self, first: usize, count: usize) -> Linear {
-        Linear {
-            weight: Matrix::from_fn(self.inputs(), count, |input, output| self.at(input, first + output)),
-            bias: Matrix::from_fn(1, count, |_, output| self.bias[first + output]),
-        }
-    }
-
-    fn whole(&self) -> Linear {
-        self.part(0, self.bias.len())
+    fn layer(&self, layer: usize, out: &Affine, mlp: usize) -> Result<Layer> {
+        let name = |part: &str| format!("layers.{layer}.{part}");
+        Ok(Layer {
+            out: out.whole(),
+            up: self.after_norm(&name("up"), mlp, &name("norm2"), 1.0)?.whole(),
+            down: self.onto_tokens(&name("down"), mlp)?.whole(),
+        })
     }
 }
 
-/// An affine map, for one token or for a block of them.
-pub struct Linear {
-    weight: Matrix,
-    /// One row.
-    bias: Matrix,
-}
-
-impl Linear {
-    /// Maps a block of tokens, writing over `outputs`.
-    #[inline(always)]
-    pub fn apply<S: Simd>(&self, simd: S, inputs: &[Row<S>], outputs: &mut [Row<S>]) {
-        self.weight.apply::<S, false>(simd, inputs, &self.bias, outputs);
-    }
-
-    /// Maps a block of tokens, adding to `outputs`.
-    #[inline(always)]
-    pub fn add_to<S: Simd>(&self, simd: S, inputs: &[Row<S>], outputs: &mut [Row<S>]) {
-        self.weight.apply::<S, true>(simd, inputs, &self.bias, outputs);
-    }
-
-    /// Maps one token, adding to `outputs`.
-    #[inline(always)]
-    pub fn add_for_token<S: Simd>(&self, simd: S, inputs: &[f32], outputs: &mut [f32]) {
-        self.bias.add_for_token(simd, &[1.0], outputs);
-        self.weight.add_for_token(simd, inputs, outputs);
-    }
-
-    fn warm(&self) {
-        self.weight.warm();
-        self.bias.warm();
-    }
+/// Makes each row x into [x, x W_query, x W_key, x W_value].
+fn extended(rows: &Rows, projections: &[Affine; 3]) -> Vec<f32> {
+    let [queries, keys, values] = projections.each_ref().map(|projection| product(rows, &projection.weight));
+    let parts = (0..rows.len()).flat_map(|row| [&rows[row], &queries[row], &keys[row], &values[row]]);
+    parts.flat_map(|part| single_precision(part)).collect()
 }
 
 /// A layer's maps after its attention.
@@ -142,35 +124,6 @@ pub struct Layer {
     pub out: Linear,
     pub up: Linear,
     pub down: Linear,
-}
-
-impl Layer {
-    fn read(model: &Model, index: usize, width: usize, mlp: usize) -> Result<Self> {
-        let name = |part: &str| format!("layers.{index}.{part}");
-        Ok(Self {
-            out: Affine::onto_tokens(model, &name("out"), [width, width])?.whole(),
-            up: Affine::after_norm(model, &name("up"), [width, mlp], &name("norm2"), 1.0)?.whole(),
-            down: Affine::onto_tokens(model, &name("down"), [mlp, width])?.whole(),
-        })
-    }
-}
-
-/// A layer's query, key and value. The query is scaled so that scores come out in bits.
-fn read_projections(model: &Model, index: usize, width: usize, head_size: usize) -> Result<[Affine; 3]> {
-    let name = |part: &str| format!("layers.{index}.{part}");
-    let read = |part: &str, gain: f32| Affine::after_norm(model, &name(part), [width, width], &name("norm1"), gain);
-    let query_gain = LOG2_E / (head_size as f32).sqrt();
-    Ok([read("query", query_gain)?, read("key", 1.0)?, read("value", 1.0)?])
-}
-
-/// Makes each row x into [x, x W_query, x W_key, x W_value].
-fn extended(rows: &[f32], width: usize, projections: &[Affine; 3]) -> Vec<f32> {
-    let mut extended = Vec::new();
-    for x in rows.chunks(width) {
-        extended.extend(x);
-        extended.extend(projections.iter().flat_map(|projection| projection.times(x)));
-    }
-    extended
 }
 
 /// One head of layer 2, as `readout` uses it.
@@ -198,6 +151,8 @@ pub struct Weights {
     pub projection_bias: Vec<f32>,
     pub cls: Vec<f32>,
     pub layers: [Layer; 2],
+    /// Layer 1's `out` again, for the patches.
+    pub paired_out: PairedOut,
     pub last_heads: Vec<LastHead>,
     /// Maps CLS to the four directions' logits.
     pub head: Linear,
@@ -216,35 +171,44 @@ impl Weights {
         ensure!(head_size > 0 && head_size * heads == width, "its {heads} heads do not divide its width of {width}");
         ensure!(mlp > 0, "its MLP has no width");
 
-        let embed = Affine::onto_tokens(model, "embed", [PATCH_TILES * CHANNELS, width])?;
-        let cls = centred(model.weights("cls", &[width])?, width);
-        let mut blank_tokens = centred(model.weights("positions", &[PATCHES, width])?, width);
-        for x in blank_tokens.chunks_mut(width) {
-            add_scaled(x, &embed.bias, 1.0);
-        }
-        blank_tokens.extend(&cls);
+        let centring = centring(width);
+        let out = read_affine(model, "layers.0.out", [width, width])?;
+        let axes = Axes::of(&out.then(&centring).weight, head_size);
+        let turning = transposed(&axes.tokens);
+        let reader = Reader { model, width, axes: axes.tokens, onto_axes: product(&centring, &turning) };
+        let first_out = Affine { weight: axes.writes, bias: out.then(&centring).bias }.then(&turning);
+        let last_out = reader.onto_tokens("layers.1.out", width)?;
 
-        let projections = read_projections(model, 0, width, head_size)?;
-        let [query, key, value] = read_projections(model, 1, width, head_size)?;
+        let embed = reader.onto_tokens("embed", PATCH_TILES * CHANNELS)?;
+        let cls = product(&read_rows(model, "cls", &[width])?, &reader.onto_axes).concat();
+        let mut blank_tokens = product(&read_rows(model, "positions", &[PATCHES, width])?, &reader.onto_axes);
+        for (value, bias) in blank_tokens.iter_mut().flatten().zip(embed.bias.iter().cycle()) {
+            *value += bias;
+        }
+        blank_tokens.push(cls.clone());
+
+        let [query, key, value] = reader.projections(0, head_size)?;
+        let projections = [query, key, value.then(&axes.values)];
+        let [query, key, value] = reader.projections(1, head_size)?;
         let last_head = |first: usize| LastHead {
             query: query.part(first, head_size),
-            probe: Matrix::from_fn(head_size, width, |output, input| key.at(input, first + output)),
+            probe: Matrix::from_fn(head_size, width, |output, input| key.weight[input][first + output] as f32),
             value: value.part(first, head_size),
         };
-        let layer = |index| Layer::read(model, index, width, mlp);
         Ok(Self {
             width,
             heads,
             head_size,
             mlp,
             epsilon: model.fact("layer_norm_epsilon")?,
-            embed: extended(&embed.weight, width, &projections),
-            blank_tokens: extended(&blank_tokens, width, &projections),
-            projection_bias: projections.iter().flat_map(|projection| projection.bias.clone()).collect(),
-            cls,
-            layers: [layer(0)?, layer(1)?],
+            embed: extended(&embed.weight, &projections),
+            blank_tokens: extended(&blank_tokens, &projections),
+            projection_bias: projections.iter().flat_map(|projection| single_precision(&projection.bias)).collect(),
+            cls: single_precision(&cls),
+            layers: [reader.layer(0, &first_out, mlp)?, reader.layer(1, &last_out, mlp)?],
+            paired_out: PairedOut::new(&first_out, head_size),
             last_heads: (0..width).step_by(head_size).map(last_head).collect(),
-            head: Affine::after_norm(model, "head", [width, 4], "norm", 1.0)?.whole(),
+            head: reader.after_norm("head", 4, "norm", 1.0)?.whole(),
         })
     }
 
