@@ -75,6 +75,7 @@ fn realtime(flags: Realtime, file: Realtime) -> Realtime {
         lock_memory: flags.lock_memory || file.lock_memory,
         busy_poll: flags.busy_poll || file.busy_poll,
         no_work_ahead: flags.no_work_ahead || file.no_work_ahead,
+        no_rehearsal: flags.no_rehearsal || file.no_rehearsal,
     }
 }
 

@@ -37,6 +37,11 @@ impl Parts {
         wire::split(&self.first, self.second.as_deref())
     }
 
+    pub fn decode(&self) -> Result<Message, String> {
+        let (topic, body) = self.split()?;
+        Message::decode(topic, body)
+    }
+
     fn frames(&self) -> impl Iterator<Item = &zmq::Message> {
         std::iter::once(&self.first).chain(&self.second)
     }
@@ -131,8 +136,7 @@ impl Inbox {
     }
 
     fn decode(&mut self, parts: &Parts) -> Result<Message, String> {
-        let (topic, body) = parts.split()?;
-        let message = Message::decode(topic, body)?;
+        let message = parts.decode()?;
         if message.socket() != self.socket {
             return Err(format!("{topic} belongs on the {} socket", message.socket().name()));
         }

@@ -104,6 +104,7 @@ impl Daemon {
     fn deliver(&mut self, socket: Socket, Received { parts, at: received, message }: Received) -> Result<()> {
         let mut taken = self.clock.now();
         let is_well_formed = message.is_ok();
+        let is_frame = message.as_ref().is_ok_and(|message| message.frame_t().is_some());
         let mut output_records = Vec::new();
         let result = match message {
             Ok(message) => {
@@ -135,9 +136,11 @@ impl Daemon {
             let record = Record { topic: topic.into(), received: self.clock.at(received), taken, body };
             self.record(record, output_records);
         }
-        if let Err(error) = result {
-            let inbox = if socket == Socket::Game { &mut self.game } else { &mut self.gaze.inbox };
-            inbox.reject(error);
+        match result {
+            Ok(_) if is_frame => self.ahead.note_frame(parts, received, !self.config.realtime.no_rehearsal),
+            Ok(_) => {}
+            Err(error) if socket == Socket::Game => self.game.reject(error),
+            Err(error) => self.gaze.inbox.reject(error),
         }
         Ok(())
     }

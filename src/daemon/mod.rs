@@ -6,8 +6,9 @@
 //! its prediction can block. While anyone awaits saccades, gaze is taken the moment it comes, though
 //! still after any frame.
 //!
-//! This file has the loop. A message goes from it through `intake` to `predict`.
+//! This file has the loop. A message goes from it through `intake` to `predict`. `ahead` uses the time between.
 
+mod ahead;
 mod audience;
 pub mod client;
 mod closing;
@@ -26,6 +27,7 @@ mod realtime;
 mod recorder;
 mod recording;
 mod reports;
+mod rhythm;
 mod saccades;
 mod sockets;
 mod tally;
@@ -43,6 +45,7 @@ use predictor::{Input, ObjectsFrame, Predictor};
 use units::Arrival;
 use wire::{Command, Socket};
 
+use self::ahead::Ahead;
 use self::audience::Audience;
 use self::closing::Closing;
 use self::control::{Envelope, HeldReply};
@@ -65,8 +68,6 @@ const GAZE_INTERVAL: Duration = Duration::from_millis(4);
 /// After a prediction, an outlook or an awaited saccade, the daemon does nothing for this long that can wait,
 /// which leaves the processor to the threads that carry it.
 const REST: Duration = Duration::from_millis(1);
-/// Guesses after the first start only this soon after a frame, so that a slow engine is idle when the next comes.
-const AHEAD_SPAN: Duration = Duration::from_millis(8);
 /// The longest that the loop sleeps.
 const LONGEST_WAIT: Duration = Duration::from_millis(10);
 /// For this long after a stall of the daemon, frames may be ones that waited it out.
@@ -100,6 +101,7 @@ pub struct Daemon {
     game: Inbox,
     gaze: GazeQueue,
     audience: Audience,
+    ahead: Ahead,
     /// Game messages that have been read and not yet taken.
     backlog: VecDeque<Received>,
     /// The game socket's disconnects when it was last read, or `None` before its first message.
@@ -139,6 +141,7 @@ impl Daemon {
             game: Inbox::new(Socket::Game),
             gaze: GazeQueue::new(),
             audience: Audience::default(),
+            ahead: Ahead::default(),
             backlog: VecDeque::new(),
             game_peer: None,
             last_round: start,
@@ -171,12 +174,7 @@ impl Daemon {
     /// or if the player could not be saved.
     pub fn serve(mut self, stop: &AtomicBool) -> Result<()> {
         self.last_round = Instant::now();
-        let mut last_frame = self.last_round;
         let mut is_busy = false;
-        // Whether work ahead has begun since the last frame.
-        let mut has_guessed = false;
-        // Whether a saccade has put it off since then.
-        let mut was_put_off = false;
         while self.stopping.is_none() && !stop.load(Ordering::Relaxed) {
             let has_command = self.wait(is_busy)?;
             let now = Instant::now();
@@ -187,11 +185,6 @@ impl Daemon {
 
             let answers_before = self.tally.answers();
             let had_frames = self.take_game()?;
-            if had_frames {
-                last_frame = now;
-                has_guessed = false;
-                was_put_off = false;
-            }
             let has_published = self.tally.answers() > answers_before;
             let may_rest = self.backlog.is_empty() && !has_command;
             if has_published && may_rest {
@@ -210,16 +203,12 @@ impl Daemon {
             if has_command {
                 self.take_command()?;
             }
-            self.keep_schedule(now)?;
-
-            // A pass of the network cannot be interrupted, and would hold up the next sample of a flight.
-            let is_following = is_awaited && self.tally.is_in_flight;
-            was_put_off |= is_following;
-            let has_time = !(has_guessed || was_put_off) || last_frame.elapsed() < AHEAD_SPAN;
-            if has_time && !is_busy && !is_following && !self.config.realtime.no_work_ahead {
+            if self.ahead.is_frame_near(now) {
+                self.rehearse_if_due(now);
+            } else {
+                self.keep_schedule(now)?;
                 // After a frame comes one more round, in case another frame is waiting.
-                is_busy = had_frames || self.work_ahead(!has_guessed);
-                has_guessed = !had_frames;
+                is_busy = is_busy || had_frames || self.work_ahead();
             }
         }
         let record = self.record_of(topic::CONTROL, wire::encode_body(&Command::Finish));
@@ -242,6 +231,12 @@ impl Daemon {
         } else {
             LONGEST_WAIT
         };
+        let now = Instant::now();
+        if self.ahead.is_keeping_vigil(now) {
+            // The thread that will carry the frame may need this core.
+            std::thread::yield_now();
+        }
+        let patience = patience.min(self.ahead.patience(now));
         let wakes_for_gaze = !gaze_is_flowing || self.audience.awaits_saccades();
         Ok(self.sockets.wait(patience, wakes_for_gaze)?.command)
     }
@@ -269,13 +264,5 @@ impl Daemon {
             self.take_gaze()?;
         }
         Ok(())
-    }
-
-    /// Runs the network on one more guess at the next junction, and says whether there was one.
-    fn work_ahead(&mut self, is_first_since_frame: bool) -> bool {
-        if is_first_since_frame {
-            self.engines.runner.expect(self.predictor.likely_network_inputs());
-        }
-        self.engines.runner.work_ahead()
     }
 }

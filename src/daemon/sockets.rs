@@ -2,10 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
+use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use files::config::Sockets;
+use rustix::event::{PollFd, PollFlags};
+use rustix::io::Errno;
 use wire::MOST_BYTES;
 
 use super::door;
@@ -20,7 +23,7 @@ const QUEUE: i32 = 1000;
 const LINGER_MS: i32 = 200;
 
 /// What a wait has found.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Ready {
     pub command: bool,
     pub frame: bool,
@@ -70,11 +73,29 @@ impl OpenSockets {
         Ok(Self { game, gaze, publish: publish.into(), overflows: Cell::new(0), control, peers })
     }
 
-    /// Waits for a frame, a command or, if `for_gaze`, gaze.
+    /// Waits for a frame, a command or, if `for_gaze`, gaze. It may return early.
     pub fn wait(&self, patience: Duration, for_gaze: bool) -> Result<Ready> {
+        let whole_ms = patience.as_millis() as i64;
+        let ready = self.poll(whole_ms, for_gaze)?;
+        if whole_ms > 0 || patience.is_zero() || ready != Ready::default() {
+            return Ok(ready);
+        }
+        // ZeroMQ waits only for whole milliseconds. Once a socket has been found empty, its descriptor tells of news.
+        let mut descriptors = Vec::new();
+        for socket in &[&self.control, &self.game, &self.gaze][..2 + usize::from(for_gaze)] {
+            // SAFETY: the descriptor is open for as long as its socket is, which outlives this call.
+            let descriptor = unsafe { BorrowedFd::borrow_raw(socket.get_fd()?) };
+            descriptors.push(PollFd::from_borrowed_fd(descriptor, PollFlags::IN));
+        }
+        match rustix::event::poll(&mut descriptors, Some(&patience.try_into()?)) {
+            Ok(_) | Err(Errno::INTR) => self.poll(0, for_gaze),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn poll(&self, patience_ms: i64, for_gaze: bool) -> Result<Ready> {
         let mut items = [&self.control, &self.game, &self.gaze].map(|socket| socket.as_poll_item(zmq::POLLIN));
-        let watched = if for_gaze { 3 } else { 2 };
-        match zmq::poll(&mut items[..watched], patience.as_millis() as i64) {
+        match zmq::poll(&mut items[..2 + usize::from(for_gaze)], patience_ms) {
             Ok(_) => {
                 let [command, frame, gaze] = items.map(|item| item.is_readable());
                 Ok(Ready { command, frame, gaze })
@@ -82,6 +103,12 @@ impl OpenSockets {
             Err(zmq::Error::EINTR) => Ok(Ready::default()),
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Whether a message of the game's is waiting or, if `for_gaze`, one of gaze.
+    pub fn has_input(&self, for_gaze: bool) -> bool {
+        let is_readable = |socket: &zmq::Socket| socket.get_events().is_ok_and(|events| events.contains(zmq::POLLIN));
+        is_readable(&self.game) || for_gaze && is_readable(&self.gaze)
     }
 
     /// The next thing that subscribers have sent, if one is waiting.

@@ -12,6 +12,7 @@ pub mod attention;
 mod continuity;
 pub mod diagnosis;
 mod feature_task;
+mod guesses;
 mod input;
 mod intents;
 mod junctions;

@@ -1,5 +1,7 @@
 //! Routes each input to the view of gaze and to the experiment that it belongs to.
 
+mod ahead;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -13,6 +15,7 @@ use crate::attention::{Condensed, Parameters};
 use crate::continuity::Continuity;
 use crate::diagnosis::{Diagnosis, Sockets, Warning};
 use crate::feature_task::FeatureTask;
+use crate::guesses::Guesser;
 use crate::intents::Intents;
 use crate::junctions::{Junctions, Sources};
 use crate::outlooks::{self, Outlooks, Study};
@@ -40,6 +43,7 @@ pub struct Predictor {
     /// These change no output, so a snapshot leaves them out.
     diagnosis: Diagnosis,
     skill: Skill,
+    guesser: Guesser,
 }
 
 impl Predictor {
@@ -60,6 +64,7 @@ impl Predictor {
             task: FeatureTask::new(&settings),
             diagnosis: Diagnosis::default(),
             skill: Skill::default(),
+            guesser: Guesser::default(),
             settings,
         })
     }
@@ -68,11 +73,6 @@ impl Predictor {
     pub fn network_input(&self, now: Arrival, input: &Input) -> Option<State> {
         let Input::Frame(frame) = input else { return None };
         self.junctions.network_input(now, frame, &self.settings)
-    }
-
-    /// Guesses at the next [`Self::network_input`], likeliest first, for an idle engine to work out ahead.
-    pub fn likely_network_inputs(&self) -> Vec<State> {
-        self.junctions.likely_network_inputs(&self.settings)
     }
 
     /// Takes one input. `inference` is the network's answer to [`Self::network_input`].
@@ -170,6 +170,7 @@ impl Predictor {
         let intent = self.intents.revise(frame, &maze, &self.settings);
         let (outlooks, sources) = self.outlooks_with_sources(intent);
         outlooks.take_frame(frame, &maze, continuity, sources, sink);
+        self.guesser.follow(frame, self.settings.screen);
         if let (Some(junction), Some(window)) = (announced, self.junctions.windows.back()) {
             self.skill.forecasts.note(window, junction);
         }

@@ -24,16 +24,15 @@ impl Saccades {
     /// Takes what the detector made of the sample at `t`.
     pub fn take(&mut self, t: GameTime, change: Option<Change>, gaze: &GazeView, settings: &Settings, sink: Sink) {
         let Some(model) = &settings.landing_model else { return };
-        let sources = Sources {
-            model,
-            detector: &gaze.detector,
-            exclusions: &gaze.exclusions,
-            screen: settings.screen,
-            reach_deg: settings.outlook.reach_deg,
-            may_learn: settings.saccade.learn,
-        };
+        let sources = sources(model, gaze, settings);
         let report = self.follower.take(t, change, &sources);
         self.publish(report, sink);
+    }
+
+    pub fn rehearse(&self, gaze: &GazeView, settings: &Settings) {
+        if let Some(model) = &settings.landing_model {
+            self.follower.rehearse(&sources(model, gaze, settings));
+        }
     }
 
     pub fn next_deadline(&self, gaze: &GazeView) -> Option<Arrival> {
@@ -59,4 +58,15 @@ impl Saccades {
         self.published += 1;
         sink(Output::Saccade(Box::new(Saccade { seq: self.published, report })));
     }
+}
+
+fn sources<'a>(model: &'a landing::Model, gaze: &'a GazeView, settings: &Settings) -> Sources<'a> {
+        Sources {
+            model,
+            detector: &gaze.detector,
+            exclusions: &gaze.exclusions,
+            screen: settings.screen,
+            reach_deg: settings.outlook.reach_deg,
+            may_learn: settings.saccade.learn,
+        }
 }

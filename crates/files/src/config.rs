@@ -149,6 +149,9 @@ pub struct Realtime {
     /// Leave the network idle until a junction's frame has come
     #[arg(long)]
     pub no_work_ahead: bool,
+    /// Stay asleep until each frame has come, which saves CPU and makes answers slower
+    #[arg(long)]
+    pub no_rehearsal: bool,
 }
 
 impl Config {

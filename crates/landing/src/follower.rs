@@ -1,6 +1,7 @@
 //! Follows each saccade that the detector finds: predicts its landing, reports its end, and then learns from it.
 
 use std::collections::VecDeque;
+use std::hint::black_box;
 
 use gaze::{Change, Detector, Exclusions, RESTART_S, Saccade, Screen};
 use units::{GameTime, Pixel, Point};
@@ -11,7 +12,7 @@ use crate::guess::Guess;
 use crate::habits::Rested;
 use crate::lessons::{Learned, Lesson};
 use crate::scene::Prior;
-use crate::situation::{Context, Situation};
+use crate::situation::{Context, INPUTS, Situation};
 use crate::{End, Model, Phase, Report, Scene};
 
 /// A flight is reported every 2 ms, or on every sample of a slower tracker. This leaves room for rounding.
@@ -119,6 +120,12 @@ impl Follower {
         let end = flight.end(flight.t + guess.left_s(), landing, prior.as_ref(), from);
         flight.said.push(Said { stage, landing: landing.mean, sd: landing.sd() });
         Some(flight.report(self.count, Phase::Flight, Some(end), from.screen))
+    }
+
+    /// Brings the network's weights and the newest scene back into the processor's caches.
+    pub fn rehearse(&self, from: &Sources) {
+        black_box(from.model.network.forward(black_box(&[0.5; INPUTS])));
+        black_box(self.scenes.back().map(|scene| Prior::new(scene, scene.t, Point::default(), from.screen)));
     }
 
     fn land(&mut self, from: &Sources) -> Option<Report> {

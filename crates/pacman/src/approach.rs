@@ -91,6 +91,11 @@ impl Approaches {
         self.started
     }
 
+    /// The first board on his present tile, which is the earlier one of an approach that his next step starts.
+    pub fn arrival(&self) -> Option<&Board> {
+        self.arrival.as_ref()
+    }
+
     pub fn heading(&self) -> Option<Direction> {
         self.heading
     }
@@ -166,19 +171,6 @@ impl Approaches {
         for open in self.open.drain(..) {
             ends.push(open.end(Ending::Ended));
         }
-    }
-
-    /// The tile on which the next approach starts if he walks on, and the board that would be its earlier one.
-    pub fn upcoming(&self, maze: &Maze) -> Option<(Tile, &Board)> {
-        let arrival = self.arrival.as_ref()?;
-        let back = self.heading?.opposite();
-        let here = arrival.pacman;
-        for (direction, next) in maze.exits(here) {
-            if direction != back && self.junction_ahead(maze, next, here).is_some() {
-                return Some((next, arrival));
-            }
-        }
-        None
     }
 }
 

@@ -9,7 +9,7 @@ use pacman::{Inference, Maze, State};
 use crate::{Engine, EngineKind, Model, checked};
 
 /// How many states worked out ahead are kept.
-const MOST_AHEAD: usize = 16;
+const MOST_AHEAD: usize = 96;
 
 pub struct Runner {
     model: Arc<Model>,
@@ -59,23 +59,44 @@ impl Runner {
 
     /// Works out one more of the expected states, and says whether there was one.
     pub fn work_ahead(&mut self) -> bool {
+        self.work_ahead_unless(&mut || false)
+    }
+
+    /// The same, but a pass that is told to give way is left for the next call.
+    pub fn work_ahead_unless(&mut self, is_wanted_elsewhere: &mut dyn FnMut() -> bool) -> bool {
         while let Some(state) = self.expected.pop_front() {
-            if self.ahead.iter().any(|(known, _)| *known == state) {
+            if self.known(&state).is_some() {
                 continue;
             }
-            // A failure here is left for the real frame to meet, so that idle time changes nothing.
-            let Ok(inference) = self.engine.infer(&state).and_then(checked) else { continue };
-            self.ahead.truncate(MOST_AHEAD - 1);
-            self.ahead.push_front((state, inference));
+            match self.engine.infer_unless(&state, is_wanted_elsewhere).map(|pass| pass.map(checked)) {
+                Ok(None) => self.expected.push_front(state),
+                Ok(Some(Ok(inference))) => {
+                    self.ahead.truncate(MOST_AHEAD - 1);
+                    self.ahead.push_front((state, inference));
+                }
+                // A failure here is left for the real frame to meet, so that idle time changes nothing.
+                _ => continue,
+            }
             return true;
         }
         false
     }
 
+    /// Brings into the processor's caches what [`Self::infer`] would read for this state.
+    pub fn warm_unless_known(&mut self, state: &State) {
+        if std::hint::black_box(self.known(state).cloned()).is_none() {
+            self.engine.warm(state.maze());
+        }
+    }
+
+    fn known(&self, state: &State) -> Option<&Inference> {
+        self.ahead.iter().find(|(known, _)| known == state).map(|(_, inference)| inference)
+    }
+
     pub fn infer(&mut self, state: &State) -> Result<Inference> {
-        if let Some((_, inference)) = self.ahead.iter().find(|(known, _)| known == state) {
+        if let Some(inference) = self.known(state).cloned() {
             self.reused += 1;
-            return Ok(inference.clone());
+            return Ok(inference);
         }
         self.engine.infer(state).and_then(checked).with_context(|| format!("the {} engine failed", self.kind))
     }

@@ -5,7 +5,6 @@
 //! particle filter ([`learning`]).
 
 mod counts;
-mod guesses;
 pub mod learning;
 pub mod play;
 mod prediction;
