@@ -138,7 +138,7 @@ impl Inbox {
     fn decode(&mut self, parts: &Parts) -> Result<Message, String> {
         let message = parts.decode()?;
         if message.socket() != self.socket {
-            return Err(format!("{topic} belongs on the {} socket", message.socket().name()));
+            return Err(format!("{} belongs on the {} socket", message.topic(), message.socket().name()));
         }
         let numbered = match &message {
             Message::Frame(frame) => Some((frame.seq, Some(frame.trial.clone()))),

@@ -6,7 +6,7 @@
 //! - Pac-Man steps onto a tile that starts an approach. He may turn, or turn back, to do so.
 //! - He eats what is there. An energizer scares the ghosts, and a ghost that he meets is beaten.
 //! - Each ghost steps. That is likely if it is due by the time that he is, by its pixels or else by its pace.
-//! - The ghosts' fright runs on to its next stage.
+//! - The ghosts' fright runs on to its next stage, or a beaten one recovers in its house.
 //!
 //! The chances only put the guesses in order, and were not fitted.
 
@@ -16,7 +16,7 @@ use units::{GameTime, Point};
 
 /// A guess that is less likely than this is not worth a pass of the network.
 const LEAST_CHANCE: f64 = 1e-3;
-pub const MOST_GUESSES: usize = 40;
+const MOST_GUESSES: usize = 40;
 /// Two actors that are due within this time of each other may step in the same frame.
 const SAME_FRAME_S: f64 = 2.5 / FRAME_RATE_HZ;
 
@@ -94,7 +94,7 @@ impl Guesser {
                     let chance = step_chance * meal_chance * chance1 * chance2;
                     let moved = [tile1, tile2];
                     let ghosts = [0, 1].map(|slot| Some(Ghost { tile: moved[slot]?, ..fed.ghosts[slot]? }));
-                    for (mode_chance, ghosts) in changes_of_mode(ghosts, tile) {
+                    for (mode_chance, ghosts) in changes_of_mode(ghosts, tile, maze) {
                         if chance * mode_chance >= LEAST_CHANCE {
                             guesses.push((chance * mode_chance, Board { ghosts, ..fed.clone() }));
                         }
@@ -160,8 +160,8 @@ fn meals(board: &Board, tile: Tile) -> Vec<Chanced<Board>> {
     vec![(0.7, scared), (0.15, eaten), (0.15, arrived)]
 }
 
-/// The ghosts as they are, with their fright a stage on, and with one that is beside him beaten.
-fn changes_of_mode(ghosts: [Option<Ghost>; 2], pacman: Tile) -> Vec<Chanced<[Option<Ghost>; 2]>> {
+/// The ghosts as they are, with their fright a stage on, and with one beaten or made whole again.
+fn changes_of_mode(ghosts: [Option<Ghost>; 2], pacman: Tile, maze: &Maze) -> Vec<Chanced<[Option<Ghost>; 2]>> {
     let mut changes = vec![(1.0, ghosts)];
     let calm = |ghost: Ghost| match ghost.mode {
         GhostMode::Scared => Ghost { mode: GhostMode::Flashing, ..ghost },
@@ -173,12 +173,78 @@ fn changes_of_mode(ghosts: [Option<Ghost>; 2], pacman: Tile) -> Vec<Chanced<[Opt
         changes.push((0.05, calmer));
     }
     for (slot, ghost) in ghosts.into_iter().enumerate() {
-        let is_caught = |ghost: &Ghost| ghost.mode.is_edible() && (ghost.tile.centre() - pacman.centre()).length() <= 1.0;
-        if let Some(ghost) = ghost.filter(is_caught) {
-            let mut beaten = ghosts;
-            beaten[slot] = Some(Ghost { mode: GhostMode::Beaten, ..ghost });
-            changes.push((0.5, beaten));
-        }
+        let Some(ghost) = ghost else { continue };
+        let is_beside_him = (ghost.tile.centre() - pacman.centre()).length() <= 1.0;
+        let (chance, mode) = match ghost.mode {
+            GhostMode::Scared | GhostMode::Flashing if is_beside_him => (0.5, GhostMode::Beaten),
+            GhostMode::Beaten if maze.is_house(ghost.tile) => (0.2, GhostMode::Normal),
+            _ => continue,
+        };
+        let mut changed = ghosts;
+        changed[slot] = Some(Ghost { mode, ..ghost });
+        changes.push((chance, changed));
     }
     changes
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use pacman::simulator::Game;
+    use units::{Arrival, Label};
+
+    use super::*;
+    use crate::attention::Parameters;
+    use crate::{Input, Predictor, Settings};
+
+    /// The place of each junction's state among the guesses before it, if it was there.
+    fn places_among_guesses(frames: impl Iterator<Item = Frame>) -> Vec<Option<usize>> {
+        let mut predictor = Predictor::new(Settings::new(Parameters::START), None).unwrap();
+        let mut places = Vec::new();
+        for frame in frames {
+            let now = Arrival::from_seconds(frame.t.0);
+            let input = Input::Frame(frame);
+            if let Some(state) = predictor.network_input(now, &input) {
+                places.push(predictor.likely_network_inputs().iter().position(|guess| *guess == state));
+            }
+            predictor.handle(now, &input, None, &mut |_| {}).unwrap();
+        }
+        places
+    }
+
+    #[test]
+    fn nearly_every_junction_of_simulated_play_is_guessed_even_if_the_ghosts_move_with_him() {
+        let mut game = Game::new(Arc::default(), 1);
+        let step = || {
+            game.step();
+            game.frame().clone()
+        };
+        let frames: Vec<Frame> = std::iter::repeat_with(step).take(30_000).collect();
+        let mut steps = frames.clone();
+        steps.dedup_by_key(|frame| frame.board.pacman);
+        for (play, least_share) in [(frames, 0.98), (steps, 0.9)] {
+            let places = places_among_guesses(play.into_iter());
+            let share = places.iter().flatten().count() as f64 / places.len() as f64;
+            assert!(places.len() > 100 && share >= least_share, "{share} of {}", places.len());
+        }
+    }
+
+    #[test]
+    fn pixels_tell_of_a_ghost_that_will_step_with_him() {
+        let screen = Screen::default();
+        let frames = (0..=40).map(|seq| {
+            let moved = Point::new(seq as f64 / 25.0, 0.0);
+            let pacman = Point::new(2.92, 6.0) + moved;
+            let ghost = Point::new(15.42, 6.0) + moved * 0.05 + Point::new(0.001, 0.0);
+            let ghosts = [Some(Ghost { tile: Tile::containing(ghost), mode: GhostMode::Normal }), None];
+            let board = Board { pacman: Tile::containing(pacman), ghosts, ..Board::default() };
+            let mut frame = Frame::new(seq, GameTime(seq as f64 / FRAME_RATE_HZ), Label::Number(1), board);
+            frame.sprites.pacman_px = Some(screen.pixel(pacman));
+            frame.sprites.ghosts_px[0] = Some(screen.pixel(ghost));
+            frame
+        });
+        let without_pixels = frames.clone().map(|frame| Frame { sprites: Default::default(), ..frame });
+        assert!(places_among_guesses(frames)[0].unwrap() < places_among_guesses(without_pixels)[0].unwrap());
+    }
 }

@@ -41,6 +41,7 @@ impl Predictor {
             drift: self.drift(),
             intent: None,
             study: &mut Study::default(),
+            skill: &mut Default::default(),
             follower: &mut landing::Follower::default(),
         };
         match input {
