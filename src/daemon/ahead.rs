@@ -21,11 +21,10 @@ use super::rhythm::Rhythm;
 
 /// Guesses after the first start only this soon after a frame, so that a slow engine is idle when the next comes.
 const AHEAD_SPAN: Duration = Duration::from_millis(10);
-fn knob(name: &str, default: u64) -> Duration { Duration::from_micros(std::env::var(name).map_or(default, |v| v.parse().unwrap())) }
 /// A rehearsal starts this long before the frame can come: enough to wake, and to finish.
-static REHEARSAL_LEAD: std::sync::LazyLock<Duration> = std::sync::LazyLock::new(|| knob("LEAD", 450));
+const REHEARSAL_LEAD: Duration = Duration::from_micros(550);
 /// A vigil lasts this long after the frame should have come.
-static VIGIL_GRACE: std::sync::LazyLock<Duration> = std::sync::LazyLock::new(|| knob("GRACE", 150));
+const VIGIL_GRACE: Duration = Duration::from_micros(200);
 /// A rehearsal and its vigil take at most one part in this many of the time.
 const PERIODS_PER_VIGIL: u32 = 16;
 
@@ -49,10 +48,10 @@ impl Ahead {
         self.has_guessed = false;
         self.has_worked = false;
         let due = self.rhythm.next_frame().filter(|_| may_rehearse);
-        self.rehearsal = due.map(|due| due.earliest - *REHEARSAL_LEAD);
+        self.rehearsal = due.map(|due| due.earliest - REHEARSAL_LEAD);
         self.vigil_end = due.zip(self.rehearsal).map(|(due, start)| {
             let affordable = start + due.period / PERIODS_PER_VIGIL;
-            affordable.min(due.latest + *VIGIL_GRACE)
+            affordable.min(due.latest + VIGIL_GRACE)
         });
     }
 
@@ -97,7 +96,7 @@ impl Daemon {
             return;
         }
         // After a late wake-up it would only be in the frame's way.
-        if self.ahead.is_keeping_vigil(now + *REHEARSAL_LEAD / 2 + *VIGIL_GRACE) {
+        if self.ahead.is_keeping_vigil(now + REHEARSAL_LEAD / 2 + VIGIL_GRACE) {
             self.rehearse();
         }
     }

@@ -61,12 +61,12 @@ impl Saccades {
 }
 
 fn sources<'a>(model: &'a landing::Model, gaze: &'a GazeView, settings: &Settings) -> Sources<'a> {
-        Sources {
-            model,
-            detector: &gaze.detector,
-            exclusions: &gaze.exclusions,
-            screen: settings.screen,
-            reach_deg: settings.outlook.reach_deg,
-            may_learn: settings.saccade.learn,
-        }
+    Sources {
+        model,
+        detector: &gaze.detector,
+        exclusions: &gaze.exclusions,
+        screen: settings.screen,
+        reach_deg: settings.outlook.reach_deg,
+        may_learn: settings.saccade.learn,
+    }
 }

@@ -119,6 +119,12 @@ impl Tracks {
 
     /// Puts the tracks in the order of `objects`, starting those that are new and dropping those that have gone.
     fn reorder(&mut self, objects: &[Object], display: &Display) {
+        // Most often some have gone, and that is all.
+        let mut tracks = self.all.iter();
+        if objects.iter().all(|object| tracks.any(|track| track.id == object.id)) {
+            let mut staying = objects.iter().peekable();
+            return self.all.retain(|track| staying.next_if(|object| object.id == track.id).is_some());
+        }
         let old = std::mem::take(&mut self.all);
         let by_id: HashMap<&Label, &Track> = old.iter().map(|track| (&track.id, track)).collect();
         for object in objects {

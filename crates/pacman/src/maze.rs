@@ -44,6 +44,8 @@ impl MazeError {
 pub struct Maze {
     /// The symbol of each tile, in row-major order.
     cells: Vec<u8>,
+    /// For each tile, the next one in each direction that Pac-Man can step onto.
+    steps: Vec<[Option<Tile>; 4]>,
     /// Filled on first use, by starting tile.
     routes: Vec<OnceLock<Box<Routes>>>,
 }
@@ -67,10 +69,12 @@ impl Maze {
                 return Err(MazeError::Width { row, width: text.len() });
             }
         }
-        let maze = Self { cells: rows.concat().into_bytes(), routes: vec![OnceLock::new(); TILES] };
+        let mut maze =
+            Self { cells: rows.concat().into_bytes(), steps: Vec::new(), routes: vec![OnceLock::new(); TILES] };
         if !maze.cells.contains(&CORRIDOR) {
             return Err(MazeError::NoCorridor);
         }
+        maze.steps = Tile::all().map(|tile| maze.find_steps(tile)).collect();
         Ok(maze)
     }
 
@@ -108,6 +112,10 @@ impl Maze {
         if self.cell(next)? == WALL { None } else { Some(next) }
     }
 
+    fn find_steps(&self, tile: Tile) -> [Option<Tile>; 4] {
+        Direction::ALL.map(|direction| self.open_neighbour(tile, direction).filter(|&next| self.is_corridor(next)))
+    }
+
     /// Where a ghost can step from `tile`.
     pub fn openings(&self, tile: Tile) -> impl Iterator<Item = (Direction, Tile)> + '_ {
         Direction::ALL.into_iter().filter_map(move |direction| {
@@ -118,7 +126,8 @@ impl Maze {
 
     /// Where Pac-Man can step from `tile`.
     pub fn exits(&self, tile: Tile) -> impl Iterator<Item = (Direction, Tile)> + '_ {
-        self.openings(tile).filter(|&(_, next)| self.is_corridor(next))
+        let steps = tile.index().map_or_else(|| self.find_steps(tile), |index| self.steps[index]);
+        Direction::ALL.into_iter().filter_map(move |direction| Some((direction, steps[direction as usize]?)))
     }
 
     /// A corridor tile with three or four exits.

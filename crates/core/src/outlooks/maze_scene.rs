@@ -90,7 +90,9 @@ impl MazeScene {
         }
         self.pellets.clone_from(&board.pellets);
         self.energizers.clone_from(&board.energizers);
-        self.objects.clear();
+        // What has not been eaten is in the old list in the same order, and keeps its object.
+        self.objects.truncate(self.food_count);
+        let mut old = std::mem::take(&mut self.objects).into_iter();
         for (name, tiles) in [("pellet", &board.pellets), ("energizer", &board.energizers)] {
             let kind = Kind::from(name);
             // Neither a list's order nor a tile that it has twice changes the outlook.
@@ -98,8 +100,10 @@ impl MazeScene {
             tiles.sort_unstable_by_key(|tile| (tile.y, tile.x));
             tiles.dedup();
             for tile in tiles {
-                let id = Label::Text(format!("{name}_{}_{}", tile.x, tile.y));
-                self.objects.push(Object::new(id, kind.clone(), screen.pixel(tile.centre())));
+                let at = screen.pixel(tile.centre());
+                let id = || Label::Text(format!("{name}_{}_{}", tile.x, tile.y));
+                let kept = old.find(|object| object.at == at && object.kind == kind);
+                self.objects.push(kept.unwrap_or_else(|| Object::new(id(), kind.clone(), at)));
             }
         }
         self.food_count = self.objects.len();

@@ -5,7 +5,7 @@
 
 use pacman::{Board, Direction, GhostMode, HEIGHT, Maze, TILES, Tile};
 
-use super::scene::{Seen, View, beyond, discounted, mean_pull, pull, reachable};
+use super::scene::{Discount, Seen, View, beyond, gamma, mean_pull, pull, reachable};
 use super::{Bearings, along_exits, each_exit, only, product, scaled};
 use crate::ahead::Ahead;
 use crate::logit::{Cue, Exits};
@@ -126,9 +126,9 @@ impl Food {
         let steps_to_nearest: [u16; 4] = std::array::from_fn(fewest);
         Self {
             exits,
-            near_pellets: beyond(&objects.pellets, 0.7).map(f32::ln_1p),
+            near_pellets: beyond(&objects.pellets, gamma!(0.7)).map(f32::ln_1p),
             steps_to_nearest,
-            nearest: steps_to_nearest.map(|steps| discounted(0.8, steps)),
+            nearest: steps_to_nearest.map(|steps| gamma!(0.8).after(steps)),
         }
     }
 }
@@ -153,29 +153,29 @@ fn of_direction(ahead: &Ahead, bearings: &Bearings, trail: &Trail) -> [Cue; OF_D
 }
 
 fn of_food(objects: &Objects, food: &Food) -> [Cue; 13] {
-    let pellets = |gamma| beyond(&objects.pellets, gamma).map(f32::ln_1p);
-    let share = |gamma| {
+    let pellets = |gamma: &Discount| beyond(&objects.pellets, gamma).map(f32::ln_1p);
+    let share = |gamma: &Discount| {
         let reached = reachable(&objects.food, gamma);
         let amounts = each_exit(|exit| if food.exits[exit] { reached[exit] + 1e-9 } else { 0.0 });
         scaled(amounts, amounts.iter().sum::<f32>().recip())
     };
     let fewest_steps = food.steps_to_nearest.into_iter().fold(FARTHEST_FOOD_STEPS, u16::min);
-    let shortness_of_detour = food.steps_to_nearest.map(|steps| discounted(0.7, steps - fewest_steps));
+    let shortness_of_detour = food.steps_to_nearest.map(|steps| gamma!(0.7).after(steps - fewest_steps));
     let log_steps_to_nearest = food.steps_to_nearest.map(|steps| f32::from(steps).ln_1p() / 2.0);
     [
-        pellets(0.5),
+        pellets(gamma!(0.5)),
         food.near_pellets,
-        pellets(0.85),
-        pellets(0.95),
-        share(0.5),
-        share(0.85),
+        pellets(gamma!(0.85)),
+        pellets(gamma!(0.95)),
+        share(gamma!(0.5)),
+        share(gamma!(0.85)),
         food.nearest,
         shortness_of_detour,
         log_steps_to_nearest,
-        beyond(&objects.energizers, 0.7),
-        beyond(&objects.energizers, 0.9),
-        beyond(&objects.fruit, 0.8),
-        scaled(beyond(&objects.fruit, 0.92), objects.fruit_drops / 10.0),
+        beyond(&objects.energizers, gamma!(0.7)),
+        beyond(&objects.energizers, gamma!(0.9)),
+        beyond(&objects.fruit, gamma!(0.8)),
+        scaled(beyond(&objects.fruit, gamma!(0.92)), objects.fruit_drops / 10.0),
     ]
 }
 
@@ -183,30 +183,30 @@ fn of_ghosts(objects: &Objects, food: &Food) -> [Cue; 13] {
     // Food may have another worth while there is a ghost to hunt.
     let is_hunting = f32::from(!objects.scared.is_empty() || !objects.flashing.is_empty());
     [
-        reachable(&objects.hunters[0], 0.7),
-        reachable(&objects.hunters[0], 0.88),
-        reachable(&objects.hunters[1], 0.7),
-        reachable(&objects.hunters[1], 0.88),
-        beyond(&objects.closing, 0.7),
-        beyond(&objects.closing, 0.88),
-        beyond(&objects.scared, 0.75),
-        beyond(&objects.scared, 0.9),
-        beyond(&objects.scared, 0.97),
-        beyond(&objects.flashing, 0.85),
-        beyond(&objects.beaten, 0.85),
-        scaled(beyond(&objects.energizers, 0.8), is_hunting),
+        reachable(&objects.hunters[0], gamma!(0.7)),
+        reachable(&objects.hunters[0], gamma!(0.88)),
+        reachable(&objects.hunters[1], gamma!(0.7)),
+        reachable(&objects.hunters[1], gamma!(0.88)),
+        beyond(&objects.closing, gamma!(0.7)),
+        beyond(&objects.closing, gamma!(0.88)),
+        beyond(&objects.scared, gamma!(0.75)),
+        beyond(&objects.scared, gamma!(0.9)),
+        beyond(&objects.scared, gamma!(0.97)),
+        beyond(&objects.flashing, gamma!(0.85)),
+        beyond(&objects.beaten, gamma!(0.85)),
+        scaled(beyond(&objects.energizers, gamma!(0.8)), is_hunting),
         scaled(food.near_pellets, is_hunting),
     ]
 }
 
 /// It may take a stronger reason to turn back than to go on.
 fn of_turning_back(objects: &Objects, food: &Food, back: Cue) -> [Cue; 4] {
-    let greatest_threat = reachable(&objects.hunters.concat(), 0.7).into_iter().fold(0.0, f32::max);
+    let greatest_threat = reachable(&objects.hunters.concat(), gamma!(0.7)).into_iter().fold(0.0, f32::max);
     [
         product(back, food.near_pellets),
         product(back, food.nearest),
         scaled(back, greatest_threat),
-        product(back, beyond(&objects.scared, 0.75)),
+        product(back, beyond(&objects.scared, gamma!(0.75))),
     ]
 }
 

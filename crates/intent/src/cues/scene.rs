@@ -15,13 +15,42 @@
 
 use pacman::{Maze, Routes, Tile};
 
-use super::{add, along_exits, each_exit};
+use super::{add, along_exits};
 use crate::logit::Cue;
 
-/// Stands for the steps by way of a wall, or to a place that cannot be reached. No discount leaves anything of it.
-const NO_WAY_STEPS: u16 = 999;
-/// A term this small is left out, which keeps subnormal numbers, and their slow arithmetic, out of the sums.
+/// Stands for the steps by way of a wall, or to a place that cannot be reached or is as far as this.
+const NO_WAY_STEPS: u16 = 127;
+/// A smaller power is taken as 0, which keeps subnormal numbers, and their slow arithmetic, out of the sums.
 const NEGLIGIBLE: f64 = 1e-20;
+
+/// γ^s for each number of steps, and 0 for no way.
+pub struct Discount([f32; NO_WAY_STEPS as usize + 1]);
+
+impl Discount {
+    pub const fn new(gamma: f64) -> Self {
+        let mut powers = [0.0; NO_WAY_STEPS as usize + 1];
+        let mut power = 1.0;
+        let mut steps = 0;
+        while steps < NO_WAY_STEPS as usize && power > NEGLIGIBLE {
+            powers[steps] = power as f32;
+            power *= gamma;
+            steps += 1;
+        }
+        Self(powers)
+    }
+
+    pub fn after(&self, steps: u16) -> f32 {
+        self.0[usize::from(steps.min(NO_WAY_STEPS))]
+    }
+}
+
+/// The [`Discount`] of this γ, worked out when the program is compiled.
+macro_rules! gamma {
+    ($gamma:literal) => {
+        &const { $crate::cues::scene::Discount::new($gamma) }
+    };
+}
+pub(super) use gamma;
 
 /// An object, as seen from the junction.
 #[derive(Clone, Copy)]
@@ -60,7 +89,7 @@ impl<'a> View<'a> {
 
     pub fn see(&self, tile: Tile) -> Seen {
         let by_way_of = |routes: Option<&Routes>| Some(routes?.steps(tile)? + 1);
-        let steps = self.routes.map(|routes| by_way_of(routes).unwrap_or(NO_WAY_STEPS));
+        let steps = self.routes.map(|routes| by_way_of(routes).map_or(NO_WAY_STEPS, |steps| steps.min(NO_WAY_STEPS)));
         let offset = tile.centre() - self.junction.centre();
         let distance_tiles = offset.length_squared().sqrt() as f32;
         Seen {
@@ -73,22 +102,20 @@ impl<'a> View<'a> {
     }
 }
 
-/// γ^s
-pub fn discounted(gamma: f64, steps: u16) -> f32 {
-    let value = if steps == NO_WAY_STEPS { 0.0 } else { gamma.powi(i32::from(steps)) };
-    if value < NEGLIGIBLE { 0.0 } else { value as f32 }
-}
-
-pub fn beyond(objects: &[Seen], gamma: f64) -> Cue {
+pub fn beyond(objects: &[Seen], gamma: &Discount) -> Cue {
     let mut total = [0.0; 4];
     for object in objects {
-        add(&mut total, object.shortest_ways(), discounted(gamma, object.fewest_steps));
+        add(&mut total, object.shortest_ways(), gamma.after(object.fewest_steps));
     }
     total
 }
 
-pub fn reachable(objects: &[Seen], gamma: f64) -> Cue {
-    each_exit(|exit| objects.iter().map(|object| discounted(gamma, object.steps[exit])).sum())
+pub fn reachable(objects: &[Seen], gamma: &Discount) -> Cue {
+    let mut total = [0.0; 4];
+    for object in objects {
+        add(&mut total, object.steps.map(|steps| gamma.after(steps)), 1.0);
+    }
+    total
 }
 
 pub fn pull(objects: &[Seen], reach_tiles: f32) -> Cue {
