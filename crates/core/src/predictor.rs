@@ -172,7 +172,7 @@ impl Predictor {
         outlooks.take_frame(frame, &maze, continuity, sources, sink);
         self.guesser.follow(frame, self.settings.screen);
         if let (Some(junction), Some(window)) = (announced, self.junctions.windows.back()) {
-            self.skill.forecasts.note(window, junction);
+            self.skill.forecasts.note(window, junction, &self.gaze.history);
         }
         self.gaze.clocks.observe_game(frame.t, now);
         Ok(())

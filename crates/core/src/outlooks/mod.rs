@@ -147,7 +147,7 @@ impl Outlooks {
             })));
         });
         if scene.is_playing {
-            skill.note(header.t, horizon_s, &expected);
+            skill.note(header.t, horizon_s, &expected, &gaze.history);
         }
         if settings.landing_model.is_some() {
             let targets = self.watcher.targets(scene, &sources.display);

@@ -12,7 +12,7 @@
 
 use std::collections::VecDeque;
 
-use gaze::GazeView;
+use gaze::{GazeView, History};
 use pacman::{HEIGHT, PATCHES, TILES, Tile, WIDTH, patch_of};
 use units::{GameTime, Point};
 
@@ -36,9 +36,10 @@ const CLEARING_BITS: f64 = 0.15;
 
 struct Waiting {
     start: GameTime,
-    /// Both are as the tracker will report gaze.
+    /// All are as the tracker will report gaze.
     forecast: Map,
     junction: Point,
+    last_gaze: Point,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -66,12 +67,16 @@ pub struct Forecasts {
 
 impl Forecasts {
     /// Takes a prediction that has just been published.
-    pub fn note(&mut self, window: &Window, junction: Tile) {
+    pub fn note(&mut self, window: &Window, junction: Tile, history: &History) {
         if self.waiting.len() == MOST_WAITING {
             self.waiting.pop_front();
         }
         let junction = junction.centre() + window.drift.at(junction.centre());
-        self.waiting.push_back(Waiting { start: window.start, forecast: window.forecast.clone(), junction });
+        // Taken now, so that the rival knows no sample that came after the forecast.
+        let start = window.start;
+        let [before, _] = history.around(start);
+        let last_gaze = before.filter(|sample| start - sample.t <= RECENT_S).map_or(junction, |sample| sample.at);
+        self.waiting.push_back(Waiting { start, forecast: window.forecast.clone(), junction, last_gaze });
     }
 
     /// Scores the windows whose gaze has all come.
@@ -82,15 +87,13 @@ impl Forecasts {
         }
     }
 
-    fn score(&mut self, &Waiting { start, ref forecast, junction }: &Waiting, gaze: &GazeView) {
+    fn score(&mut self, &Waiting { start, ref forecast, junction, last_gaze }: &Waiting, gaze: &GazeView) {
         let end = start + WINDOW_S;
         let counts = Counts::of(gaze.history.between(start, end));
         if counts.0.is_empty() || gaze.exclusions.touch(start, end) {
             return;
         }
         let [total_bits, samples] = counts.sum(|index| (TILES as f64 * f64::from(forecast[index])).log2());
-        let [before, _] = gaze.history.around(start);
-        let last_gaze = before.filter(|sample| start - sample.t <= RECENT_S).map_or(junction, |sample| sample.at);
         let rivals = [
             self.average.score_and_learn(&counts),
             self.last_gaze.score_and_learn(around(last_gaze, &counts)),

@@ -10,10 +10,10 @@
 
 use std::collections::VecDeque;
 
-use gaze::GazeView;
+use gaze::{GazeView, History};
 use outlook::scoring::{Spread, TrueGaze};
 use outlook::{Display, Gaussian, NEAREST_SAMPLE_S};
-use units::{GameTime, Pixel};
+use units::{GameTime, Pixel, Point};
 
 use super::blend::Blend;
 use super::ledger::Ledger;
@@ -40,6 +40,7 @@ struct Waiting {
     t: GameTime,
     horizon_s: f64,
     mixture: Vec<Gaussian>,
+    last_gaze: Point,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -62,16 +63,19 @@ pub struct Outlooks {
 
 impl Outlooks {
     /// Takes what was published for one horizon, from a frame of play at `t`.
-    pub fn note(&mut self, t: GameTime, horizon_s: f64, mixture: &[Gaussian]) {
+    pub fn note(&mut self, t: GameTime, horizon_s: f64, mixture: &[Gaussian], history: &History) {
         if self.noted_t.is_some_and(|noted_t| t - noted_t < SPACING_S) {
             return;
         }
+        // Taken now, so that the rival knows no sample that came after the outlook.
+        let [before, _] = history.around(t);
+        let Some(last) = before.filter(|sample| t - sample.t <= RECENT_S) else { return };
         self.noted_t = Some(t);
         self.horizon_s = horizon_s;
         if self.waiting.len() == MOST_WAITING {
             self.waiting.pop_front();
         }
-        self.waiting.push_back(Waiting { t, horizon_s, mixture: mixture.to_vec() });
+        self.waiting.push_back(Waiting { t, horizon_s, mixture: mixture.to_vec(), last_gaze: last.at });
     }
 
     /// Scores the outlooks whose gaze has come.
@@ -92,8 +96,7 @@ impl Outlooks {
             return None;
         }
         let display = settings.display();
-        let [before, _] = gaze.history.around(waiting.t);
-        let from = settings.screen.pixel(before.filter(|sample| waiting.t - sample.t <= RECENT_S)?.at);
+        let from = settings.screen.pixel(waiting.last_gaze);
         let to = settings.screen.pixel(gaze.history.nearest(then, NEAREST_SAMPLE_S)?.at);
         let true_gaze = TrueGaze::new(to, &display)?;
         let bits_of = |mixture: &[Gaussian]| f64::from(Spread::of_gaussians(mixture, &display).bits(true_gaze));

@@ -110,7 +110,12 @@ fn outlook_is_poor(eye: fn(f64) -> f64, expected: fn(f64) -> f64, spread_px: f32
             &mut |_, _, _| {},
         );
         let x = expected(t + 0.2) as f32;
-        outlooks.note(GameTime(t), 0.2, &[Gaussian { weight: 0.99, x, y: 500.0, sd_x: spread_px, sd_y: spread_px }]);
+        outlooks.note(
+            GameTime(t),
+            0.2,
+            &[Gaussian { weight: 0.99, x, y: 500.0, sd_x: spread_px, sd_y: spread_px }],
+            &gaze.history,
+        );
         outlooks.catch_up(&gaze, &settings);
     }
     let model = outlook::train(&[], None, outlook::Plan { steps: 0, rate: 0.0, seed: 1 }, &mut |_, _| {});
