@@ -213,6 +213,8 @@ impl<S: Simd> Engine for Kernel<S> {
         self.prepare(maze);
         let empty = &self.mazes[0];
         let changed = self.changes.patches.len();
+        // A processor runs wide vectors slowly for a while after a rest, so one product wakes them. Its result is unused.
+        self.weights.layers[0].up.apply(self.simd, empty.tokens.block(0), &mut self.hidden);
         self.weights.warm();
         cache::warm_rows(&self.flow);
         for rows in [&empty.tokens.rows, &self.mixed.rows, &self.tokens, &self.hidden] {
