@@ -111,6 +111,12 @@ impl<S: Simd> EmptyHead<S> {
         (peak, total)
     }
 
+    /// One of as many equal parts of w° as there are blocks of patches.
+    #[inline(always)]
+    pub fn part_of_weights(&self, part: usize) -> &[Row<S>] {
+        &self.weights[part * PATCHES..][..PATCHES]
+    }
+
     /// Reads it into cache, with room for this many changed patches.
     pub fn warm(&self, changed: usize) {
         for rows in [&self.weights, &self.peaks, &self.totals, &self.sums.rows, &self.queries.rows] {

@@ -55,8 +55,8 @@ impl Axes {
         let mut values = units;
         for (old, row) in values.iter_mut().enumerate().take(writes.len()) {
             let first_of_head = old / head_size * head_size;
-            for new in first_of_head..first_of_head + head_size {
-                row[new] = dot(&out[old], &writes[new]);
+            for (value, direction) in row.iter_mut().zip(&writes).skip(first_of_head).take(head_size) {
+                *value = dot(&out[old], direction);
             }
         }
         writes.extend_from_slice(&out[writes.len()..]);
@@ -169,7 +169,7 @@ mod tests {
     #[test]
     fn the_first_two_heads_meet_in_pairs_whatever_the_map() {
         const WIDTH: usize = 12;
-        let scattered = |row: usize, column: usize| (((1 + row * WIDTH + column).pow(2)) as f64).sin();
+        let scattered = |row: usize, column: usize| ((1 + row * WIDTH + column).pow(2) as f64).sin();
         let entries: [&dyn Fn(usize, usize) -> f64; 6] = [
             &scattered,
             // All zero, heads at right angles, heads that are the same or nearly so, and heads of low rank.

@@ -143,9 +143,11 @@ impl<S: Simd> Kernel<S> {
             // m has been used, so x̂ takes its place.
             let normalised = mixed;
             normalise(simd, x, epsilon, normalised);
-            layer.up.apply(simd, normalised, &mut self.hidden);
+            // The rollout reads all of w°, which is half of the kernel's memory. Each product fetches some for one head.
+            let mut for_rollout = self.mazes[0].heads.iter().map(|head| head.part_of_weights(block));
+            layer.up.apply(simd, normalised, &mut self.hidden, for_rollout.next().unwrap_or_default());
             apply_gelu(simd, &mut self.hidden);
-            layer.down.add_to(simd, &self.hidden, x);
+            layer.down.add_to(simd, &self.hidden, x, for_rollout.next().unwrap_or_default());
             normalise(simd, x, epsilon, normalised);
             pauses.after(lanes * width * 2 * mlp)?;
         }
@@ -213,8 +215,8 @@ impl<S: Simd> Engine for Kernel<S> {
         self.prepare(maze);
         let empty = &self.mazes[0];
         let changed = self.changes.patches.len();
-        // A processor runs wide vectors slowly for a while after a rest, so one product wakes them. Its result is unused.
-        self.weights.layers[0].up.apply(self.simd, empty.tokens.block(0), &mut self.hidden);
+        // A processor runs wide vectors slowly for a while after a rest, so a product is run only to wake them.
+        self.weights.layers[0].up.apply(self.simd, empty.tokens.block(0), &mut self.hidden, &[]);
         self.weights.warm();
         cache::warm_rows(&self.flow);
         for rows in [&empty.tokens.rows, &self.mixed.rows, &self.tokens, &self.hidden] {

@@ -47,14 +47,14 @@ pub struct Linear {
 impl Linear {
     /// Maps a block of tokens, writing over `outputs`.
     #[inline(always)]
-    pub fn apply<S: Simd>(&self, simd: S, inputs: &[Row<S>], outputs: &mut [Row<S>]) {
-        self.weight.apply::<S, false>(simd, inputs, &self.bias, outputs);
+    pub fn apply<S: Simd>(&self, simd: S, inputs: &[Row<S>], outputs: &mut [Row<S>], wanted_later: &[Row<S>]) {
+        self.weight.apply::<S, false>(simd, inputs, &self.bias, outputs, wanted_later);
     }
 
     /// Maps a block of tokens, adding to `outputs`.
     #[inline(always)]
-    pub fn add_to<S: Simd>(&self, simd: S, inputs: &[Row<S>], outputs: &mut [Row<S>]) {
-        self.weight.apply::<S, true>(simd, inputs, &self.bias, outputs);
+    pub fn add_to<S: Simd>(&self, simd: S, inputs: &[Row<S>], outputs: &mut [Row<S>], wanted_later: &[Row<S>]) {
+        self.weight.apply::<S, true>(simd, inputs, &self.bias, outputs, wanted_later);
     }
 
     /// Maps one token, adding to `outputs`.
@@ -108,7 +108,7 @@ impl PairedOut {
             x[d + i] = m[d + i].mul_add(simd, Row::splat(simd, sin), x[d + i]);
         }
         if let Some(others) = &self.others {
-            others.add_to(simd, &m[2 * d..], x);
+            others.add_to(simd, &m[2 * d..], x, &[]);
         }
     }
 }

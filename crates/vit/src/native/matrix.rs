@@ -24,6 +24,8 @@ use super::lanes::{Row, VECTORS, compiled};
 
 /// A multiple of every size of group.
 const PANEL: usize = 24;
+/// The inputs that go by between two prefetches.
+const STRETCH: usize = 16;
 
 /// One row's part of a panel.
 #[derive(Clone, Copy)]
@@ -139,17 +141,31 @@ impl Matrix {
     }
 
     /// Maps a block of tokens, and adds to `outputs` if `ADD`, or else writes over them.
+    ///
+    /// The product leaves the path to memory idle, so `wanted_later` is fetched meanwhile, a little at a time.
     #[inline(never)]
-    pub fn apply<S: Simd, const ADD: bool>(&self, simd: S, inputs: &[Row<S>], bias: &Self, outputs: &mut [Row<S>]) {
+    pub fn apply<S: Simd, const ADD: bool>(
+        &self,
+        simd: S,
+        inputs: &[Row<S>],
+        bias: &Self,
+        outputs: &mut [Row<S>],
+        wanted_later: &[Row<S>],
+    ) {
         in_groups!(simd, group_size::<S>(VECTORS), |GROUP| {
+            let stretches = outputs.len().div_ceil(GROUP) * inputs.len().div_ceil(STRETCH);
+            let mut wanted_later = wanted_later.chunks(wanted_later.len().div_ceil(stretches).max(1));
             for (number, outputs) in outputs.chunks_mut(GROUP).enumerate() {
                 let (panel, part) = (number / (PANEL / GROUP), number % (PANEL / GROUP));
                 let mut sums = [Row::<S>::zero(); GROUP];
                 for (sum, &bias) in sums.iter_mut().zip(bias.strips[panel].part::<GROUP>(part)) {
                     *sum = Row::splat(simd, bias);
                 }
-                for (input, strip) in inputs.iter().zip(self.panel(panel)) {
-                    accumulate(simd, &mut sums, *input, strip.part(part));
+                for (inputs, strips) in inputs.chunks(STRETCH).zip(self.panel(panel).chunks(STRETCH)) {
+                    cache::prefetch(wanted_later.next().unwrap_or_default());
+                    for (input, strip) in inputs.iter().zip(strips) {
+                        accumulate(simd, &mut sums, *input, strip.part(part));
+                    }
                 }
                 store::<S, VECTORS, GROUP, ADD>(simd, sums, outputs);
             }
