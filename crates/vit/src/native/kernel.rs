@@ -143,7 +143,7 @@ impl<S: Simd> Kernel<S> {
             // m has been used, so x̂ takes its place.
             let normalised = mixed;
             normalise(simd, x, epsilon, normalised);
-            // The rollout reads all of w°, which is half of the kernel's memory. Each product fetches some for one head.
+            // The rollout reads all of w°, the largest table. Each product fetches some of it for one head.
             let mut for_rollout = self.mazes[0].heads.iter().map(|head| head.part_of_weights(block));
             layer.up.apply(simd, normalised, &mut self.hidden, for_rollout.next().unwrap_or_default());
             apply_gelu(simd, &mut self.hidden);

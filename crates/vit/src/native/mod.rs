@@ -21,7 +21,7 @@
 //!
 //! These short cuts make it fast, and change only the rounding:
 //!
-//! - It starts from the empty maze, worked out once, and redoes only what the objects change (`embedding`, `attention`).
+//! - It starts from the empty maze, worked out once, and redoes only what objects change (`embedding`, `attention`).
 //! - The tokens' axes are turned so that layer 1's `out` needs no matrix product for two heads (`axes`).
 //! - Layer 2 is worked out for CLS alone (`readout`).
 //! - The layer norms' scales and shifts are folded into the maps after them (`weights`).
