@@ -36,6 +36,8 @@ struct Pace {
     entered: GameTime,
     /// Its place at the newest frame, where the rig sends pixels.
     place: Option<(GameTime, Point)>,
+    /// The tile that its pixels are moving towards.
+    towards: Option<Tile>,
     /// When it will next change tile.
     due: Option<GameTime>,
 }
@@ -46,9 +48,9 @@ impl Pace {
             Some(last) if last.tile == tile => last,
             Some(last) => {
                 let due = last.came_from.map(|_| t + (t - last.entered));
-                Self { tile, came_from: Some(last.tile), entered: t, place: None, due }
+                Self { tile, came_from: Some(last.tile), entered: t, place: None, towards: None, due }
             }
-            None => Self { tile, came_from: None, entered: t, place: None, due: None },
+            None => Self { tile, came_from: None, entered: t, place: None, towards: None, due: None },
         };
         pace.place = place.map(|place| (t, place));
         if let Some(((last_t, last_place), place)) = last.and_then(|last| last.place).zip(place) {
@@ -59,6 +61,7 @@ impl Pace {
             // Pixels that are not on the tile show a wrong `[screen]`, and say nothing.
             if speed > 0.0 && (0.0..=1.05).contains(&to_edge_tiles) {
                 pace.due = Some(t + to_edge_tiles / speed);
+                pace.towards = Some(Tile::containing(tile.centre() + moved * moved.length().recip()));
             }
         }
         pace
@@ -79,7 +82,7 @@ impl Guesser {
     /// The boards that may follow `frame` with Pac-Man on a tile that `starts_approach`, likeliest first.
     pub fn boards(&self, frame: &Frame, maze: &Maze, starts_approach: impl Fn(Tile) -> bool) -> Vec<Board> {
         let Some(pacman) = self.paces[0] else { return Vec::new() };
-        let mut steps = steps_of(pacman, 0.1, |tile| !maze.is_wall(tile) && !maze.is_house(tile));
+        let mut steps = steps_of(pacman, |tile| !maze.is_wall(tile) && !maze.is_house(tile));
         steps.retain(|&(_, tile)| starts_approach(tile));
         if steps.is_empty() {
             return Vec::new();
@@ -116,7 +119,7 @@ impl Guesser {
             Some(due) if due > step_t => 0.15,
             _ => 0.4,
         };
-        let steps = steps_of(pace, 0.1, |tile| !maze.is_wall(tile));
+        let steps = steps_of(pace, |tile| !maze.is_wall(tile));
         let moves = steps.into_iter().map(|(chance, tile)| (step_chance * chance, Some(tile)));
         moves.chain([(1.0 - step_chance, Some(pace.tile))]).collect()
     }
@@ -126,12 +129,16 @@ fn pairs<'a, T>(ones: &'a [T], others: &'a [T]) -> impl Iterator<Item = (&'a T, 
     ones.iter().flat_map(move |one| others.iter().map(move |other| (one, other)))
 }
 
-/// The tiles that an actor may step onto. The way back weighs `back_weight`, where each other weighs 1.
-fn steps_of(pace: Pace, back_weight: f64, is_open: impl Fn(Tile) -> bool) -> Vec<Chanced<Tile>> {
+/// The tiles that an actor may step onto. It seldom turns back, and mostly goes where its pixels are going.
+fn steps_of(pace: Pace, is_open: impl Fn(Tile) -> bool) -> Vec<Chanced<Tile>> {
     let is_in_tunnel = pace.tile.index().is_none();
     let neighbours = Direction::ALL.map(|direction| Tile::containing(pace.tile.centre() + direction.step().centre()));
     let may_enter = |tile: &Tile| tile.is_within_reach() && is_open(*tile) && (!is_in_tunnel || tile.y == pace.tile.y);
-    let weighed = |tile| (if Some(tile) == pace.came_from { back_weight } else { 1.0 }, tile);
+    let weighed = |tile| match Some(tile) {
+        next if next == pace.towards => (10.0, tile),
+        next if next == pace.came_from => (0.1, tile),
+        _ => (1.0, tile),
+    };
     let mut steps: Vec<_> = neighbours.into_iter().filter(may_enter).map(weighed).collect();
     let total: f64 = steps.iter().map(|(weight, _)| weight).sum();
     for (weight, _) in &mut steps {

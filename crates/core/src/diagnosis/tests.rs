@@ -271,5 +271,5 @@ fn y_that_runs_upwards_and_swapped_axes_are_named() {
     let text = assert_stands(&each_second(100.0, upwards), 50, Fault::Geometry, "gaze.y runs upwards");
     assert!((suggested(&text, "send")[0] - 1080.0).abs() < 25.0, "{text}");
     let mirrored = with_pixels(|Pixel(x, y)| Pixel(420.0 + y, x - 420.0));
-    assert_stands(&each_second(200.0, mirrored), 150, Fault::Geometry, "");
+    assert_stands(&each_second(200.0, mirrored), 150, Fault::GazeUnrelated, "in that order");
 }

@@ -197,6 +197,8 @@ fn outlooks_change_no_other_output_and_attention_leaves_first() {
     let messages = simulated(30.0, 100.0, 2);
     let mut without = Run::new();
     let mut with = Run::with_model();
+    let player = without.predictor.settings().player.clone();
+    with.predictor = Predictor::new(Settings { player, ..with.predictor.settings().clone() }, None).unwrap();
     assert!(without.play(&messages).story().len() > 5);
     with.play(&messages).story();
     assert!(without.outlooks().is_empty());
@@ -318,4 +320,15 @@ fn the_way_ahead_takes_an_expected_turn_only_until_it_is_made() {
     assert_eq!(way_ahead(glide_along(&CROSSING[..2], &mut scene.clone())), Tile::new(6, 3));
     glide_along(&CROSSING, &mut scene);
     assert_eq!(scene.expected_turn, None);
+}
+
+#[test]
+fn a_rehearsal_says_what_the_frame_then_does_where_no_network_is_needed() {
+    let mut run = Run::with_model();
+    run.walk(&[[2, 6], [3, 6]]);
+    let mut rehearsed = Vec::new();
+    let input = Input::Frame(run.frame.clone());
+    run.predictor.rehearse(Arrival::from_seconds(run.now), &input, &mut |output| rehearsed.push(output));
+    run.outputs.clear();
+    assert!(rehearsed.len() == 1 && run.give(input).outputs == rehearsed);
 }
