@@ -251,4 +251,4 @@ def test_eval_uses_cuda_only_when_asked_and_then_says_if_it_fails(log):
 
     assert "native" in run("eval", log, "--json")
     if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
-        assert "the cuda engine failed" in refusal("eval", log, "--engine=cuda")
+        assert "the cuda engine cannot load" in refusal("eval", log, "--engine=cuda")

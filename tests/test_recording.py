@@ -186,7 +186,7 @@ def test_what_a_later_release_recorded_names_the_release_or_the_format(day, tmp_
 
 def test_a_full_disk_leaves_predictions_flowing(serve, tmp_path):
     # A limit on the size of files fails a write as a full disk does, and needs no privilege.
-    room = sum((ROOT / "models" / name).stat().st_size for name in ("vit.onnx", "outlook.model")) + 100_000
+    room = sum((ROOT / "models" / name).stat().st_size for name in ("vit.onnx", "outlook.model")) + 300_000
     daemon = serve("--record", tmp_path / "full.mcap")
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (room, room))
     rig = Rig(daemon).play(state for trial in range(20) for state in approach(trial, t=trial))

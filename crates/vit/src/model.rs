@@ -14,6 +14,8 @@ use super::{external, proto, tensors};
 
 const SHIPPED: &[u8] = include_bytes!("../vit.onnx");
 const FORMAT: u32 = 1;
+/// Far beyond any trained weight, and far enough below the root of the largest float32.
+const LARGEST_WEIGHT: f32 = 1e12;
 /// How many of a model's inputs or outputs an error lists.
 const MOST_NAMES_SHOWN: usize = 8;
 
@@ -124,6 +126,9 @@ impl Model {
         let values: Vec<f32> = tensor.values().into_iter().flatten().map(|value| value as f32).collect();
         ensure!(values.len() == shape.iter().product::<usize>(), "the model's {name} is not stored in the file");
         ensure!(values.iter().all(|value| value.is_finite()), "the model's {name} is not finite");
+        // A layer norm would divide by such a square, and so hide the overflow behind outputs that look sound.
+        let is_in_range = values.iter().all(|value| value.abs() < LARGEST_WEIGHT);
+        ensure!(is_in_range, "the model's {name} has a weight so large that sums of squares are not finite");
         Ok(values)
     }
 }
