@@ -105,7 +105,7 @@ fn bins(verdicts: &[Verdict], intervals: &Intervals) -> Vec<Bin> {
         if !stated.is_empty() {
             let hits = verdicts.iter().map(|verdict| if is_inside(verdict) { [verdict.hit, 1.0] } else { [0.0; 2] });
             let accuracy = intervals.share(hits);
-            bins.push(Bin { from: edges[0], count: stated.len(), stated: mean(stated.into_iter()), accuracy });
+            bins.push(Bin { from: edges[0], count: stated.len(), stated: mean(stated), accuracy });
         }
     }
     bins
