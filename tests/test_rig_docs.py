@@ -177,7 +177,7 @@ def export(folder):
 
 @languages
 def test_from_nothing_to_a_rig_s_first_prediction(language, daemon, tmp_path):
-    first, loop = blocks("your-rig.md", language)
+    first, loop, *_ = blocks("your-rig.md", language)
     junction = {"python": r"\(6, 6\)", "matlab": r"\(7, 9\)"}[language]
     assert re.match(rf"at {junction} he will go (up|down|left|right), ", execute(language, first, daemon, tmp_path))
 

@@ -11,13 +11,20 @@ classdef Client < handle
     %     'clock'    a function that reads the clock of the frames' t, which makes a saccade's age and time left exact
     %
     %   Sending, `latest`, `outlook` and `saccade` never block, and never fail because of the daemon.
-    %   See also gazecast.Outlook, gazecast.Trigger, gazecast.EyelinkBridge, gazecast.loadExport.
+    %   See also gazecast.LabGame, gazecast.Outlook, gazecast.Trigger, gazecast.EyelinkBridge, gazecast.loadExport.
 
     properties (SetAccess = private)
         origin
         timeout
         % How many messages could not be sent, because the daemon was absent or not reading.
         dropped = 0
+    end
+
+    % For gazecast.LabGame, as are the hidden methods.
+    properties (SetAccess = private, Hidden)
+        frameSeq = 0
+        % As in the daemon's reply to `describe`.
+        geometry
     end
 
     properties (Access = private)
@@ -41,6 +48,7 @@ classdef Client < handle
         % How often the control, game, publish and gaze sockets had connected, at the last look.
         sessions
         mazes = {}
+        gate
         % What a restarted daemon is to be told of the drift, and the run that has been told.
         drift = struct('mode', [], 'limit_tiles', [], 'offset_tiles', [])
         driftRun = ''
@@ -49,7 +57,6 @@ classdef Client < handle
         learningRun = ''
         % What the daemon's counts of its two inputs reach once it has taken all that was sent.
         expected = [0, 0]
-        frameSeq = 0
         gazeSeq = 0
         % The newest frame's time and trial, and when it was sent.
         frame = []
@@ -68,8 +75,9 @@ classdef Client < handle
                 'timeout', 10, 'outlooks', false, 'outlookMaxAgeS', 0.1, 'saccades', false, ...
                 'saccadeMaxAgeS', 0.02, 'clock', []), varargin);
             if ~usejava('jvm')
-                error('gazecast:java', ['gazecast.Client needs Java for its sockets: start MATLAB without ', ...
-                    '-nojvm or, for Octave, install a Java runtime (Debian: default-jre-headless)']);
+                error('gazecast:java', ['gazecast.Client needs Java for its sockets. Start MATLAB without -nojvm. ', ...
+                    'If it has no Java, install an OpenJDK that its release supports, and name that with jenv. ', ...
+                    'For Octave, install a Java runtime (Debian: default-jre-headless)']);
             end
             if isempty(given.control)
                 given.control = 'tcp://127.0.0.1:5558';
@@ -77,6 +85,7 @@ classdef Client < handle
             self.origin = double(given.origin(:).');
             self.timeout = given.timeout;
             self.lookedAt = tic;
+            self.gate = gazecast.internal.MazeGate();
             self.control = gazecast.internal.Socket('DEALER', char(given.control), {});
             try
                 self.shakeHands(given);
@@ -104,14 +113,15 @@ classdef Client < handle
         function seq = sendFrame(self, t, trial, pacman, varargin)
             %SENDFRAME  Sends the state that reached the screen at t seconds, and returns the frame's number.
             %   'ghosts'      a row [x y] for each; NaN for an absent one
-            %   'modes'       for each ghost, a name or the lab's code: 1 and 2 normal, 3 beaten, 4 scared, 5 flashing
+            %   'modes'       for each ghost, a name or a code: 1 and 2 normal, 3 beaten, 4 scared, 5 flashing
             %   'pellets', 'energizers'  a row [x y] for each
             %   'fruit'       [x y], or [] for none
-            %   'fruitKind'   a name or the lab's code: 3 cherry, 4 strawberry, 5 orange, 6 apple, 7 melon
-            %   'joystick'    a name or the lab's code: 1 up, 2 down, 3 left, 4 right; 0 or [] at rest
+            %   'fruitKind'   a name or a code: 3 cherry, 4 strawberry, 5 orange, 6 apple, 7 melon
+            %   'joystick'    a name or a code: 1 up, 2 down, 3 left, 4 right; 0 or [] at rest
             %   'game', 'phase', 'juice', 'maze', 'tag'  as in the protocol
             %   'pacmanPx', 'ghostsPx'  for outlooks, where the actors are drawn: a row [x y] of pixels for each
             %   'ghostsHidden'  for each ghost, whether it is in the game but not drawn
+            %   The codes are those of the lab's analysis tables. Its running task has others: use gazecast.LabGame.
             seq = self.frameSeq + 1;
             self.send(1, 'frame ', gazecast.internal.frameBody(seq, t, trial, pacman, varargin, self.origin));
             self.frameSeq = seq;
@@ -321,7 +331,7 @@ classdef Client < handle
             %   does not answer.
             texts = {self.health.NO_ANSWER};
             if self.alive()
-                texts = self.complaints.standing();
+                texts = [self.complaints.standing(), self.gate.problems];
             end
         end
 
@@ -353,7 +363,7 @@ classdef Client < handle
             end
             if isempty(self.reply)
                 error('gazecast:unavailable', 'no answer to %s from %s; is `gazecast serve` running there?', ...
-                    cmd, self.control.endpoint);
+                    cmd, self.control.located());
             end
             reply = self.reply;
             if ~reply.ok
@@ -367,6 +377,7 @@ classdef Client < handle
 
         function flush(self)
             %FLUSH  Waits until the daemon has taken as many messages as this client has sent.
+            self.sendHeld(self.timeout);
             started = tic;
             while true
                 pong = self.command('ping');
@@ -456,12 +467,35 @@ classdef Client < handle
         end
     end
 
+    methods (Hidden)
+        function sendOnMaze(self, body, t, trial, maze)
+            %SENDONMAZE  Sends a packed frame, numbered frameSeq + 1, as soon as the daemon has its maze.
+            self.frameSeq = self.frameSeq + 1;
+            self.frame = struct('t', t, 'trial', trial, 'sentAt', tic);
+            self.gate.use(maze);
+            if toc(self.lookedAt) > 0.05 || ~strcmp(self.gate.state, 'open')
+                self.dropped = self.dropped + self.gate.keep(body);
+                self.tend();
+            else
+                self.deliver(1, [uint8('frame '), body]);
+            end
+        end
+
+        function sendHeld(self, timeout)
+            %SENDHELD  Waits until no frame is held for its maze.
+            started = tic;
+            while ~isempty(self.gate.held) && self.linger(started, timeout)
+            end
+        end
+    end
+
     methods (Access = private)
         function shakeHands(self, given)
             described = self.command('describe');
             if described.v ~= 1
                 error('gazecast:version', 'the daemon speaks protocol %d, and this client 1', described.v);
             end
+            self.geometry = described.geometry;
             % A socket that is bound to every address is reached at the control socket's.
             host = regexprep(self.control.endpoint, ':\d+$', '');
             locate = @(name) regexprep(described.config.sockets.(name), '^tcp://(0\.0\.0\.0|\[::\])', host);
@@ -477,7 +511,7 @@ classdef Client < handle
             for socket = sockets
                 while ~socket{1}.isReady
                     if ~self.linger(started, self.timeout)
-                        error('gazecast:unavailable', 'cannot reach the daemon at %s', socket{1}.endpoint);
+                        error('gazecast:unavailable', 'cannot reach the daemon at %s', socket{1}.located());
                     end
                     socket{1}.receive();
                 end
@@ -593,9 +627,7 @@ classdef Client < handle
         end
 
         function isSent = send(self, index, topic, body)
-            sockets = {self.game, self.gaze};
-            socket = sockets{index};
-            if isempty(socket)
+            if index == 2 && isempty(self.gaze)
                 error('gazecast:endpoint', 'the daemon connects elsewhere for its gaze, and takes none from here');
             end
             % A task that only sends must still reconnect and read. One that calls `latest` has just done so.
@@ -605,7 +637,12 @@ classdef Client < handle
             if isstruct(body)
                 body = gazecast.internal.pack(body);
             end
-            isSent = socket.send([uint8(topic), body]);
+            isSent = self.deliver(index, [uint8(topic), body]);
+        end
+
+        function isSent = deliver(self, index, message)
+            sockets = {self.game, self.gaze};
+            isSent = sockets{index}.send(message);
             self.expected(index) = self.expected(index) + isSent;
             self.dropped = self.dropped + ~isSent;
         end
@@ -661,6 +698,9 @@ classdef Client < handle
                 isConnected = isConnected && (self.health.isAlive || inbox.feed.socket.isReady);
             end
             self.tendConnections();
+            if ~isempty(self.gate.maze)
+                self.tendGate();
+            end
             if ~isempty(frames)
                 statuses = [self.takeOutputs(frames), statuses];
             end
@@ -689,6 +729,24 @@ classdef Client < handle
             self.lookedAt = tic;
         end
 
+        function tendGate(self)
+            gate = self.gate;
+            isConnected = self.control.isReady && self.game.isReady;
+            if isConnected && strcmp(gate.state, 'unasked')
+                gate.asked(self.post({'cmd', 'maze', 'name', gate.maze.name, 'rows', cellstr(gate.maze.rows)}));
+            elseif ~isConnected || strcmp(gate.state, 'refused')
+                self.dropped = self.dropped + numel(gate.release());
+            elseif strcmp(gate.state, 'open')
+                for body = gate.release()
+                    self.deliver(1, [uint8('frame '), body{1}]);
+                end
+            end
+            if ~isConnected
+                % The next daemon may be another.
+                gate.forget();
+            end
+        end
+
         function tendConnections(self)
             isNew = self.countSessions() ~= self.sessions;
             if ~any(isNew)
@@ -699,6 +757,9 @@ classdef Client < handle
             if isNew(1)
                 self.expected = [0, 0];
                 cellfun(@(pairs) self.post(pairs), [self.mazes, {{'cmd', 'describe'}}]);
+            end
+            if any(isNew(1:2))
+                self.gate.forget();
             end
             if isNew(2)
                 self.answers.reconnect();
@@ -723,9 +784,11 @@ classdef Client < handle
                     continue
                 end
                 self.health.hearReply(answer);
+                self.gate.hearReply(self.arriving, answer);
                 if isfield(answer, 'warnings')
                     statuses{end + 1} = answer; %#ok<AGROW>
                 elseif isfield(answer, 'config')
+                    self.geometry = answer.geometry;
                     self.answers.features = answer.config.task.features;
                     for j = 1:numel(self.inboxes)
                         self.inboxes{j}.configure(answer);

@@ -251,8 +251,8 @@ class Client:
     ) -> int:
         """Sends the state that reached the screen at `t` seconds, and returns the frame's number.
 
-        `joystick` is the way that it is pushed: a name, or the lab's code (1 up, 2 down, 3 left, 4 right).
-        At rest it is None or 0.
+        `joystick` is the way that it is pushed: a name, or its code in the lab's analysis tables (1 up, 2 down, 3 left,
+        4 right). At rest it is None or 0.
         The last three are for outlooks: where the actors are drawn, and which ghosts are in the game but not drawn.
         """
         listed_ghosts = [self._object(ghost, "mode") for ghost in ghosts]

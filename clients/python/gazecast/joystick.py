@@ -6,10 +6,10 @@ import numpy as np
 
 from .messages import DIRECTIONS, Direction
 
-#: A direction's name or the Yang lab's code. None, "", 0 and NaN are at rest.
+#: A direction's name, or its code in the Yang lab's analysis tables. None, "", 0 and NaN are at rest.
 Joystick = str | float | np.number[Any] | None
 
-#: The lab's codes are 1 up, 2 down, 3 left and 4 right.
+#: The tables' codes are 1 up, 2 down, 3 left and 4 right. The running task's `dirEnum` counts otherwise.
 MEANINGS: dict[object, Direction | None] = {None: None, "": None, 0: None}
 MEANINGS |= {name: name for name in DIRECTIONS}
 MEANINGS |= dict(enumerate(DIRECTIONS, start=1))

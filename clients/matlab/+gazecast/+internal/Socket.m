@@ -13,6 +13,8 @@ classdef Socket < handle
         isReady = false
         % How often it has become ready.
         sessions = 0
+        % What Java said of the last failure since it was ready, or ''.
+        lastError = ''
     end
 
     properties (Access = private)
@@ -51,8 +53,9 @@ classdef Socket < handle
                 end
                 try
                     self.write();
-                catch
+                catch problem
                     self.close();
+                    self.report(problem);
                     isSent = false;
                 end
             end
@@ -74,8 +77,9 @@ classdef Socket < handle
                     self.write();
                 end
                 isOpen = self.read(mostBytes);
-            catch
+            catch problem
                 isOpen = false;
+                self.report(problem);
             end
             frames = {};
             if ~isempty(self.inbox)
@@ -94,6 +98,14 @@ classdef Socket < handle
             self.inbox = [];
             self.state = 'closed';
             self.isReady = false;
+        end
+
+        function text = located(self)
+            %LOCATED  The endpoint for an error message, with why it cannot be reached where that is known.
+            text = self.endpoint;
+            if ~isempty(self.lastError)
+                text = sprintf('%s (%s)', text, self.lastError);
+            end
         end
 
         function isSo = isJoining(self)
@@ -125,6 +137,24 @@ classdef Socket < handle
                 self.moveTo('greeting');
             end
             isConnected = ~any(strcmp(self.state, {'closed', 'connecting'}));
+        end
+
+        function report(self, problem)
+            % Java's sockets say what the network did with exceptions of these packages.
+            pattern = '(java|sun)\.(io|net|nio\.channels)\.\w+Exception[^\r\n]*';
+            cause = regexp(problem.message, pattern, 'match', 'once');
+            if isempty(cause) && self.sessions == 0
+                % Trying again cannot mend a call that this Java does not take.
+                error('gazecast:socket', 'cannot use Java''s sockets for %s: %s', self.endpoint, problem.message);
+            elseif isempty(cause)
+                cause = problem.message;
+            end
+            % With nothing listening, the client says that the daemon does not answer. A task must not stop for
+            % any other failure either, so it is told, once.
+            if ~strcmp(cause, self.lastError) && ~strncmp(cause, 'java.net.ConnectException', 25)
+                gazecast.internal.tell('gazecast: the connection to %s failed: %s', self.endpoint, cause);
+            end
+            self.lastError = cause;
         end
 
         function moveTo(self, state)
@@ -211,6 +241,7 @@ classdef Socket < handle
         function becomeReady(self)
             self.sessions = self.sessions + ~self.isReady;
             self.isReady = true;
+            self.lastError = '';
         end
     end
 end

@@ -40,7 +40,7 @@ if ~isempty(given.fruit) && ~isnan(given.fruit(1))
     kind = named(given.fruitKind, {'cherry', 'strawberry', 'orange', 'apple', 'melon'}, 3, 'fruitKind');
     body.fruit = struct('tile', tiles(given.fruit, origin, 'fruit'), 'kind', kind);
 end
-pushed = pushedDirection(given.joystick);
+pushed = gazecast.internal.joystickName(given.joystick);
 if ~isempty(pushed)
     body.joystick = pushed;
 end
@@ -48,27 +48,6 @@ for name = {'game', 'phase', 'juice', 'maze', 'tag'}
     if ~isempty(given.(name{1}))
         body.(name{1}) = given.(name{1});
     end
-end
-end
-
-function name = pushedDirection(joystick)
-% The name for a name or for the lab's code, or '' at rest.
-names = {'up', 'down', 'left', 'right'};
-if iscell(joystick) && isscalar(joystick)
-    joystick = joystick{1};
-end
-if isstring(joystick)
-    joystick = char(joystick);
-end
-isCode = isnumeric(joystick) && isscalar(joystick);
-if isempty(joystick) || (isCode && (joystick == 0 || isnan(joystick)))
-    name = '';
-elseif isCode && any(joystick == 1:4)
-    name = names{joystick};
-elseif ischar(joystick) && isrow(joystick) && any(strcmpi(joystick, names))
-    name = lower(joystick);
-else
-    error('gazecast:frame', 'joystick is up, down, left, right, a code from 0 to 4, or []');
 end
 end
 
@@ -83,13 +62,18 @@ rows = double(rows) - origin;
 end
 
 function name = named(value, names, first, option)
-% A name as it is, or the name for one of the lab's codes, which count from `first`.
+% A name as it is, or the name for its code in the lab's analysis tables, which count from `first`.
 if ~isnumeric(value)
     name = char(value);
 elseif isscalar(value) && any(value == first:first + numel(names) - 1)
     name = names{value - first + 1};
 else
-    error('gazecast:frame', '%s takes a name or a code from %d to %d, not %s', option, first, ...
-        first + numel(names) - 1, mat2str(value));
+    % The running task counts its modes and its fruit from 0.
+    advice = '';
+    if isscalar(value) && any(value == 0:first - 1)
+        advice = '. That is a code of the running task, whose other codes would be misread here: use gazecast.LabGame';
+    end
+    error('gazecast:frame', '%s takes a name or a code of the lab''s analysis tables, from %d to %d, not %s%s', ...
+        option, first, first + numel(names) - 1, mat2str(value), advice);
 end
 end
