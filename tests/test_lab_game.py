@@ -170,15 +170,18 @@ def test_no_frame_overtakes_its_maze_in_a_day_of_many(play):
     assert (dropped, day.frames.seq.tolist()) == (0, list(range(1, 211)))
 
 
-def test_a_refused_maze_is_told(play):
+def test_a_refused_maze_is_told_and_a_task_that_starts_again_takes_a_new_name(play):
     script = """
     board = gameMap;
     gameMap.currentTiles(:) = '|'; show(); gc.flush();
     tell({gc.dropped, gc.warnings(){end}});
     gameMap = board; show(); gc.flush();
+    lab = gazecast.LabGame(gc); show(); gc.flush();
+    lab = gazecast.LabGame(gc); show(); gc.flush();
     """
     ((dropped, warning),), day = play(TASK + CONNECT + script)
-    assert (dropped, len(day.frames)) == (1, 1) and "no corridor" in warning
+    assert (dropped, len(day.frames)) == (1, 3) and "no corridor" in warning
+    assert day.frames.maze[1] != day.frames.maze[2]
 
 
 def test_play_goes_on_through_a_stall_and_a_restart(serve, tmp_path):

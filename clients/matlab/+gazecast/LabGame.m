@@ -37,7 +37,8 @@ classdef LabGame < handle
             if ~isequal(self.client.origin, self.ORIGIN)
                 error('gazecast:option', 'the lab''s game counts tiles from [1 3], so leave the client''s origin out');
             end
-            self.board = gazecast.internal.LabBoard();
+            described = self.client.command('describe');
+            self.board = gazecast.internal.LabBoard(fieldnames(described.mazes));
             self.packer = gazecast.internal.FramePacker();
         end
 

@@ -25,10 +25,16 @@ classdef LabBoard < handle
         % The board without its food, and the same in the daemon's symbols. Both are indexed (x, y).
         walls = ''
         cells
-        mazeCount = 0
+        mazeCount
     end
 
     methods
+        function self = LabBoard(daemonMazes)
+            %LABBOARD  Goes on from the names of the task's earlier runs, since a viewer knows a maze by its name.
+            % As the name of a field, lab-1 is lab_1.
+            self.mazeCount = sum(strncmp(daemonMazes, 'lab_', 4));
+        end
+
         function read(self, currentTiles)
             if strcmp(currentTiles, self.symbols)
                 return
