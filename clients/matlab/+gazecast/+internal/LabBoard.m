@@ -32,7 +32,8 @@ classdef LabBoard < handle
         function self = LabBoard(daemonMazes)
             %LABBOARD  Goes on from the names of the task's earlier runs, since a viewer knows a maze by its name.
             % As the name of a field, lab-1 is lab_1.
-            self.mazeCount = sum(strncmp(daemonMazes, 'lab_', 4));
+            numbers = str2double(strrep(daemonMazes(strncmp(daemonMazes, 'lab_', 4)), 'lab_', ''));
+            self.mazeCount = max([0; numbers(:)]);
         end
 
         function read(self, currentTiles)
