@@ -10,9 +10,9 @@ import pytest
 
 import gazecast
 from harness import PATIENCE_S, until
-from rigs import environment, stop_and_load
+from rigs import environment, octave, stop_and_load
 from standins import pylink
-from standins.pylink import MISSING_DATA, SAMPLE_TYPE, Sample
+from standins.pylink import SAMPLE_TYPE, Sample
 
 NAN = float("nan")
 BINOCULAR = """START\t5000 \tLEFT\tRIGHT\tSAMPLES\tEVENTS
@@ -75,8 +75,8 @@ def test_real_files_arrive_whole(data, forwarded, name, side):
 @pytest.mark.parametrize(
     ("eye", "x", "y", "pupil"),
     [
-        ("both", [105, 112, 104, NAN], [210, 222, 204, NAN], [950, 1002, NAN, NAN]),
-        ("left", [100, NAN, 104, NAN], [200, NAN, 204, NAN], [900, NAN, NAN, NAN]),
+        ("both", [105, 112, NAN, NAN], [210, 222, NAN, NAN], [950, 1002, NAN, NAN]),
+        ("left", [100, NAN, NAN, NAN], [200, NAN, NAN, NAN], [900, NAN, NAN, NAN]),
         ("right", [110, 112, NAN, NAN], [220, 222, NAN, NAN], [1000, 1002, NAN, NAN]),
     ],
 )
@@ -89,17 +89,32 @@ def test_missing_data_never_enters_a_mean_and_the_task_keeps_its_events(forwarde
     assert kinds == [SAMPLE_TYPE, SAMPLE_TYPE, pylink.ENDFIX, SAMPLE_TYPE, SAMPLE_TYPE]
 
 
-def test_pairs_at_2000_hz_are_told_apart_across_calls(forwarded):
-    gaze = forwarded(pylink.Link(steady(7000 + index // 2 for index in range(40))), step=3)[1].gaze
+def test_the_half_milliseconds_of_2000_hz_are_kept(forwarded):
+    gaze = forwarded(pylink.Link(steady(7000 + index / 2 for index in range(40))), step=3)[1].gaze
     assert gaze.t.tolist() == pytest.approx(7 + np.arange(40) / 2000, abs=1e-9)
     assert gaze.x.tolist() == list(range(40))
 
 
-def test_an_overflow_is_counted_and_its_timeless_samples_are_left_out(forwarded):
-    link = pylink.Link(steady([*range(1000, 1098), MISSING_DATA + 2**32, 1099]), capacity=10)
-    bridge, recording = forwarded(link, step=50)
-    assert (bridge.overflows, bridge.timeless) == (2, 3)
-    assert (recording.gaze.t * 1000).round().tolist() == [*range(1040, 1050), *range(1090, 1098), 1099]
+def test_an_overflow_is_counted(forwarded):
+    bridge, recording = forwarded(pylink.Link(steady(range(1000, 1100)), capacity=10), step=50)
+    assert (bridge.overflows, bridge.timeless) == (2, 0)
+    assert (recording.gaze.t * 1000).round().tolist() == [*range(1040, 1050), *range(1090, 1100)]
+
+
+def test_a_link_that_carries_no_pupil_size_is_not_one_long_blink(forwarded):
+    link = pylink.Link([(SAMPLE_TYPE, Sample(1000, left=(5, 6, 0), flags=pylink.SAMPLE_GAZEXY))])
+    np.testing.assert_array_equal(forwarded(link)[1].gaze[["x", "y", "pupil"]], [[5, 6, NAN]])
+
+
+@pytest.mark.parametrize(("samples", "fixations", "warnings"), [(0, 0, 1), (0, 5, 1), (5, 5, 1), (5, 1, 0), (5, 0, 0)])
+def test_a_link_with_its_samples_off_is_reported(serve, connect, monkeypatch, caplog, samples, fixations, warnings):
+    monkeypatch.setattr(gazecast.eyelink, "NO_SAMPLES_S", 0)
+    link = pylink.Link(steady(range(samples)) + [(pylink.ENDFIX, None)] * fixations)
+    eyes = gazecast.EyeLinkBridge(link, connect(serve()))
+    for _ in range(15):
+        link.arrive(1)
+        eyes.forward()
+    assert caplog.text.count("(1, 1, 0, 1) turns them off") == warnings
 
 
 def test_a_long_pause_in_the_task_loses_nothing(forwarded):
@@ -176,13 +191,15 @@ def test_the_broadcast_listener_waits_for_the_task_and_never_opens_a_primary_con
     command = [sys.executable, "-m", "gazecast.broadcast", "127.0.0.1", "--eye", "right"]
     with subprocess.Popen(command, env=settings, stderr=subprocess.PIPE, text=True) as listener:
         try:
-            until(lambda: calls.exists() and calls.read_text().count("broadcastOpen") >= 3)
+            until(lambda: calls.exists() and calls.read_text().count("requestTime") >= 3)
         finally:
             listener.terminate()
         log = listener.communicate(timeout=PATIENCE_S)[1]
     assert listener.returncode == 0, log
     assert "waiting for a task" in log and "100 samples" in log
-    assert list(dict.fromkeys(calls.read_text().splitlines())) == ["setAddress 127.0.0.1", "broadcastOpen", "close"]
+    made = calls.read_text().splitlines()
+    assert made[:4] == ["setAddress 127.0.0.1", "requestTime", "requestTime", "broadcastOpen"]
+    assert set(made[4:-1]) == {"requestTime"} and made[-1] == "close"
     until(lambda: daemon.ask("ping")["taken"]["gaze"] == 15)
     gaze = stop_and_load(daemon, tmp_path / "gaze.mcap").gaze
     assert (len(gaze), gaze.x[0], gaze.x[99]) == (100, 110, 4)
@@ -201,3 +218,25 @@ def test_the_listener_says_where_pylink_comes_from(monkeypatch):
 def test_an_eye_that_is_not_tracked_is_reported_steadily(forwarded, caplog, eye, warnings):
     forwarded(pylink.Link(steady(range(5000, 45_000, 20))), step=500, eye=eye)
     assert caplog.text.count(f"the {eye} eye has no gaze, and the other has") == warnings
+
+
+def test_matlab_s_bridge_knows_a_link_with_no_samples_no_pupil_or_no_time_yet(serve, tmp_path):
+    script = """
+    gc = gazecast.Client();
+    eyes = gazecast.EyelinkBridge(gc, 'clock', @() 1);
+    Eyelink('Arrive', [2 ^ 32 - 1; zeros(30, 1)]);
+    Eyelink('GetQueuedData');
+    eyes.forward();
+    pause(3.1);
+    eyes.forward();
+    eyes.forward();
+    samples = -32768 * ones(31, 2);
+    samples([1 3 12 14 16], :) = [1000 1001; 1024 1280; 0 0; 5 5; 6 6];
+    eyes.send(samples);
+    gc.flush();
+    """
+    daemon = serve("--record", tmp_path / "gaze.mcap")
+    assert octave(script, daemon, tmp_path)[1].count("(1, 1, 0, 1) turns them off") == 1
+    day = stop_and_load(daemon, tmp_path / "gaze.mcap")
+    np.testing.assert_array_equal(day.gaze.x, [5, NAN])
+    assert len(day.sync) == 0

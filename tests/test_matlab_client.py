@@ -90,7 +90,7 @@ def test_the_lab_s_tiles_and_codes_give_the_prediction_that_python_gets(serve, c
 def test_the_eyelink_s_queue_is_forwarded(serve, tmp_path):
     script = """
     samples = -32768 * ones(31, 5000);
-    samples(1, :) = 7000 + floor((0:4999) / 2);
+    samples(1, :) = 7000 + (0:4999) / 2;
     samples([13 15 17], :) = [900 + zeros(1, 5000); 1:5000; 300 + zeros(1, 5000)];
     samples([12 14 16], 2:3) = [0 700; 4 5; 100 200];
     samples([13 15 17], 3:4) = -32768;
@@ -114,9 +114,9 @@ def test_the_eyelink_s_queue_is_forwarded(serve, tmp_path):
     assert told(octave(PRELUDE + script, daemon, tmp_path)[0]) == [[31, 59, 30, 3], 2, 0]
     day = stop_and_load(daemon, tmp_path / "gaze.mcap")
     np.testing.assert_allclose(day.gaze.t[:-3], 7 + np.delete(np.arange(5000), [60, 61]) / 2000, rtol=0, atol=1e-9)
-    expected = [[1, 300, 900], [3, 200, 900], [5, 200, 700], [np.nan] * 3, [5, 300, 900]]
+    expected = [[1, 300, 900], [2, 300, 900], [5, 200, 700], [np.nan] * 3, [5, 300, 900]]
     np.testing.assert_array_equal(day.gaze[["x", "y", "pupil"]][:5], expected)
-    np.testing.assert_array_equal(day.gaze.x[-3:], [np.nan, 4, 5])
+    np.testing.assert_array_equal(day.gaze.x[-3:], [np.nan, np.nan, 5])
     assert day.sync.loc[0, ["game_t", "tracker_t"]].tolist() == [2.5, 7.029]
 
 

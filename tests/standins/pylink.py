@@ -1,13 +1,16 @@
 """A stand-in for SR Research's pylink, which plays an ASC file down a link with the real one's quirks.
 
-A listener plays the file named by $PYLINK_ASC, and writes its calls to $PYLINK_CALLS.
+A listener plays the file named by $PYLINK_ASC, and writes its calls to $PYLINK_CALLS. `test_real_pylink.py` checks
+that every public name is the real one's, but for the constructors and `STAGING`, by which tests set the scene.
 """
 
 import os
 from collections import deque
 from pathlib import Path
 
-SAMPLE_TYPE, LOST_DATA_EVENT, ENDFIX, MISSING_DATA = 200, 0x3F, 8, -32768
+STAGING = ("STAGING", "Link", "read_asc", "arrive", "primary")
+SAMPLE_TYPE, LOSTDATAEVENT, ENDFIX, MISSING_DATA = 200, 0x3F, 8, -32768
+SAMPLE_GAZEXY, SAMPLE_PUPILSIZE, LINK_CONNECTED = 0x0400, 0x0100, 0x10
 
 
 class SampleData:
@@ -22,17 +25,21 @@ class SampleData:
 
 
 class Sample:
-    def __init__(self, ms, left=None, right=None):
+    def __init__(self, ms, left=None, right=None, flags=SAMPLE_GAZEXY | SAMPLE_PUPILSIZE):
+        self.flags = flags
         self.ms, self.left, self.right = ms, left and SampleData(*left), right and SampleData(*right)
 
     def getTime(self):
         return float(self.ms)
 
+    def getFlags(self):
+        return self.flags
+
     def isLeftSample(self):
-        return int(self.left is not None)
+        return self.left is not None
 
     def isRightSample(self):
-        return int(self.right is not None)
+        return self.right is not None
 
     def getLeftEye(self):
         return self.left
@@ -42,8 +49,8 @@ class Sample:
 
 
 def read_asc(path):
-    """What the link would carry: pairs of a kind and its data. Its times are whole milliseconds."""
-    eyes = ["left", "right"]
+    """What the link would carry: pairs of a kind and its data."""
+    eyes, last_ms = ["left", "right"], None
     for line in Path(path).read_text(errors="replace").splitlines():
         words = line.split()
         if line.startswith("START"):
@@ -53,7 +60,9 @@ def read_asc(path):
         elif line[:1].isdigit():
             numbers = [MISSING_DATA if word == "." else float(word) for word in words[: 1 + 3 * len(eyes)]]
             readings = {eye: numbers[1 + 3 * place : 4 + 3 * place] for place, eye in enumerate(eyes)}
-            yield SAMPLE_TYPE, Sample(int(numbers[0]), **readings)
+            # A file may give two samples one whole millisecond. The real library adds the half.
+            yield SAMPLE_TYPE, Sample(numbers[0] + 0.5 * (numbers[0] == last_ms), **readings)
+            last_ms = numbers[0]
 
 
 class Link:
@@ -61,7 +70,7 @@ class Link:
 
     def __init__(self, items=(), capacity=100_000):
         self.coming, self.queue, self.capacity = deque(items), deque(), capacity
-        self.current, self.now_ms = None, 0.0
+        self.current, self.now_ms = None, float(2**32 - 1)
 
     def arrive(self, count):
         for _ in range(min(count, len(self.coming))):
@@ -69,8 +78,7 @@ class Link:
             self.queue.append((kind, data))
             self.now_ms = data.getTime() if kind == SAMPLE_TYPE else self.now_ms
         if len(self.queue) > self.capacity:
-            lost = [(LOST_DATA_EVENT, None), (SAMPLE_TYPE, Sample(MISSING_DATA, left=[MISSING_DATA] * 3))]
-            self.queue = deque([*lost, *list(self.queue)[-self.capacity :]])
+            self.queue = deque([(LOSTDATAEVENT, None), *list(self.queue)[-self.capacity :]])
 
     def getNextData(self):
         kind, self.current = self.queue.popleft() if self.queue else (0, None)
@@ -81,9 +89,6 @@ class Link:
 
     def trackerTime(self):
         return self.now_ms
-
-    def getNewestSample(self):
-        raise AssertionError("the newest sample repeats and skips")
 
 
 class EyeLink(Link):
@@ -100,15 +105,23 @@ class EyeLink(Link):
     def sendCommand(self, command):
         assert " = " in command
 
-    def sendMessage(self, text):
-        assert text
+    def sendMessage(self, message_text, offset=0):
+        assert message_text
 
     def startRecording(self, file_samples, file_events, link_samples, link_events):
         assert link_samples
 
 
+class ILinkData:
+    def __init__(self, flags):
+        self.flags = flags
+
+    def getLinkFlags(self):
+        return self.flags
+
+
 class EyeLinkListener(Link):
-    """No task is connected at the first try. Then one session plays the whole file, and closes."""
+    """No task is connected at the first request for the time. Then one session plays the whole file, and closes."""
 
     def __init__(self):
         super().__init__()
@@ -120,15 +133,22 @@ class EyeLinkListener(Link):
 
     def setAddress(self, address):
         self._note(f"setAddress {address}")
+        return 0
 
-    def open(self):
-        self._note("open")
+    def requestTime(self):
+        self._note("requestTime")
+        self.tries += 1
+        return 0
+
+    def readTime(self):
+        return 1000 if self.tries else 0
+
+    def getTrackerInfo(self):
+        return ILinkData(LINK_CONNECTED if self.tries == 2 else 0)
 
     def broadcastOpen(self):
         self._note("broadcastOpen")
-        self.tries += 1
-        if self.tries != 2:
-            raise RuntimeError("the tracker is not connected to a task")
+        assert self.tries == 2, "a listener must wait for the primary connection"
         self.coming = deque(read_asc(os.environ["PYLINK_ASC"]))
 
     def resetData(self):

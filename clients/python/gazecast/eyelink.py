@@ -14,13 +14,15 @@ from .control import GazecastError
 from .gaze_sender import GazeSender
 from .health import log
 from .pump import Pump
+from .reminder import Reminder
 
-#: What `getNextData` returns for a sample, and where the queue has overflowed.
+#: What `getNextData` returns for a sample, for the end of a fixation, and where the queue has overflowed.
 SAMPLE_TYPE = 200
+ENDFIX = 8
 LOST_DATA_EVENT = 0x3F
+#: The flag of a sample that carries the pupil's size.
+SAMPLE_PUPILSIZE = 0x0100
 MISSING = -32768
-#: The link's time field is unsigned, so the mark for missing data may be read either way.
-MISSING_TIMES = (MISSING, MISSING + 2**32)
 #: What the tracker's time reads until the link has measured it, besides 0.
 UNMEASURED_MS = 2**32 - 1
 SYNC_INTERVAL_S = 1.0
@@ -28,6 +30,12 @@ SYNC_INTERVAL_S = 1.0
 SLOWEST_SYNC_S = 0.001
 #: The chosen eye is reported once only the other has had gaze for this long.
 OTHER_EYE_S = 3.0
+#: A link is reported once it has gone this long without the samples that it should have.
+NO_SAMPLES_S = 3.0
+NO_SAMPLES = (
+    "no samples come over the EyeLink's link. If the tracker is recording, the third argument of the task's "
+    "startRecording must be 1: (1, 1, 0, 1) turns them off"
+)
 
 Eye = Literal["left", "right", "both"]
 
@@ -75,9 +83,12 @@ class EyeLinkBridge:
         self._on_data = on_data
         #: How often the link's queue has overflowed.
         self.overflows = 0
-        #: How many samples had no time, and were left out.
+        #: Always 0, since `pylink` gives every sample a time. It is kept for the tasks that print it.
         self.timeless = 0
-        self._last_ms: float | None = None
+        self._has_had_samples = False
+        #: When samples were first missed, if none has come since.
+        self._missed_s: float | None = None
+        self._no_samples = Reminder()
         self._synced_s = -math.inf
         #: The tracker's time at which to say that only the other eye has gaze, if that lasts.
         self._other_eye_due_s: float | None = None
@@ -134,13 +145,14 @@ class EyeLinkBridge:
 
     def _drain(self, sender: Client | GazeSender) -> None:
         samples = []
+        has_fixation_ended = False
         # The calls for the newest sample repeat and skip samples. Only the queue has each once.
         while kind := self._tracker.getNextData():
             data = self._tracker.getFloatData()
             if kind == LOST_DATA_EVENT:
                 self.overflows += 1
-            elif kind == SAMPLE_TYPE and data.getTime() in MISSING_TIMES:
-                self.timeless += 1
+            elif kind == ENDFIX:
+                has_fixation_ended = True
             elif kind == SAMPLE_TYPE:
                 samples.append(self._read(data))
             # The task's own code runs only on the task's thread.
@@ -151,25 +163,29 @@ class EyeLinkBridge:
         if samples:
             t_s, x_px, y_px, pupil = zip(*samples, strict=True)
             sender.send_gaze(t_s, x_px, y_px, pupil)
+            self._has_had_samples = True
+            self._missed_s = None
+        elif has_fixation_ended or not self._has_had_samples:
+            # Between recordings a link is silent, but fixations with no samples mean that those are off.
+            self._report_no_samples()
         self._sent += len(samples)
+
+    def _report_no_samples(self) -> None:
+        if self._missed_s is None:
+            self._missed_s = time.monotonic()
+        elif time.monotonic() - self._missed_s >= NO_SAMPLES_S:
+            self._no_samples.warn(NO_SAMPLES)
 
     def _read(self, sample: Any) -> tuple[float, float, float, float]:
         """A sample's time in seconds, its x and y in pixels, and its pupil."""
-        t_s = self._seconds(sample.getTime())
+        # At 2000 Hz, `pylink` has already added the half millisecond.
+        t_s = sample.getTime() / 1000
         reading = _gaze(sample, self._eye)
         if not math.isnan(reading.x_px):
             self._other_eye_due_s = None
         elif not math.isnan(_gaze(sample, "both").x_px):
             self._report_other_eye(t_s)
         return t_s, reading.x_px, reading.y_px, reading.pupil
-
-    def _seconds(self, t_ms: float) -> float:
-        # At 2000 Hz two samples share a whole millisecond, and a pair may straddle two calls.
-        is_second_of_pair = t_ms == self._last_ms
-        self._last_ms = t_ms
-        if is_second_of_pair:
-            t_ms += 0.5
-        return t_ms / 1000
 
     def _report_other_eye(self, t_s: float) -> None:
         if self._other_eye_due_s is None:
@@ -202,8 +218,10 @@ def _gaze(sample: Any, chosen: Eye) -> _Reading:
     for eye in eyes:
         x_px, y_px = eye.getGaze()
         pupil = eye.getPupilSize()
+        # A link that was not asked for the pupil's size has none at any time.
+        is_blink = pupil <= 0 and sample.getFlags() & SAMPLE_PUPILSIZE
         # This also leaves out NaN, and any mark that is larger than the usual one.
-        if abs(x_px) < abs(MISSING) and abs(y_px) < abs(MISSING):
+        if abs(x_px) < abs(MISSING) and abs(y_px) < abs(MISSING) and not is_blink:
             xs_px.append(x_px)
             ys_px.append(y_px)
             if pupil > 0:
