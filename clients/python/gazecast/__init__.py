@@ -4,6 +4,7 @@ from .client import Client
 from .control import CommandRefused, DaemonUnavailable, GazecastError
 from .eyelink import EyeLinkBridge
 from .gaze_sender import GazeSender
+from .lsl_rig import LslRig
 from .messages import DIRECTIONS, Attention, Belief, Drift, Focus, Fruit, Ghost, Outcome, Player, Status, Turns
 from .outlook import Ahead, Now, Outlook
 from .recording import Recording, load_recording
@@ -26,6 +27,7 @@ __all__ = [
     "GazeSender",
     "GazecastError",
     "Ghost",
+    "LslRig",
     "Now",
     "Object",
     "Outcome",
