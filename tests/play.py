@@ -1,11 +1,13 @@
 """Made-up play for the tests of the daemon, and a rig that sends it in order."""
 
+import io
 import itertools
 import math
 import random
 
 import msgpack
 from mcap.reader import make_reader
+from mcap.writer import Writer
 
 from harness import ROOT, receive, until
 
@@ -148,6 +150,26 @@ def records(path, *topics):
     with path.open("rb") as file:
         messages = make_reader(file).iter_messages(topics or None, log_time_order=False)
         return [(channel.topic, message.data) for _, channel, message in messages]
+
+
+def unpacked(path, with_model=True):
+    """A finished recording's bytes with no chunks, as 0.2 wrote them, so that a test can find a value in them."""
+    out = io.BytesIO()
+    with path.open("rb") as file:
+        reader, writer = make_reader(file), Writer(out, use_chunking=False, enable_data_crcs=True)
+        writer.start(library="gazecast")
+        for found in reader.iter_metadata():
+            writer.add_metadata(found.name, found.metadata)
+        for found in reader.iter_attachments() if with_model else []:
+            writer.add_attachment(0, 0, found.name, found.media_type, found.data)
+        channels = {}
+        for _, channel, message in reader.iter_messages(log_time_order=False):
+            if channel.topic not in channels:
+                channels[channel.topic] = writer.register_channel(channel.topic, channel.message_encoding, 0)
+            times = {"log_time": message.log_time, "publish_time": message.publish_time}
+            writer.add_message(channels[channel.topic], data=message.data, sequence=message.sequence, **times)
+        writer.finish()
+    return out.getvalue()
 
 
 def lab_log(states):

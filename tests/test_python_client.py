@@ -14,6 +14,7 @@ import pytest
 
 import gazecast
 from harness import PATIENCE_S, ROOT, receive, replay, until
+from play import unpacked
 
 #: Pac-Man's way towards the junction at (6, 6), and through it.
 WAY = [(4, 6), (5, 6), (6, 6), (7, 6)]
@@ -276,7 +277,7 @@ def test_a_recording_loads_into_pandas(recorded):
 
 
 def test_a_cut_recording_loads_up_to_the_cut_and_other_files_are_refused(recorded, tmp_path):
-    whole, broken = recorded[0].read_bytes(), tmp_path / "broken.mcap"
+    whole, broken = unpacked(recorded[0]), tmp_path / "broken.mcap"
     event = whole.index(b"stimulate")
     for cut in [whole[: event - back] for back in range(0, 60, 3)] + [whole[:event] + bytes(5000)]:
         broken.write_bytes(cut)

@@ -1,5 +1,6 @@
 """Recording, `replay` and `send` of recordings, and `export`."""
 
+import collections
 import csv
 import gzip
 import hashlib
@@ -7,20 +8,23 @@ import io
 import json
 import random
 import resource
+import struct
 import subprocess
+import zlib
 
 import msgpack
 import numpy as np
 import onnx
 import pytest
 import scipy.io
-from mcap.reader import make_reader
+import zstandard
+from mcap.reader import NonSeekingReader, make_reader
 from mcap.writer import CompressionType, Writer
 from pandas.testing import assert_frame_equal
 
 import gazecast
 from harness import GAZECAST, ROOT, Daemon, refusal, replay, run, until
-from play import MAZE, STEP_S, Rig, approach, frame, frames, lab_log, offline, records, stop, watched
+from play import MAZE, STEP_S, Rig, approach, frame, frames, lab_log, offline, records, stop, unpacked, watched
 
 AHEAD_S = 5000.0
 FORMULA = '=HYPERLINK("x"), été'
@@ -69,6 +73,55 @@ def test_the_mcap_package_reads_all_that_went_in_and_out(day):
     wall, nonsense = bodies("rejected")
     assert "inside a wall" in wall["error"] and nonsense["frames"] == [b"nonsense"]
     assert {"maze", "finish", "shutdown"} <= {command["cmd"] for command in bodies("control")}
+
+
+def chunks(path):
+    with path.open("rb") as file:
+        return make_reader(file).get_summary().chunk_indexes
+
+
+def end_of(chunk):
+    return chunk.chunk_start_offset + chunk.chunk_length
+
+
+def in_file_order(path):
+    """Each topic and message, read with no help from the indexes, and with every checksum checked."""
+    with path.open("rb") as file:
+        found = NonSeekingReader(file, validate_crcs=True).iter_messages(log_time_order=False)
+        return [(channel.topic, message) for _, channel, message in found]
+
+
+def test_the_mcap_package_seeks_by_topic_and_time(day):
+    path, everything = day[0], in_file_order(day[0])
+    outlooks = [message for topic, message in everything if topic == "outlook"]
+    with path.open("rb") as file:
+        reader = make_reader(file, validate_crcs=True)
+        found = reader.iter_messages("outlook", starting_at=outlooks[30].log_time, ending_before=outlooks[40].log_time)
+        assert [message for _, _, message in found] == outlooks[30:40]
+        assert [(channel.topic, message) for _, channel, message in reader.iter_messages()] == everything
+        summary = reader.get_summary()
+    stated, times = summary.statistics, [message.log_time for _, message in everything]
+    assert stated.channel_message_counts == collections.Counter(message.channel_id for _, message in everything)
+    assert (stated.message_start_time, stated.message_end_time) == (times[0], times[-1])
+    assert stated.message_count == len(times)
+    assert (stated.chunk_count, stated.channel_count) == (len(summary.chunk_indexes), len(summary.channels))
+
+
+def test_every_index_points_at_its_message_and_the_summary_has_its_checksum(day):
+    content, indexed = day[0].read_bytes(), 0
+    for chunk in chunks(day[0]):
+        assert chunk.compression == "zstd"
+        inside = zstandard.decompress(content[end_of(chunk) - chunk.compressed_size : end_of(chunk)])
+        for channel, offset in chunk.message_index_offsets.items():
+            opcode, _, stated_channel, size = struct.unpack_from("<BQHI", content, offset)
+            assert (opcode, stated_channel) == (7, channel)
+            for log_time, place in struct.iter_unpack("<QQ", content[offset + 15 : offset + 15 + size]):
+                opcode, _, found_channel, _, found_time = struct.unpack_from("<BQHIQ", inside, place)
+                assert (opcode, found_channel, found_time) == (5, channel, log_time)
+                indexed += 1
+    assert indexed == len(in_file_order(day[0]))
+    summary_start, _, checksum = struct.unpack("<QQI", content[-28:-8])
+    assert zlib.crc32(content[summary_start:-12]) == checksum
 
 
 def test_replay_gives_the_live_run_bit_for_bit(day):
@@ -162,7 +215,9 @@ def test_after_a_kill_the_recording_lacks_at_most_its_last_half_second(serve, tm
 def test_a_cut_file_replays_up_to_the_cut(day, tmp_path):
     (path, rig), cut = day, tmp_path / "cut.mcap"
     whole, counts = path.read_bytes(), []
-    for size in [0, 5, 100, *range(1000, len(whole), len(whole) // 10), len(whole) - 1]:
+    ends = [end_of(chunk) for chunk in chunks(path)]
+    near_ends = [end + past for end in ends[:: 1 + len(ends) // 6] for past in (-1, 0)]
+    for size in [0, 5, 100, 1000, *near_ends, len(whole) - 1]:
         cut.write_bytes(whole[:size])
         messages, warnings = attempt("replay", cut)
         assert messages == published(rig)[: len(messages)] and "cut short" in warnings
@@ -170,9 +225,33 @@ def test_a_cut_file_replays_up_to_the_cut(day, tmp_path):
     assert counts == sorted(counts) and len(set(counts)) > 3 and counts[-1] == len(published(rig))
 
 
+def test_a_file_cut_in_any_chunk_gives_every_chunk_before_it(day, tmp_path):
+    whole, cut = day[0].read_bytes(), tmp_path / "cut.mcap"
+    times = [message.log_time for topic, message in in_file_order(day[0]) if topic == "frame"]
+    for chunk in chunks(day[0])[-8:]:
+        for size in (chunk.chunk_start_offset + 20, end_of(chunk) - 1, end_of(chunk) + 12):
+            cut.write_bytes(whole[:size])
+            with pytest.warns(UserWarning, match="ends early"):
+                loaded = gazecast.load_recording(cut)
+            assert loaded.is_cut and not loaded.damage
+            assert len(loaded.frames) >= sum(time < chunk.message_start_time for time in times)
+            report = json.loads(run("inspect", "--json", cut))
+            assert (report["damage"], report["topics"].get("frame", 0)) == (None, len(loaded.frames))
+
+
+def test_a_file_that_is_still_being_written_is_read_so_far(serve, tmp_path):
+    daemon, path = serve("--record", tmp_path / "open.mcap"), tmp_path / "open.mcap"
+    rig = Rig(daemon)
+    for trial in (1, 2):
+        rig.play(approach(trial, t=trial))
+        until(lambda: json.loads(run("inspect", "--json", path))["topics"].get("frame") == 4 * trial)  # noqa: B023
+        with pytest.warns(UserWarning, match="ends early"):
+            assert len(gazecast.load_recording(path).attention) == trial
+
+
 def test_what_a_later_release_recorded_names_the_release_or_the_format(day, tmp_path):
     def later(*changes):
-        content = day[0].read_bytes()
+        content = unpacked(day[0])
         for old, new in changes:
             content = content.replace(old, new, 1)
         (tmp_path / "later.mcap").write_bytes(content)
@@ -186,10 +265,12 @@ def test_what_a_later_release_recorded_names_the_release_or_the_format(day, tmp_
 
 def test_a_full_disk_leaves_predictions_flowing(serve, tmp_path):
     # A limit on the size of files fails a write as a full disk does, and needs no privilege.
-    room = sum((ROOT / "models" / name).stat().st_size for name in ("vit.onnx", "outlook.model")) + 300_000
     daemon = serve("--record", tmp_path / "full.mcap")
+    rig = Rig(daemon).play(approach(0, t=0))
+    until(lambda: "attention" in json.loads(run("inspect", "--json", tmp_path / "full.mcap"))["topics"])
+    room = (tmp_path / "full.mcap").stat().st_size + 20_000
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (room, room))
-    rig = Rig(daemon).play(state for trial in range(20) for state in approach(trial, t=trial))
+    rig.play(state for trial in range(1, 20) for state in approach(trial, t=trial))
     until(lambda: daemon.ask("status")["recording"]["state"] == "failed")
     assert "too large" in daemon.ask("status")["recording"]["error"]
     assert len(rig.play(approach(20, t=20)).finish()) == 21
@@ -373,7 +454,11 @@ def exported(path):
 @pytest.mark.parametrize("compression", [None, "NONE", "ZSTD", "LZ4"])
 @pytest.mark.parametrize("filler", [bytes(4096), random.Random(0).randbytes(4096), b""], ids=["zeros", "noise", "gone"])
 def test_damage_in_mid_file_leaves_the_rest_readable(day, tmp_path, compression, filler):
-    path = rewrite(day[0], tmp_path / "copy.mcap", compression, extras_last=True) if compression else day[0]
+    path = tmp_path / "copy.mcap"
+    if compression:
+        rewrite(day[0], path, compression, extras_last=True)
+    else:
+        path.write_bytes(unpacked(day[0]))
     whole, (rows, _), broken = path.read_bytes(), exported(path), tmp_path / "broken.mcap"
     model_bytes = (ROOT / "models/vit.onnx").stat().st_size
     middle = (len(whole) - model_bytes) // 2 + (0 if compression else model_bytes)
@@ -392,8 +477,37 @@ def test_damage_in_mid_file_leaves_the_rest_readable(day, tmp_path, compression,
     assert loaded.damage and not loaded.is_cut and list(map(str, loaded.attention.seq)) == list(found)
 
 
-def test_a_changed_number_is_noticed_by_the_checksum(day, tmp_path):
+@pytest.mark.parametrize("part", ["length", "contents"])
+def test_a_damaged_chunk_of_the_daemon_costs_only_its_own_records(day, tmp_path, part):
+    content, broken = bytearray(day[0].read_bytes()), tmp_path / "broken.mcap"
+    everything = in_file_order(day[0])
+    # The first frame's chunk is also the first of several topics, which must keep their names.
+    first_frame = next(message for topic, message in everything if topic == "frame")
+    chunk = next(chunk for chunk in chunks(day[0]) if first_frame.channel_id in chunk.message_index_offsets)
+    counts = collections.Counter(topic for topic, _ in everything)
+    topics = {message.channel_id: topic for topic, message in everything}
+    for channel, offset in chunk.message_index_offsets.items():
+        counts[topics[channel]] -= int.from_bytes(content[offset + 11 : offset + 15], "little") // 16
+    content[chunk.chunk_start_offset + 2 if part == "length" else end_of(chunk) - 20] ^= 0x55
+    broken.write_bytes(content)
+
+    report = json.loads(run("inspect", "--json", broken))
+    assert report["topics"] == +counts and "1 unreadable part" in report["damage"]
+    with pytest.warns(UserWarning, match="is damaged"):
+        loaded = gazecast.load_recording(broken)
+    assert (len(loaded.frames), loaded.is_cut) == (counts["frame"], False)
+
+
+def test_a_changed_index_is_noticed_by_the_checksum_and_costs_no_row(day, tmp_path):
     content = bytearray(day[0].read_bytes())
+    content[end_of(chunks(day[0])[1]) + 16] ^= 1
+    (tmp_path / "flipped.mcap").write_bytes(content)
+    rows, warnings = exported(tmp_path / "flipped.mcap")
+    assert rows == exported(day[0])[0] and "a checksum fails" in warnings
+
+
+def test_a_changed_number_is_noticed_by_the_checksum(day, tmp_path):
+    content = bytearray(unpacked(day[0]))
     content[content.index(b"\xa4bits\xcb") + 9] ^= 1
     (tmp_path / "flipped.mcap").write_bytes(content)
     assert "may be wrong" in exported(tmp_path / "flipped.mcap")[1]
@@ -404,7 +518,7 @@ def test_a_changed_number_is_noticed_by_the_checksum(day, tmp_path):
 @pytest.mark.parametrize("part", ["metadata", "model", "state"])
 def test_damage_near_the_start_costs_no_row(day, tmp_path, part):
     content, broken = bytearray(day[0].read_bytes()), tmp_path / "broken.mcap"
-    start = {"metadata": 0, "model": 20_000, "state": content.index(b"\xa8settings") - 10}[part]
+    start = {"metadata": 0, "model": 20_000, "state": chunks(day[0])[0].chunk_start_offset + 1000}[part]
     content[start : start + 100] = bytes(100)
     broken.write_bytes(content)
     rows, warnings = exported(broken)

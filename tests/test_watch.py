@@ -16,7 +16,7 @@ import pytest
 from browser import PROGRAMS, Browser, request
 from harness import GAZECAST, ROOT, receive, refusal, run, send, until
 from hops import RIG, hopping, objects
-from play import Rig, approach, records, stop
+from play import Rig, approach, records, stop, unpacked
 
 MARKUP = "<img src=x onerror=document.title=1>"
 #: The colour at the centre of a tile of the large maze.
@@ -234,7 +234,7 @@ def test_a_recording_is_scrubbed_junction_by_junction(page, browser, recording):
 
 
 def test_a_cut_recording_is_shown_up_to_the_cut(page, recording):
-    whole = recording.read_bytes()
+    whole = unpacked(recording)
     recording.write_bytes(whole[: whole.rindex(b"forecast_tracker")])
     viewer = page("watch", recording)
     view = viewer.view("t=1e6")

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
@@ -26,8 +26,10 @@ use super::realtime;
 
 const QUEUE: usize = 1 << 16;
 const QUEUE_BYTES: usize = 32 << 20;
-/// The writer looks at the queue, and flushes, this often. It is never woken, since that would cost the daemon a system call.
-const FLUSH: Duration = Duration::from_millis(50);
+/// The writer looks at the queue this often. It is never woken, since that would cost the daemon a system call.
+const POLL: Duration = Duration::from_millis(50);
+/// How often a chunk goes to the file. Longer ones compress only a little better, and a kill loses the last one.
+const FLUSH: Duration = Duration::from_millis(200);
 /// How often the file is forced to the disk, against a power cut.
 const SYNC: Duration = Duration::from_secs(5);
 
@@ -77,10 +79,11 @@ impl Recorder {
         let shared = Arc::new(Shared::default());
         jobs.send(Job::State(now, Box::new(snapshot))).ok();
         let theirs = Arc::clone(&shared);
-        let name = path.display().to_string();
+        let their_path = path.clone();
         let thread = thread::Builder::new().name("recorder".into()).spawn(move || {
             realtime::release();
-            if let Err(error) = write(&file, &model, facts, &queue, &theirs) {
+            if let Err(error) = write(&file, &their_path, &model, facts, &queue, &theirs) {
+                let name = their_path.display();
                 tracing::error!("recording to {name} has failed, and predictions go on: {error:#}");
                 theirs.error.get_or_init(|| format!("{error:#}"));
             }
@@ -175,14 +178,21 @@ impl Recorder {
     }
 }
 
+/// A nameless file for the index. It goes beside the recording if it can, since the temporary folder may be in memory.
+fn spool_beside(path: &Path) -> Result<File> {
+    let beside = tempfile::tempfile_in(path.with_file_name("."));
+    beside.or_else(|_| tempfile::tempfile()).context("cannot make a temporary file for the index")
+}
+
 fn write(
     file: &File,
+    path: &Path,
     model: &Model,
     facts: BTreeMap<String, String>,
     queue: &Receiver<Job>,
     shared: &Shared,
 ) -> Result<()> {
-    let mut writer = Writer::new(file.try_clone()?, model, facts)?;
+    let mut writer = Writer::new(file.try_clone()?, spool_beside(path)?, model, facts)?;
     // Writing to a deleted file succeeds. Some network drives count no links at all.
     let had_name = file.metadata()?.nlink() > 0;
     let bytes_on_disk = || {
@@ -221,13 +231,13 @@ fn write(
                 Err(TryRecvError::Empty) => {}
                 Err(TryRecvError::Disconnected) => break,
             }
-            if job.is_err() || flushed.elapsed() > FLUSH {
+            if flushed.elapsed() >= FLUSH {
                 writer.flush()?;
                 shared.written_bytes.store(bytes_on_disk()?, Relaxed);
                 flushed = Instant::now();
             }
             if job.is_err() {
-                thread::sleep(FLUSH);
+                thread::sleep(POLL);
             }
         }
         drop(writing);

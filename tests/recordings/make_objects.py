@@ -5,11 +5,8 @@ import math
 import tempfile
 from pathlib import Path
 
-from mcap.reader import make_reader
-from mcap.writer import Writer
-
 from harness import Daemon, run
-from play import Rig, gaze, stop
+from play import Rig, gaze, stop, unpacked
 
 CONFIG = "[screen]\nsize_px = [1000, 800]\npx_per_deg = 30\n[recording]\nfolder = '.'\n"
 RATE_HZ = 20
@@ -45,24 +42,6 @@ def record(daemon):
     stop(daemon)
 
 
-def without_junction_model(path):
-    """The same recording less its attachment, which would be two thirds of it and which no outlook uses."""
-    lighter = path.with_name("lighter.mcap")
-    with path.open("rb") as source, lighter.open("wb") as sink:
-        reader, writer = make_reader(source), Writer(sink, use_chunking=False)
-        writer.start()
-        for found in reader.iter_metadata():
-            writer.add_metadata(found.name, found.metadata)
-        channels = {}
-        for _, channel, message in reader.iter_messages(log_time_order=False):
-            if channel.topic not in channels:
-                channels[channel.topic] = writer.register_channel(channel.topic, channel.message_encoding, 0)
-            times = {"log_time": message.log_time, "publish_time": message.publish_time}
-            writer.add_message(channels[channel.topic], data=message.data, sequence=message.sequence, **times)
-        writer.finish()
-    return lighter.read_bytes()
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -75,4 +54,5 @@ if __name__ == "__main__":
             daemon.close()
         kept = Path(__file__).with_name(f"objects-{run('--version').split()[1]}.mcap.gz")
         with kept.open("xb") as file:
-            file.write(gzip.compress(without_junction_model(folder / "kept.mcap"), mtime=0))
+            # The junctions' model would be two thirds of it, and no outlook uses that.
+            file.write(gzip.compress(unpacked(folder / "kept.mcap", with_model=False), mtime=0))

@@ -93,6 +93,9 @@ class Scan:
         self.skips: list[int] = []
         #: Whether a checksum failed for bytes that were read all the same.
         self.has_wrong_checksum = False
+        #: Whether the last chunk was compressed.
+        self._is_compressed = False
+        self._zstd = zstandard.ZstdDecompressor()
 
     def records(self) -> Iterator[tuple[int, bytes]]:
         """Each record's opcode and body, but for attachments."""
@@ -181,7 +184,9 @@ class Scan:
     def _skip_damage(self, offset: int) -> int:
         """Where the next sure record is. If there is none, the file was cut here."""
         for match in POSSIBLE_HEAD.finditer(self.data, offset + 1):
-            if self._is_sure(match.start()):
+            # Compression leaves some bytes as they were. They can look like a message, and lack a part of it.
+            may_be_remnant = self._is_compressed and self.data[match.start()] == MESSAGE
+            if not may_be_remnant and self._is_sure(match.start()):
                 self.skips.append(offset)
                 return match.start()
         return len(self.data)
@@ -213,6 +218,7 @@ class Scan:
         if chunk is None:
             return self._skip_damage(offset), b""
         is_cut = chunk.end > len(self.data)
+        self._is_compressed = bool(chunk.compression)
         if not chunk.compression:
             # Its records lie in the open, and are read like any others.
             if not is_cut:
@@ -231,7 +237,7 @@ class Scan:
         stored = self.data[chunk.start : chunk.end]
         try:
             if chunk.compression == b"zstd":
-                return zstandard.ZstdDecompressor().decompressobj().decompress(stored)
+                return self._zstd.decompressobj().decompress(stored)
             records: bytes = lz4.frame.LZ4FrameDecompressor().decompress(stored)
             return records
         except (zstandard.ZstdError, RuntimeError):

@@ -1,13 +1,16 @@
-//! Recordings: MCAP files, written with no chunks so that whatever reached the disk can be read.
+//! Recordings: MCAP files, written in short compressed chunks, so that whatever reached the disk can be read.
 //!
 //! `docs/recording.md` describes the format.
 
 mod chunk;
 mod order;
+mod packer;
 mod reader;
 mod scan;
+mod sink;
 mod span;
 pub mod state;
+mod summary;
 mod survey;
 mod writer;
 

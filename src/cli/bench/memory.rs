@@ -28,7 +28,7 @@ use super::{Progress, system};
 const SECONDS_AN_HOUR: f64 = 3600.0;
 const SAMPLES_A_MESSAGE: u64 = 8;
 const READINGS: u32 = 8;
-/// The recordings' lengths, as shares of the day. An hour takes about 400 MB of disk.
+/// The recordings' lengths, as shares of the day.
 const RECORDING_SHARES: [f64; 3] = [1.0 / 512.0, 1.0 / 64.0, 1.0 / 8.0];
 
 #[derive(Serialize)]
@@ -99,7 +99,7 @@ fn measure_play(mut pipeline: Pipeline, day_hours: f64, progress: &Progress) -> 
 /// Writes the inputs alone, which are nearly all of a recording.
 fn record(pipeline: &Pipeline, path: &Path, hours: f64, progress: &Progress) -> Result<()> {
     let facts = BTreeMap::from([("engine".into(), pipeline.runner.kind().to_string())]);
-    let mut writer = Writer::new(File::create_new(path)?, pipeline.runner.model(), facts)?;
+    let mut writer = Writer::new(File::create_new(path)?, tempfile::tempfile()?, pipeline.runner.model(), facts)?;
     let mut write = |topic: &'static str, t_s: f64, body| {
         let now = Arrival::from_seconds(t_s);
         writer.write(&Record { topic: topic.into(), received: now, taken: now, body })

@@ -1,7 +1,7 @@
-//! MCAP's chunks: runs of records, often compressed. The daemon writes none, but other tools repack recordings.
+//! MCAP's chunks: runs of records, often compressed. This reads the daemon's, and those of other tools.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::sync::Arc;
 
 use super::span::{Span, checksum};
@@ -10,6 +10,8 @@ use super::span::{Span, checksum};
 pub const CHUNK_HEAD_BYTES: usize = 64;
 /// The times of its first and last messages.
 const TIMES_BYTES: usize = 16;
+/// A chunk that unpacks to no more than this is held in memory, so that checking and reading it unpack it only once.
+const MOST_HELD_BYTES: u64 = 4 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Compression {
@@ -57,20 +59,27 @@ impl Chunk {
     pub fn unpack(&self, file: &Arc<File>, file_bytes: u64) -> io::Result<Box<dyn Read>> {
         let stored = Span { file: Arc::clone(file), start: self.start, end: self.end.min(file_bytes) };
         let unpacked: Box<dyn Read> = match self.compression {
-            Compression::Zstd => {
-                let decoder = ruzstd::decoding::StreamingDecoder::new(BufReader::new(stored));
-                Box::new(decoder.map_err(io::Error::other)?)
-            }
+            Compression::Zstd => Box::new(zstd::Decoder::new(stored)?),
             Compression::Lz4 => Box::new(lz4_flex::frame::FrameDecoder::new(stored)),
             Compression::None => Box::new(stored),
         };
         Ok(Box::new(BufReader::new(unpacked.take(self.unpacked_bytes))))
     }
 
-    /// Whether it unpacks to its stated size and checksum.
-    pub fn is_whole(&self, file: &Arc<File>, file_bytes: u64) -> bool {
-        let Ok((crc, bytes)) = self.unpack(file, file_bytes).and_then(checksum) else { return false };
-        bytes == self.unpacked_bytes && (self.crc == 0 || crc == self.crc)
+    /// Its records, if it unpacks to its stated size and checksum.
+    pub fn unpack_whole(&self, file: &Arc<File>, file_bytes: u64) -> Option<Box<dyn Read>> {
+        let is_right = |crc, bytes| bytes == self.unpacked_bytes && (self.crc == 0 || crc == self.crc);
+        let mut unpacked = self.unpack(file, file_bytes).ok()?;
+        if self.unpacked_bytes > MOST_HELD_BYTES {
+            let (crc, bytes) = checksum(unpacked).ok()?;
+            return self.unpack(file, file_bytes).ok().filter(|_| is_right(crc, bytes));
+        }
+        let mut records = Vec::with_capacity(self.unpacked_bytes as usize);
+        unpacked.read_to_end(&mut records).ok()?;
+        if !is_right(crc32fast::hash(&records), records.len() as u64) {
+            return None;
+        }
+        Some(Box::new(Cursor::new(records)))
     }
 }
 

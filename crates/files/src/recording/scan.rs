@@ -21,7 +21,7 @@ use super::{ENCODING, LONGEST_RECORD_BYTES, METADATA, MODEL_TYPE};
 const HEAD_BYTES: u64 = 9;
 /// A message's channel, sequence number and two times.
 pub const MESSAGE_HEAD_BYTES: usize = 22;
-const FOOTER_BYTES: u64 = 20;
+pub const FOOTER_BYTES: u64 = 20;
 /// The file is read in blocks of this size.
 const BLOCK_BYTES: usize = 1 << 18;
 /// Only chunks and other tools' attachments may be longer than [`LONGEST_RECORD_BYTES`].
@@ -56,6 +56,8 @@ pub struct Scan {
     /// The rest of the compressed chunk that is being read.
     chunk: Option<Box<dyn Read>>,
     pub has_chunks: bool,
+    /// Whether the last chunk was compressed.
+    is_compressed: bool,
     pub has_footer: bool,
     /// How many places had to be skipped, and the first one's byte.
     pub skips: u64,
@@ -74,6 +76,7 @@ impl Scan {
             position: 0,
             chunk: None,
             has_chunks: false,
+            is_compressed: false,
             has_footer: false,
             skips: 0,
             first_skip: None,
@@ -191,7 +194,9 @@ impl Scan {
     /// Moves to the next sure record. If there is none, the file was cut here.
     fn skip_damage(&mut self, offset: u64) -> Result<()> {
         for next in offset + 1..self.file_bytes {
-            if self.is_sure(next)? {
+            // Compression leaves some bytes as they were. They can look like a message, and lack a part of it.
+            let may_be_remnant = self.is_compressed && self.bytes(next, 1)? == [op::MESSAGE];
+            if !may_be_remnant && self.is_sure(next)? {
                 self.note_skip(offset);
                 self.position = next;
                 return Ok(());
@@ -216,21 +221,23 @@ impl Scan {
     fn enter_chunk(&mut self, offset: u64) -> Result<()> {
         let Some(chunk) = self.chunk_at(offset)? else { return self.skip_damage(offset) };
         self.has_chunks = true;
-        let is_whole = chunk.is_whole(&self.file, self.file_bytes);
+        self.is_compressed = chunk.is_compressed();
+        let records = chunk.unpack_whole(&self.file, self.file_bytes);
         let is_cut = chunk.end > self.file_bytes;
         if !chunk.is_compressed() {
             // Its records lie in the open, and are read like any others.
-            self.has_wrong_checksum |= !is_whole && !is_cut;
+            self.has_wrong_checksum |= records.is_none() && !is_cut;
             self.position = chunk.start;
             return Ok(());
         }
-        if is_whole {
+        if records.is_some() {
             self.position = chunk.end;
-        } else {
-            self.skip_damage(offset)?;
+            self.chunk = records;
+            return Ok(());
         }
+        self.skip_damage(offset)?;
         // What a damaged chunk unpacks to can look right and be wrong. What comes before a cut is sound.
-        if is_whole || (is_cut && self.position == self.file_bytes) {
+        if is_cut && self.position == self.file_bytes {
             self.chunk = chunk.unpack(&self.file, self.file_bytes).ok();
         }
         Ok(())
