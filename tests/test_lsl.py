@@ -155,7 +155,7 @@ def test_gaze_through_lsl_gives_the_outlooks_of_gaze_sent_directly(
     width, height = cast.describe()["geometry"]["size_px"]
     start_s = pylsl.local_clock()
     outlet = tracker(pylsl, name, NORMALISED)
-    with gazecast.LslRig(cast, lambda: pylsl.local_clock() - start_s, name=name):
+    with gazecast.LslRig(lambda: pylsl.local_clock() - start_s, name=name):
         process = bridge(daemon, "--stream", name, "--origin", "bottom-left")
         assert outlet.wait_for_consumers(PATIENCE_S), process.said()
         until(lambda: f"reading '{name}-clock'" in process.said())
@@ -225,15 +225,14 @@ def test_each_prediction_outcome_and_saccade_has_a_marker_at_its_moment(pylsl, n
     assert daemon.ask("status")["clock"] == "arrival"
 
 
-def test_the_rig_s_events_are_mirrored(pylsl, name, serve, connect):
-    cast = connect(serve())
-    with gazecast.LslRig(cast, lambda: pylsl.local_clock() - 500, name=name):
-        events = Markers(pylsl, f"{name}-events")
-        cast.send_event(12.5, 'juice "ü"', data={"drops": np.arange(2)})
-        event = events.next()
+def test_the_rig_s_events_have_markers(pylsl, name, bridge, serve, connect):
+    daemon = serve()
+    bridge(daemon, "--markers-only", "--game-clock", "lsl")
+    events = Markers(pylsl, f"{name}-events")
+    connect(daemon).send_event(12.5, 'juice "ü"', data={"drops": np.arange(2)})
+    event = events.next()
     assert (event["label"], event["game_t"], event["data"]) == ('juice "ü"', 12.5, {"drops": [0, 1]})
-    assert event["lsl_t"] == pytest.approx(512.5, abs=1e-3)
-    cast.send_event(13, "after the streams have ended")
+    assert event["lsl_t"] == pytest.approx(12.5, abs=1e-3)
 
 
 def test_it_outlasts_a_restart_of_the_stream_and_of_the_daemon(pylsl, name, bridge, serve, tmp_path):

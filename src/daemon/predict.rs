@@ -6,7 +6,8 @@ use files::recording::Record;
 use pacman::State;
 use predictor::{Input, Refusal};
 use units::Arrival;
-use wire::output::Output;
+use wire::output::{Output, RepeatedEvent};
+use wire::{Message, VERSION};
 
 use super::Daemon;
 
@@ -76,6 +77,12 @@ impl Daemon {
         match input {
             Input::Objects(frame) => self.objects = Some(frame),
             Input::Frame(_) | Input::Reset | Input::Finish => self.objects = None,
+            Input::Event(event) => {
+                self.tally.events += 1;
+                let event = Message::Event(event);
+                self.sockets
+                    .publish("event", &RepeatedEvent { v: VERSION, seq: self.tally.events, run: &self.run, event });
+            }
             Input::Maze { name, .. } => {
                 if let Some(maze) = self.predictor.maze(&name) {
                     self.engines.runner.prepare(maze);

@@ -50,6 +50,7 @@ pub struct Tally {
     pub outlooks: Answers,
     pub saccades: Answers,
     pub saccades_detected: u64,
+    pub events: u64,
     /// Whether the last `saccade` was of one in flight.
     pub is_in_flight: bool,
     total_bits: f64,

@@ -99,8 +99,6 @@ class Client:
         self.timeout = timeout
         #: How many messages could not be sent, because the daemon was absent or not reading.
         self.dropped = 0
-        #: Is shown each event once it has been sent. `LslRig` sets it.
-        self.on_event: Callable[[dict[str, Any]], object] | None = None
         self._frame_seq = 0
         self._gaze_seqs = itertools.count(1)
         self._newest_frame: Moment | None = None
@@ -346,8 +344,6 @@ class Client:
         seq = attention.seq if attention and self._health.is_present(attention.run) else None
         event = {"t": t, "label": label, "attention_seq": seq, "data": data, "exclude": exclude}
         self._send("game", "event", event)
-        if self.on_event:
-            self.on_event(event)
 
     def send_trial(
         self,

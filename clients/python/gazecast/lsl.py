@@ -101,7 +101,7 @@ def _bridge(args: argparse.Namespace, stack: ExitStack) -> None:
     published = _subscribe(context, locate("publish", described["config"]["sockets"]["publish"], control))
 
     clock = GameClock(args.game_clock, lsl_clock)
-    markers = MarkersOut(MarkerOutlets(f"{args.name}-markers"), clock)
+    markers = MarkersOut(MarkerOutlets(f"{args.name}-markers"), MarkerOutlets(f"{args.name}-events"), clock)
     stack.callback(lambda: log.info("markers sent: %s", dict(markers.counts)))
     followers = [_follow_clock(args.name, clock)] if args.game_clock == "rig" else []
     gaze = None

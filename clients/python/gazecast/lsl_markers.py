@@ -9,7 +9,7 @@ from .lsl_clock import GameClock, Pair
 from .lsl_streams import MarkerOutlets
 
 #: `outlook` only shows the game's clock. The short "sacc" spares the daemon from taking each sample alone.
-SUBSCRIPTIONS = ("attention ", "outcome ", "sacc", "outlook ")
+SUBSCRIPTIONS = ("attention ", "outcome ", "event ", "sacc", "outlook ")
 #: The key that holds a message's newest game time.
 NEWEST_T = {"attention": "frame_t", "outlook": "frame_t", "saccade": "t"}
 #: The maps are too large for a marker, and are in the daemon's recording.
@@ -19,7 +19,9 @@ Body = Mapping[str, Any]
 
 
 class MarkersOut:
-    def __init__(self, outlets: MarkerOutlets, clock: GameClock) -> None:
+    def __init__(self, outlets: MarkerOutlets, event_outlets: MarkerOutlets, clock: GameClock) -> None:
+        """Events have outlets of their own, since a rig may give one any label."""
+        self._event_outlets = event_outlets
         self._outlets = outlets
         self._clock = clock
         self.counts: Counter[str] = Counter()
@@ -46,7 +48,12 @@ class MarkersOut:
             if topic in ("attention", "outcome", "saccade"):
                 self._count_missed(topic, body["seq"])
                 for label, game_t in self._moments(topic, body):
-                    self._push(label, game_t, body, arrival_s)
+                    self._push(self._outlets, label, game_t, body, arrival_s)
+                    self.counts[label] += 1
+            elif topic == "event":
+                self._count_missed(topic, body["seq"])
+                self._push(self._event_outlets, body["label"], body["t"], body, arrival_s)
+                self.counts["event"] += 1
 
     def _count_missed(self, topic: str, seq: int) -> None:
         missed = seq - self._last_seqs.get(topic, seq - 1) - 1
@@ -72,7 +79,7 @@ class MarkersOut:
             moments.append(("saccade_lost", body["t"]))
         return moments
 
-    def _push(self, label: str, game_t: float | None, body: Body, arrival_s: float) -> None:
+    def _push(self, outlets: MarkerOutlets, label: str, game_t: float | None, body: Body, arrival_s: float) -> None:
         relation = self._clock.best()
         if game_t is None or relation is None:
             # An outcome of a prediction from before the bridge started.
@@ -80,5 +87,4 @@ class MarkersOut:
         else:
             lsl_t, way = game_t + relation.offset_s, relation.way
         details = {key: value for key, value in body.items() if key not in MAPS}
-        self._outlets.push(label, {"game_t": game_t, "clock": way, **details}, lsl_t)
-        self.counts[label] += 1
+        outlets.push(label, {"game_t": game_t, "clock": way, **details}, lsl_t)

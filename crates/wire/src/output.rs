@@ -277,6 +277,16 @@ impl Output {
     }
 }
 
+/// An event of the rig's, repeated for those who mark it elsewhere.
+#[derive(Serialize)]
+pub struct RepeatedEvent<'a> {
+    pub v: u32,
+    pub seq: u64,
+    pub run: &'a str,
+    #[serde(flatten)]
+    pub event: crate::Message,
+}
+
 /// The newest frame and the gaze since the last scene, for viewers.
 #[derive(Serialize)]
 pub struct Scene<'a> {
