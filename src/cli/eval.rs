@@ -1,6 +1,7 @@
 //! `gazecast eval`: plays files through the predictor, and scores its predictions.
 //!
-//! Outlooks and saccades are scored in [`gaze_scores`]. The rest of this file is for Pac-Man's junctions.
+//! Outlooks and saccades are scored in [`gaze_scores`], and the feature-learning task in [`task`]. The rest of this
+//! file is for Pac-Man's junctions.
 //!
 //! A *case* is one junction: what the predictor knew before it, and what came of it. The main scores leave out cases
 //! whose prediction was stale, and those in spans that the experimenter excluded.
@@ -12,6 +13,7 @@ mod outlooks;
 mod saccade_findings;
 mod saccades;
 mod scoring;
+mod task;
 mod words;
 
 use std::collections::BTreeSet;
@@ -46,6 +48,9 @@ pub struct Args {
     /// Score the detection and the landing of saccades
     #[arg(long)]
     saccades: bool,
+    /// Score the filter on the feature-learning task. Recordings with its trials and no frames need no flag
+    #[arg(long, conflicts_with_all = ["outlook", "saccades"])]
+    filter: bool,
     /// Score only these trials' outlooks and saccades, though all are played.
     /// A name that ends in * is the start of a label
     #[arg(long, value_name = "A,B*", value_delimiter = ',')]
@@ -75,6 +80,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    if task::is_wanted(&args)? {
+        return task::run(args);
+    }
     match gaze_scores::wanted(&args)? {
         Some(wanted) => gaze_scores::run(args, wanted),
         None => score_junctions(args),

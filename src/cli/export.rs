@@ -1,5 +1,6 @@
 //! `gazecast export`: writes a recording as a table, in one or more formats.
 
+mod inputs;
 mod outlooks;
 mod saccades;
 mod tables;
@@ -16,7 +17,7 @@ use files::output::{Output, Outputs};
 use files::session::{self, Recorded, Step};
 use files::text::has_extension;
 
-/// So many outlooks or saccades are held in memory at a time.
+/// So many outlooks, saccades, samples or frames are held in memory at a time.
 const MOST_IN_A_PART: usize = 256;
 
 #[derive(clap::Args)]
@@ -51,6 +52,10 @@ enum Rows {
     Objects,
     /// A saccade, with its landing and the first prediction of it
     Saccades,
+    /// A sample of gaze, in game time
+    Gaze,
+    /// A video frame, with Pac-Man's actors
+    Frames,
 }
 
 impl Rows {
@@ -72,6 +77,8 @@ impl Rows {
             Self::Mixtures => of_outlooks(steps, outlooks::mixtures),
             Self::Objects => of_outlooks(steps, outlooks::objects),
             Self::Saccades => of_saccades(path, steps),
+            Self::Gaze => inputs::of_gaze(path, steps),
+            Self::Frames => inputs::of_frames(path, steps),
         }
     }
 }
@@ -154,7 +161,10 @@ fn claim(outputs: &mut Outputs, path: &Path) -> Result<(Output, WriteTable)> {
 
 /// Makes the table, and logs what is wrong with the recording's input.
 fn read(path: &Path, rows: Rows) -> Result<Parts> {
-    let recorded = Recorded::open(path)?;
+    let mut recorded = Recorded::open(path)?;
+    if matches!(rows, Rows::Gaze | Rows::Frames) {
+        recorded = recorded.without_refused();
+    }
     let mut diagnosis = FileDiagnosis::new(recorded.settings())?;
     let steps = recorded.map(|step| {
         let step = step?;

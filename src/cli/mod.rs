@@ -47,14 +47,14 @@ enum Command {
     Watch(watch::Args),
     /// Say what a recording, a lab log, a sitting or an ASC file holds
     Inspect(inspect::Args),
-    /// Write a recording as a table of its junctions, outlooks, objects or events
+    /// Write a recording as a table of its junctions, outlooks, saccades, gaze, frames or events
     Export(export::Args),
     /// Measure speed, latency and memory on this machine
     Bench(bench::Args),
     /// The bare echo that `bench` times
     #[command(hide = true)]
     BenchFloor(bench::floor::Args),
-    /// Score the outlooks, saccades or junctions of sittings, recordings or lab logs
+    /// Score the outlooks, saccades, junctions or feature-learning trials of sittings, recordings or lab logs
     Eval(eval::Args),
     /// Fit the filter to the feature-learning task, the junction forecast to Pac-Man play, or outlooks to any task
     Fit(fit::Args),

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import msgpack
@@ -13,12 +15,14 @@ import msgpack
 from .control import GazecastError
 from .messages import MAP_SHAPES, unpack
 from .recording_format import FORMAT, LONGEST_RECORD, MISSING, Place
-from .recording_rows import PAIRS, GazeSamples, Row, RowMaker
+from .recording_rows import PAIRS, GazeSamples, Row, RowMaker, with_text_keys
 from .recording_saccades import MESSAGE_COLUMNS, SACCADE_COLUMNS, message_row, saccade_rows, start_seq_after
 from .recording_scenes import BY_KIND, OUTLOOK_COLUMNS, ObjectSamples, outlook_rows
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from .recording_source import Source
 
 __all__ = ["FORMAT", "LONGEST_RECORD", "MISSING", "PAIRS", "TABLES", "Recording", "load_recording"]
 
@@ -87,13 +91,18 @@ class Recording:
         rows = self._read({"saccade": lambda body: [message_row(body)]}, "saccade messages")
         return _saccade_table(_in_order(rows["saccade"]), MESSAGE_COLUMNS)
 
-    def _read(self, makers: RowMakers, name: str) -> dict[str, list[tuple[Place, Row]]]:
-        """Goes back to the file for the rows of more topics. `name` is what a warning calls their messages."""
+    def _source(self) -> "Source":
+        """The file, opened again."""
         from .recording_source import Source
 
         source = Source(self.path)
         if source.facts != self.facts:
             raise GazecastError(f"{self.path} has been replaced by another recording since it was loaded")
+        return source
+
+    def _read(self, makers: RowMakers, name: str) -> dict[str, list[tuple[Place, Row]]]:
+        """Goes back to the file for the rows of more topics. `name` is what a warning calls their messages."""
+        source = self._source()
         rows: dict[str, list[tuple[Place, Row]]] = defaultdict(list)
         undecoded = 0
         for topic, place, arrival_s, packed in source.messages(makers):
@@ -110,6 +119,31 @@ class Recording:
         # Both tables have these columns, and the prediction's are kept.
         outcomes = self.outcomes.drop(columns=["seq", "trial", "arrival"], errors="ignore")
         return self.attention.join(outcomes.set_index("attention_seq"), on="seq")
+
+    def to_nwb(
+        self,
+        out: str | os.PathLike[str],
+        *,
+        subject: Any = None,
+        zero_t: float | None = None,
+        overwrite: bool = False,
+        **fields: Any,
+    ) -> None:
+        """Writes an NWB file, as `docs/nwb.md` describes. Gaze and frames come from the file, loaded or not.
+
+        `subject` is a `pynwb.file.Subject`, or a dict of its fields. `zero_t` is the game time that becomes time 0.
+        `fields` are those of `pynwb.NWBFile`, such as `lab` and `experimenter`.
+        """
+        nwb_writer().write(self, self._source, Path(out), subject, zero_t, overwrite, fields)
+
+
+def nwb_writer() -> ModuleType:
+    """Only those who write NWB files need its packages."""
+    try:
+        from . import nwb_file
+    except ImportError as error:
+        raise GazecastError(f"NWB files need pynwb 4 or later: pip install 'gazecast[nwb]' ({error})") from error
+    return nwb_file
 
 
 def load_recording(path: str | os.PathLike[str], *, frames: bool = True, gaze: bool = True) -> Recording:
@@ -140,7 +174,7 @@ def load_recording(path: str | os.PathLike[str], *, frames: bool = True, gaze: b
     dropped = 0
     for topic, place, arrival_s, packed in source.messages(topics):
         try:
-            body = unpack(packed)
+            body = with_text_keys(unpack(packed))
             if topic == "gaze":
                 samples.add(place, arrival_s, body)
             elif topic == "gap":

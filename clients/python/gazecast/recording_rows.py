@@ -24,6 +24,19 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def with_text_keys(body: Any) -> Any:
+    """An input may have its keys and its text packed as bytes."""
+    return _decoded(body) if isinstance(next(iter(body), None), bytes) else body
+
+
+def _decoded(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, dict):
+        return {_decoded(key): _decoded(item) for key, item in value.items()}
+    return [_decoded(item) for item in value] if isinstance(value, list) else value
+
+
 class GazeSamples:
     """Gaze in flat arrays, since a day of it is tens of millions of samples."""
 

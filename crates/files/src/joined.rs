@@ -7,6 +7,7 @@ mod epochs;
 mod outlooks;
 mod predictions;
 mod saccades;
+mod timeline;
 
 use std::collections::HashMap;
 
@@ -22,6 +23,7 @@ pub use self::epochs::Epochs;
 pub use self::outlooks::{OutlookJoiner, RecordedOutlook};
 pub use self::predictions::Predictions;
 pub use self::saccades::{RecordedSaccade, SaccadeJoiner};
+pub use self::timeline::{TimedSample, Timeline};
 use crate::session::Step;
 
 /// When something was recorded, and how the clocks stood.

@@ -1,5 +1,7 @@
 //! The feature-learning task's tables: one of trials, and one of looking times.
 
+mod recorded;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -7,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use filter::{Choice, MOST_FEATURES, Trial};
 use units::Label;
 
+pub use self::recorded::{RecordedSubject, is_of_feature_task, read_recordings};
 use super::table::{Column, Table};
 use super::text;
 
@@ -15,6 +18,13 @@ const SUBJECT: [&str; 2] = ["Subj", "Subject"];
 pub struct Subject {
     pub name: Label,
     pub games: Vec<Vec<Trial>>,
+}
+
+impl Subject {
+    /// Only these are scored.
+    pub fn trials_with_looking(&self) -> usize {
+        self.games.iter().flatten().filter(|trial| trial.looking.iter().any(|&time| time > 0.0)).count()
+    }
 }
 
 /// What was read from a row, and the line that it is on.

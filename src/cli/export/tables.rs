@@ -17,7 +17,7 @@ pub fn plain(value: &rmpv::Value) -> String {
     }
 }
 
-fn plain_note(note: &Note) -> String {
+pub fn plain_note(note: &Note) -> String {
     plain(&wire::Tag::of(note).0)
 }
 

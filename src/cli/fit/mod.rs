@@ -1,11 +1,11 @@
-//! `gazecast fit`, of the feature-learning task's tables, of Pac-Man's junctions, of a player's turns, of outlooks or of landings.
+//! `gazecast fit`, of the feature-learning task, of Pac-Man's junctions, of a player's turns, of outlooks or of landings.
 
 mod landing;
 mod outlook;
 mod play;
 mod player;
-mod task;
-mod task_report;
+pub(super) mod task;
+pub(super) mod task_report;
 mod training;
 
 use std::path::PathBuf;
@@ -45,8 +45,7 @@ pub struct Args {
 #[derive(clap::Args)]
 #[group(id = "play")]
 struct Play {
-    /// Lab logs, recordings or sittings, with gaze
-    #[arg(requires = "out")]
+    /// Lab logs, recordings or sittings, with gaze; or recordings of the feature-learning task, one for each subject
     files: Vec<PathBuf>,
     /// The new file, for --parameters, --player, --outlook-model or --landing-model
     #[arg(long, short, value_name = "FILE", requires = "files")]
@@ -60,11 +59,12 @@ struct Play {
 pub fn run(args: Args) -> Result<()> {
     let fixed = Fixed { h: args.h, p_r: args.pr, n: args.n, ..Fixed::default() };
     let Play { files, out, predicting, asc } = args.play;
-    if files.is_empty() {
-        return task::run(args.task, fixed, args.json);
+    let is_other_fit = args.player.intent || args.training.is_given() || args.training.leaves_out_trials();
+    if out.is_none() && !is_other_fit && args.task.is_wanted_for(&files)? {
+        return task::run(args.task, &files, fixed, args.json);
     }
     let config = predicting.config_with(asc)?;
-    let out = out.context("give --out")?;
+    let out = out.context("give --out for the new file, or --filter to fit the feature-learning task's trials")?;
     if args.player.intent {
         return player::run(args.player, &config, &files, &out, args.json);
     }
@@ -74,6 +74,7 @@ pub fn run(args: Args) -> Result<()> {
         return training::run(args.training, config, &files, &out, args.json);
     }
     ensure!(!args.training.leaves_out_trials(), "--leave-out is for outlooks; add --outlook to fit those");
+    ensure!(!args.task.is_wanted_for(&files)?, "a fit to the feature-learning task is printed; leave out --out");
     play::run(&config, &files, &out, fixed, args.json)
 }
 

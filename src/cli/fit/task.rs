@@ -17,16 +17,19 @@ use super::{progress_bar, task_report};
 use crate::cli::say;
 
 #[derive(clap::Args)]
-#[group(id = "task", conflicts_with = "files")]
+#[group(id = "task", conflicts_with_all = ["out", "training", "turns"])]
 pub struct Args {
+    /// Fit the filter to the trials in recordings. Those with no Pac-Man frames need no flag
+    #[arg(long, requires = "files")]
+    filter: bool,
     /// The table of trials: Subj, Game, Trial, Chosen1.., Outcome
-    #[arg(long, value_name = "FILE", required_unless_present = "files")]
+    #[arg(long, value_name = "FILE", required_unless_present = "files", conflicts_with = "files")]
     trials: Option<PathBuf>,
     /// The table of looking times: Subj, Trial, Feature1..
-    #[arg(long, value_name = "FILE", required_unless_present = "files")]
+    #[arg(long, value_name = "FILE", required_unless_present = "files", conflicts_with = "files")]
     looking: Option<PathBuf>,
-    /// How many features the task has
-    #[arg(long, value_name = "K", default_value_t = agent::FEATURES)]
+    /// How many features the task has, in tables
+    #[arg(long, value_name = "K", default_value_t = agent::FEATURES, conflicts_with = "files")]
     features: usize,
     /// Hold the rival's learning rate at this value
     #[arg(long)]
@@ -42,6 +45,27 @@ pub struct Args {
     html: Option<PathBuf>,
 }
 
+impl Args {
+    /// Whether it is the filter that is to be fitted to `files`.
+    pub fn is_wanted_for(&self, files: &[PathBuf]) -> Result<bool> {
+        let by_file: Vec<bool> = files.iter().map(|path| trials::is_of_feature_task(path)).collect::<Result<_>>()?;
+        Ok(self.filter || files.is_empty() || by_file.contains(&true))
+    }
+
+    /// Each subject, and how many features their task has.
+    fn subjects(&self, recordings: &[PathBuf]) -> Result<Vec<(Subject, usize)>> {
+        if !recordings.is_empty() {
+            let recorded = trials::read_recordings(recordings)?.into_iter();
+            return Ok(recorded.map(|recorded| (recorded.subject, recorded.settings.task.features)).collect());
+        }
+        ensure!((2..=MOST_FEATURES).contains(&self.features), "--features must be from 2 to {MOST_FEATURES}");
+        let (trials, looking) =
+            self.trials.as_ref().zip(self.looking.as_ref()).context("give both --trials and --looking")?;
+        let subjects = trials::read(trials, looking, self.features)?.into_iter();
+        Ok(subjects.map(|subject| (subject, self.features)).collect())
+    }
+}
+
 #[derive(Serialize)]
 pub struct SubjectFits {
     pub subject: Label,
@@ -50,7 +74,7 @@ pub struct SubjectFits {
     pub control: FilterFit,
 }
 
-fn fit_subject(Subject { name, games }: Subject, features: usize, fixed: Fixed) -> SubjectFits {
+pub fn fit_subject(Subject { name, games }: Subject, features: usize, fixed: Fixed) -> SubjectFits {
     SubjectFits {
         subject: name,
         filter: fit_filter(&games, features, &Link::PAPER, fixed),
@@ -59,18 +83,17 @@ fn fit_subject(Subject { name, games }: Subject, features: usize, fixed: Fixed) 
     }
 }
 
-pub fn run(args: Args, fixed: Fixed, json: bool) -> Result<()> {
+/// Fits to `recordings` or, with none, to the tables.
+pub fn run(args: Args, recordings: &[PathBuf], fixed: Fixed, json: bool) -> Result<()> {
     let fixed = Fixed { eta: args.eta, d: args.d, beta: args.beta, ..fixed };
     fixed.check()?;
-    ensure!((2..=MOST_FEATURES).contains(&args.features), "--features must be from 2 to {MOST_FEATURES}");
-    let (trials, looking) = args.trials.zip(args.looking).context("give both --trials and --looking")?;
-    let mut outputs = Outputs::new([&trials, &looking]);
+    let mut outputs = Outputs::new(recordings.iter().chain(&args.trials).chain(&args.looking));
     let html_file = args.html.as_deref().map(|path| outputs.claim(path, "html")).transpose()?;
 
-    let subjects = trials::read(&trials, &looking, args.features)?;
+    let subjects = args.subjects(recordings)?;
     let mut fits = Vec::new();
-    for subject in progress_bar(subjects.len()).wrap_iter(subjects.into_iter()) {
-        fits.push(fit_subject(subject, args.features, fixed));
+    for (subject, features) in progress_bar(subjects.len()).wrap_iter(subjects.into_iter()) {
+        fits.push(fit_subject(subject, features, fixed));
     }
 
     if let Some(html_file) = html_file {

@@ -33,11 +33,11 @@ pub fn table(fits: &[SubjectFits]) -> Table {
     table
 }
 
-fn lead_over_frl(fit: &SubjectFits) -> f64 {
+pub fn lead_over_frl(fit: &SubjectFits) -> f64 {
     fit.filter.loglik - fit.frl.loglik
 }
 
-fn lead_over_control(fit: &SubjectFits) -> f64 {
+pub fn lead_over_control(fit: &SubjectFits) -> f64 {
     fit.filter.loglik - fit.control.loglik
 }
 
@@ -96,12 +96,16 @@ fn learning_chart() -> Chart {
     chart
 }
 
+pub fn add_lead_charts(page: &mut Page, fits: &[SubjectFits]) {
+    page.figure(&lead_chart("Against feature reinforcement learning", fits, lead_over_frl).svg())
+        .figure(&lead_chart("Against the control that learns nothing", fits, lead_over_control).svg());
+}
+
 pub fn page(fits: &[SubjectFits]) -> Page {
     let mut page = Page::new("gazecast: fits to the feature-learning task");
-    page.text(&summary(fits))
-        .figure(&lead_chart("Against feature reinforcement learning", fits, lead_over_frl).svg())
-        .figure(&lead_chart("Against the control that learns nothing", fits, lead_over_control).svg())
-        .figure(&memory_chart(fits).svg())
+    page.text(&summary(fits));
+    add_lead_charts(&mut page, fits);
+    page.figure(&memory_chart(fits).svg())
         .figure(&parameters_chart(fits).svg())
         .heading("Learning curves by memory size")
         .text("A simulated greedy agent with one particle (h = 0.001, p_r = 0.99). The target pays 75%, others 25%.")

@@ -14,7 +14,7 @@ use super::decode::decode_step;
 use super::step::Step;
 use super::warnings::{warn_of_damage, warn_of_faults, warn_once};
 use crate::parameters::default_settings;
-use crate::recording::{Reader, Record};
+use crate::recording::{Reader, Record, topic};
 use crate::text;
 
 const THIS_RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -43,6 +43,7 @@ pub struct Recorded {
     last_trial: Option<Label>,
     /// How many records could not be decoded.
     undecoded: u64,
+    skips_refused: bool,
 }
 
 impl Recorded {
@@ -62,6 +63,7 @@ impl Recorded {
             last_input: None,
             last_trial: None,
             undecoded: 0,
+            skips_refused: false,
         };
         let Some(first) = recorded.next().transpose()? else {
             recorded.is_empty = true;
@@ -73,6 +75,11 @@ impl Recorded {
         };
         recorded.ready.push_front(first);
         Ok(recorded)
+    }
+
+    /// Leaves out the inputs that the live run refused, which are otherwise offered again.
+    pub fn without_refused(self) -> Self {
+        Self { skips_refused: true, ..self }
     }
 
     /// One entry of the recording's metadata.
@@ -196,6 +203,7 @@ impl Recorded {
             && let Some(record) = self.reader.next_record()?
         {
             match decode_step(&record) {
+                Ok(_) if self.skips_refused && record.topic == topic::REJECTED => {}
                 Ok(Some(step)) => self.queue(step, record.taken),
                 Ok(None) => {}
                 Err(error) => self.skip(&record, error)?,
