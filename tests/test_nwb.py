@@ -123,7 +123,9 @@ def test_every_kept_recording_converts_with_its_own_values(name, tmp_path, conve
     # The daemon's own `scene` messages have the samples in game time.
     scenes = [msgpack.unpackb(body)["gaze"] for _, body in records(path, "scene")]
     time_by_x = dict(zip(places[:, 0], times - shift, strict=True))
-    shown = [(time_by_x[x], t) for scene in scenes for t, x in zip(scene["t"], scene["x"], strict=True) if x in time_by_x]
+    shown = [
+        (time_by_x[x], t) for scene in scenes for t, x in zip(scene["t"], scene["x"], strict=True) if x in time_by_x
+    ]
     assert shown
     assert_allclose(*zip(*shown, strict=True), rtol=0, atol=ROUNDING_S)
 
@@ -157,11 +159,13 @@ def test_every_kept_recording_converts_with_its_own_values(name, tmp_path, conve
     assert list(nwb.trials["trial"][:]) == list(dict.fromkeys(recording.frames.trial))
     assert sum(nwb.trials["frame_count"][:]) == len(recording.frames)
     assert_allclose(nwb.events["events"]["timestamp"][:], recording.events.t + shift)
-    assert_allclose(nwb.invalid_times.to_dataframe()[["start_time", "stop_time"]], np.add(list(recording.events.exclude), shift))
+    assert_allclose(
+        nwb.invalid_times.to_dataframe()[["start_time", "stop_time"]], np.add(list(recording.events.exclude), shift)
+    )
     assert_array_equal(nwb.intervals["feature_trials"]["looking"][:], list(recording.trials.looking))
-    food = nwb.intervals["food"].to_dataframe().query("kind == 'pellet'")
+    food = behavior["food"].to_dataframe().query("kind == 'pellet'")
     for frame in recording.frames.iloc[::20].itertuples():
-        lying = food[(food.start_time <= frame.t + shift) & (frame.t + shift <= food.stop_time)]
+        lying = food[(food.first_time <= frame.t + shift) & (frame.t + shift <= food.last_time)]
         assert sorted(map(tuple, lying.tile)) == sorted(map(tuple, frame.pellets))
 
 

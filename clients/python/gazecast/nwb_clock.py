@@ -93,7 +93,9 @@ class SessionClock:
 
     def start_time(self) -> datetime:
         """The computer's date and time at time 0."""
-        unix_t = self._arrival[0] - (self._t[0] + self.shifts[0])
+        # A saved state's frame may be from long before, so the first one that was recorded is better.
+        first = np.argmax(self._arrival == self._read_at)
+        unix_t = self._arrival[first] - (self._t[first] + self.shifts[self._epochs[first]])
         return datetime.fromtimestamp(unix_t, timezone.utc).astimezone()
 
     def _newest_readings(self, unix_t: ArrayLike) -> Indices:

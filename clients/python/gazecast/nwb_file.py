@@ -52,7 +52,13 @@ def _is_hdf5(path: Path) -> bool:
 
 
 def write(
-    recording: Recording, open_source: Callable[[], Source], out: Path, subject: Any, zero_t: float | None, overwrite: bool, fields: dict[str, Any]
+    recording: Recording,
+    open_source: Callable[[], Source],
+    out: Path,
+    subject: Any,
+    zero_t: float | None,
+    overwrite: bool,
+    fields: dict[str, Any],
 ) -> None:
     check_output(out, Path(recording.path), overwrite)
     subject = subject_of(subject)
@@ -83,7 +89,9 @@ def write(
         warnings.warn(f"{out}: {caution}", stacklevel=3)
 
 
-def _build(recording: Recording, source: Source, subject: Any, zero_t: float | None, fields: dict[str, Any]) -> tuple[Any, list[str]]:
+def _build(
+    recording: Recording, source: Source, subject: Any, zero_t: float | None, fields: dict[str, Any]
+) -> tuple[Any, list[str]]:
     """The file, and what its user should be warned of."""
     config = config_of(recording.facts)
     contents = Contents.read(source, config.get("screen", USUAL_SCREEN))
@@ -112,6 +120,8 @@ def _build(recording: Recording, source: Source, subject: Any, zero_t: float | N
         behavior.add(nwb_series.frames_table(contents, frames, frame_times))
     if contents.objects.rows:
         behavior.add(nwb_series.object_tables(contents, objects, frame_times))
+    if contents.food:
+        behavior.add(nwb_intervals.food(contents, frame_times))
     # One row of x and y would be read as two times.
     if contents.objects.rows and contents.frames.rows > 1:
         behavior.add(nwb_series.positions(contents, objects, frame_times))
@@ -127,7 +137,6 @@ def _build(recording: Recording, source: Source, subject: Any, zero_t: float | N
         nwb_intervals.saccades(contents, clock, spans),
         nwb_intervals.trials(contents, frames, frame_times),
         nwb_intervals.feature_trials("feature_trials" if len(frame_times) else "trials", contents, clock, features),
-        nwb_intervals.food(contents, frame_times),
         nwb_intervals.invalid_times(spans),
     ):
         if intervals is None:

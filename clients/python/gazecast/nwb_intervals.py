@@ -1,4 +1,4 @@
-"""An NWB file's intervals and events. Each function gives None if its table would be empty."""
+"""An NWB file's intervals and events. A table of intervals or events is None if it would be empty."""
 
 from typing import Any
 
@@ -70,7 +70,9 @@ def excluded_spans(contents: Contents, event_rows: pd.DataFrame, clock: SessionC
         start, stop = from_t + clock.shifts[epoch], to_t + clock.shifts[epoch]
         if stop >= 0 and (start, stop) not in known and clock.source == "game":
             spans.append((max(start, 0), stop, ""))
-    return pd.DataFrame(spans, columns=["start", "stop", "label"])
+    # Spans that start together, as for two events of one stimulation, are one.
+    by_start = pd.DataFrame(spans, columns=["start", "stop", "label"]).groupby("start", as_index=False)
+    return by_start.agg({"stop": "max", "label": lambda labels: ", ".join(dict.fromkeys(filter(None, labels)))})
 
 
 def invalid_times(spans: pd.DataFrame) -> Any:
@@ -86,7 +88,9 @@ def junctions(rows: pd.DataFrame, clock: SessionClock, spans: pd.DataFrame) -> A
     if rows.empty:
         return None
     shifts = _frame_shifts(rows, clock)
-    start, stop, entered, left = (_numbers(rows, f"{key}_t") + shifts for key in ("frame", "expires", "entered", "left"))
+    start, stop, entered, left = (
+        _numbers(rows, f"{key}_t") + shifts for key in ("frame", "expires", "entered", "left")
+    )
 
     def each(prefix: str, names: tuple[str, ...]) -> Numbers:
         return _numbers(rows, *(f"{prefix}_{name}" for name in names))
@@ -120,7 +124,10 @@ def junctions(rows: pd.DataFrame, clock: SessionClock, spans: pd.DataFrame) -> A
         "drift_ok": ("Whether the drift could be trusted.", flag("drift_ok")),
         "gaze_ok": ("Whether recent gaze went into the prediction.", flag("gaze_ok")),
         "stale": ("Whether the prediction came too late to act on.", flag("stale")),
-        "excluded": ("Whether an invalid time touches its window or crossing.", _touches(spans, start, np.fmax(stop, left))),
+        "excluded": (
+            "Whether an invalid time touches its window or crossing.",
+            _touches(spans, start, np.fmax(stop, left)),
+        ),
         "forecast": ("Where on the display the player would look, by tile: y and x.", np.stack(list(rows["forecast"]))),
         "rollout": ("The transformer's attention, by patch of 2 by 2 tiles: y and x.", np.stack(list(rows["rollout"]))),
     }
@@ -165,7 +172,7 @@ def saccades(contents: Contents, clock: SessionClock, spans: pd.DataFrame) -> An
 
 
 def trials(contents: Contents, frames: dict[str, Numbers], times: Numbers) -> Any:
-    """A trial is a run of frames with the same labels. Play after an ending, or a count that goes back, starts another."""
+    """A trial is a run of frames with the same labels, until play follows an ending or the count goes back."""
     if not len(times):
         return None
     labels = texts(contents.frames.labels())
@@ -230,15 +237,14 @@ def feature_trials(name: str, contents: Contents, clock: SessionClock, features:
 
 
 def food(contents: Contents, frame_times: Numbers) -> Any:
-    if not contents.food:
-        return None
+    """A plain table, since nwbinspector takes intervals that all start together for a mistake."""
     rows = pd.DataFrame(contents.food)
     tiles = rows[["x", "y"]].to_numpy(int)
     columns = {
-        "start_time": ("The first frame that had it, in seconds.", frame_times[rows["first"]]),
-        "stop_time": ("The last frame that had it, in seconds.", frame_times[rows["last"]]),
+        "first_time": ("The first frame that had it, in seconds.", frame_times[rows["first"]]),
+        "last_time": ("The last frame that had it, in seconds.", frame_times[rows["last"]]),
         "kind": ("pellet or energizer.", texts(rows["kind"])),
         "tile": ("Its x and y, from 0 at the top left.", tiles),
         "centre_px": ("That tile's centre, in screen pixels.", np.array([contents.centre_px(*tile) for tile in tiles])),
     }
-    return intervals("food", "Each pellet and energizer, for as long as it lay on its tile.", columns)
+    return table("food", "Each pellet and energizer, for as long as it lay on its tile.", columns)
