@@ -86,7 +86,7 @@ def _add(parser: ArgumentParser, *names: str, help: str, **options: Any) -> None
 
 def _add_common_flags(parser: ArgumentParser, out_help: str) -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    _add(parser, "files", nargs="+", type=Path, metavar="FILE", help="the player's lab logs or gazecast recordings")
+    _add(parser, "files", nargs="+", type=Path, metavar="FILE", help="the player's lab logs, .mat files or recordings")
     _add(parser, "--out", "-o", required=True, type=Path, help=out_help)
     _add(parser, "--maze", help="the logs' maze, as a file or a name (default: the first known one that each fits)")
     _add(parser, "--config", type=Path, help="a gazecast config, for its mazes")

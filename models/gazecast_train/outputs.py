@@ -15,7 +15,7 @@ MCAP_START = b"\x89MCAP0\r\n"
 #: How gzip, zstd, LZ4, xz and bzip2 files start. No command writes one, so it is never an earlier output.
 COMPRESSED_STARTS = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18", b"\xfd7zXZ", b"BZh9")
 #: The endings of logs and settings, which no command here writes.
-DATA_ENDINGS = (".csv", ".tsv", ".asc", ".edf", ".gz", ".toml")
+DATA_ENDINGS = (".csv", ".tsv", ".mat", ".asc", ".edf", ".gz", ".toml")
 
 
 def named_by_config(config: Path) -> list[Path]:

@@ -152,6 +152,9 @@ def _score(models: dict[str, TurnModel], turn_sets: dict[str, tuple[Approaches, 
 
 
 def _sha256(path: Path) -> str:
+    if path.is_dir():
+        lives = sorted(file for file in path.iterdir() if file.suffix.lower() == ".mat")
+        return hashlib.sha256("".join(file.name + _sha256(file) for file in lives).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

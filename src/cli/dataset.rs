@@ -25,7 +25,7 @@ const MOST_FRAMES_A_STATE: usize = 5000;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Lab logs or recordings. The first gives the maze of the made-up states
+    /// Lab logs, the lab's .mat files or recordings. The first gives the maze of the made-up states
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// The .npz file to write
@@ -49,9 +49,10 @@ struct Played<'a> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let config = args.predicting.config()?;
+    let mut config = args.predicting.config()?;
+    let (inputs, logs): (Vec<usize>, Vec<PathBuf>) = config.lab.join_numbered_days(&args.files)?.into_iter().unzip();
     let output = Outputs::new(args.files.iter().chain(&config.input_files())).claim(&args.out, "npz")?;
-    let mut traces = Corpus::read(&config, &args.files)?.as_live(None)?;
+    let mut traces = Corpus::read(&config, &logs)?.as_live(None)?;
     let first_case = traces.iter().find_map(|trace| trace.cases.first()).expect("some file has a junction");
     let maze = Arc::clone(&first_case.maze);
     for trace in &mut traces {
@@ -65,7 +66,8 @@ pub fn run(args: Args) -> Result<()> {
 
     let seed = config.seed.unwrap_or(0);
     let mut dataset = Dataset::default();
-    let played = add_played(&mut dataset, &traces);
+    dataset.excluded = vec![0; args.files.len()];
+    let played = add_played(&mut dataset, &traces, &inputs);
     add_rearranged(&mut dataset, &played, &maze, seed, args.rearranged);
     add_simulated(&mut dataset, &maze, seed, args.simulated);
     output.write_with(|file| dataset.write(file))?;
@@ -74,11 +76,12 @@ pub fn run(args: Args) -> Result<()> {
     say(format_args!("{} approaches were played in {game_count} games.{}", played.len(), left_out_note(excluded)))
 }
 
-fn add_played<'a>(dataset: &mut Dataset, traces: &'a [Trace]) -> Vec<Played<'a>> {
+/// `inputs` says which of the files given each trace counts under. Training tells the player's own files by that.
+fn add_played<'a>(dataset: &mut Dataset, traces: &'a [Trace], inputs: &[usize]) -> Vec<Played<'a>> {
     let game_by_case = games(traces);
     let mut played = Vec::new();
-    for (file, trace) in traces.iter().enumerate() {
-        dataset.excluded.push(trace.left_out as i64);
+    for (&file, trace) in inputs.iter().zip(traces) {
+        dataset.excluded[file] += trace.left_out as i64;
         for Case { situation, maze, outcome, .. } in &trace.cases {
             let game = game_by_case[played.len()];
             dataset.push(&Entry {

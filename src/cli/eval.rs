@@ -39,7 +39,7 @@ const USUAL_TOP_TILES: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Sittings, recordings or lab logs. Each is played from a fresh start, and their scores are pooled
+    /// Sittings, recordings, lab logs or the lab's .mat files. Each is played from a fresh start, and their scores are pooled
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// Score outlooks. Without this or --saccades, Pac-Man's junctions are scored, and both in any other task
@@ -89,14 +89,15 @@ pub fn run(args: Args) -> Result<()> {
     }
 }
 
-fn score_junctions(args: Args) -> Result<()> {
+fn score_junctions(mut args: Args) -> Result<()> {
     ensure!(args.trials.is_none(), "--trials chooses among outlooks and saccades; add --outlook or --saccades");
     ensure!(!args.no_ablations, "--no-ablations is for outlooks and saccades; add --outlook or --saccades");
+    let mut config = args.predicting.config_with(args.asc)?;
+    args.files = config.lab.join_days(&args.files)?;
     ensure!(
         args.marks.is_none() || args.files.len() == 1,
         "--marks numbers the predictions of one file; give only that one"
     );
-    let config = args.predicting.config_with(args.asc)?;
     let mut outputs = Outputs::new(args.files.iter().chain(&args.marks).chain(&config.input_files()));
     let html_file = args.html.as_deref().map(|path| outputs.claim(path, "html")).transpose()?;
     let (parameters, rivals) = read_parameters(config.parameters.as_deref())?;

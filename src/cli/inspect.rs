@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use files::asc::{Item, Summary, is_asc};
-use files::config::Config;
+use files::config::{Config, default_settings};
 use files::gaze_rate::GazeRate;
 use files::lablog::Row;
 use files::recording::Reader;
@@ -23,8 +23,9 @@ use super::say;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A recording (.mcap), a lab log (.csv, .csv.gz), a sitting's folder or an EyeLink file (.asc, .asc.gz)
-    file: PathBuf,
+    /// A recording (.mcap), a lab log (.csv, .csv.gz), a sitting's folder, an EyeLink file (.asc, .asc.gz), or the lab's .mat files or their folder
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -33,8 +34,9 @@ pub struct Args {
     config: Option<PathBuf>,
 }
 
-pub fn run(Args { file, json, config }: Args) -> Result<()> {
-    let config = load_config(config.as_deref())?;
+pub fn run(Args { files, json, config }: Args) -> Result<()> {
+    let mut config = load_config(config.as_deref())?;
+    let file = config.lab.join_all(&files)?;
     let report = if is_sitting(&file) {
         describe_sitting(&config, &file)?
     } else if session::is_recording(&file)? {
@@ -42,7 +44,7 @@ pub fn run(Args { file, json, config }: Args) -> Result<()> {
     } else if is_asc(&file)? {
         describe_asc(&file)?
     } else {
-        with_warnings(describe_lab_log(&file)?, &config, &file)
+        with_warnings(describe_lab_log(&config, &file)?, &config, &file)
     };
     if json { say(report) } else { print(&report, 0) }
 }
@@ -225,26 +227,35 @@ fn describe_asc(path: &Path) -> Result<Value> {
     Ok(json!(Report { kind: "asc", cannot_predict: summary.unusable(), summary, saccades: describe_rate(&gaze_rate) }))
 }
 
-fn describe_lab_log(path: &Path) -> Result<Value> {
+fn describe_lab_log(config: &Config, path: &Path) -> Result<Value> {
     let mut fitting_mazes: Vec<_> = Maze::built_in().collect();
     let mut trials = BTreeSet::new();
     let mut games = BTreeSet::new();
     let mut rows = 0;
+    let mut start_s = None;
     let mut duration_s = 0.0;
+    let known_mazes = default_settings().mazes;
+    let mut own_mazes = BTreeSet::new();
+    let mut phases: BTreeMap<_, u64> = BTreeMap::new();
     let mut samples = 0_u64;
     let mut missing_samples = 0_u64;
     let mut pushed_frames = 0;
     let mut gaze_rate = GazeRate::default();
-    for row in session::log_rows(path)? {
-        let Row { frame, gaze, .. } = row?;
+    for row in session::log_rows(path, &config.lab)? {
+        let Row { line, frame, gaze, maze, .. } = row?;
+        own_mazes.extend(maze.map(|maze| session::maze_name(&known_mazes, &maze)));
+        if line.is_none() {
+            *phases.entry(plain(&json!(frame.phase))).or_default() += 1;
+        }
         fitting_mazes.retain(|(_, maze)| frame.board.check_pacman(maze).is_ok());
         rows = frame.seq + 1;
-        duration_s = frame.t.0;
+        // A table's clock starts at 0, and the task's files have the rig's.
+        duration_s = frame.t.0 - *start_s.get_or_insert(if line.is_some() { 0.0 } else { frame.t.0 });
         pushed_frames += u64::from(frame.joystick.is_some());
         if let Some(gaze) = gaze {
             samples += 1;
             gaze_rate.add(gaze.t.0);
-            if gaze.tile.is_none() {
+            if gaze.at.is_none() {
                 missing_samples += 1;
             }
         }
@@ -252,7 +263,7 @@ fn describe_lab_log(path: &Path) -> Result<Value> {
         games.insert(frame.game);
     }
     let maze_names: Vec<_> = fitting_mazes.iter().map(|(name, _)| name).collect();
-    Ok(json!({
+    let mut report = json!({
         "kind": "lab log",
         "rows": rows,
         "trials": trials.len(),
@@ -262,7 +273,14 @@ fn describe_lab_log(path: &Path) -> Result<Value> {
         "gaze": { "samples": samples, "missing": missing_samples },
         "joystick": describe_joystick(pushed_frames),
         "saccades": describe_rate(&gaze_rate),
-    }))
+    });
+    if !own_mazes.is_empty() {
+        report["own_mazes"] = json!(own_mazes);
+    }
+    if !phases.is_empty() {
+        report["phases"] = json!(phases);
+    }
+    Ok(report)
 }
 
 /// Prints a key a line, with what lies under it indented.

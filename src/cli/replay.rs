@@ -24,8 +24,9 @@ const FREQUENT: [&str; 2] = ["outlook", "saccade"];
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A recording (.mcap), a lab log (.csv, .csv.gz) or a sitting's folder
-    file: PathBuf,
+    /// A recording (.mcap), a lab log (.csv, .csv.gz), a sitting's folder, or the lab's .mat files or their folder
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Check that the recording's predictions come out again bit for bit, instead of printing them
     #[arg(long)]
     verify: bool,
@@ -81,35 +82,36 @@ fn outlooks_for(topics: &[String], path: &Path) -> Result<Outlooks> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    ensure!(
-        !args.verify || session::is_recording(&args.file)?,
-        "--verify needs a recording, and {} is not one",
-        args.file.display()
-    );
     let mut config = args.predicting.config_with(args.asc)?;
-    let topics = if args.topics.is_empty() { usual_topics(&args.file)? } else { args.topics };
+    let path = config.lab.join_all(&args.files)?;
+    ensure!(
+        !args.verify || session::is_recording(&path)?,
+        "--verify needs a recording, and {} is not one",
+        path.display()
+    );
+    let topics = if args.topics.is_empty() { usual_topics(&path)? } else { args.topics };
     if !args.verify {
-        config.outlooks = outlooks_for(&topics, &args.file)?;
+        config.outlooks = outlooks_for(&topics, &path)?;
     }
-    let playback = playback(&config, &args.file, LogMaze::Default)?;
+    let playback = playback(&config, &path, LogMaze::Default)?;
     tracing::info!("replaying on the {} engine", playback.pipeline.runner.kind());
     if let Some(warning) = playback.pipeline.model_warning() {
         tracing::warn!("{warning}");
     }
-    if sitting::is_gaze_alone(&args.file) {
-        let file = args.file.display();
+    if sitting::is_gaze_alone(&path) {
+        let file = path.display();
         tracing::warn!("{file} has no objects.csv or objects.csv.gz, so no outlooks, and its saccades name no object");
     }
     let mut diagnosis = FileDiagnosis::new(playback.pipeline.predictor.settings().clone())?;
     let result = if args.verify {
         verify(playback, &topics, &mut diagnosis)
     } else {
-        print(playback, &topics, &args.file, &mut diagnosis)
+        print(playback, &topics, &path, &mut diagnosis)
     };
-    diagnosis.report(&args.file);
+    diagnosis.report(&path);
     if args.verify
         && result.is_err()
-        && let Some(release) = Recorded::open(&args.file)?.other_release()
+        && let Some(release) = Recorded::open(&path)?.other_release()
     {
         return result.context(format!("gazecast {release} made it, so verify it with that release"));
     }

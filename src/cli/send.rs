@@ -9,7 +9,7 @@ use anyhow::Result;
 use files::asc;
 use files::config::choose_maze;
 use files::diagnose::FileDiagnosis;
-use files::session::{self, Recorded, Steps};
+use files::session::{self, Log, LogMaze, Recorded, Steps};
 use files::sitting::{Sitting, is_sitting};
 use predictor::Settings;
 use wire::Command;
@@ -23,8 +23,9 @@ use crate::daemon::client::Link;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A recording (.mcap), a lab log (.csv, .csv.gz), a sitting's folder, or an EyeLink file (.asc, .asc.gz) for gaze alone
-    file: PathBuf,
+    /// A recording (.mcap), a lab log (.csv, .csv.gz), a sitting's folder, the lab's .mat files or their folder, or an EyeLink file (.asc, .asc.gz) for gaze alone
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// How many times faster than real time
     #[arg(long, default_value_t = 1.0, value_parser = positive)]
     speed: f64,
@@ -52,19 +53,20 @@ fn daemon_settings(link: &Link) -> Result<Settings> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let config = load_config(args.config.as_deref())?;
+    let mut config = load_config(args.config.as_deref())?;
+    let path = config.lab.join_all(&args.files)?;
     let asc_settings = args.asc.over(config.asc);
 
     // What can be checked of the file is checked before the daemon is troubled.
-    let sitting = if is_sitting(&args.file) { Some(Sitting::find(&args.file)?.steps()?) } else { None };
-    let is_gaze_alone = sitting.is_none() && asc::is_asc(&args.file)?;
+    let sitting = if is_sitting(&path) { Some(Sitting::find(&path)?.steps()?) } else { None };
+    let is_gaze_alone = sitting.is_none() && asc::is_asc(&path)?;
     let gaze_alone = if is_gaze_alone {
-        Some(asc::gaze_steps(&args.file, &asc_settings)?)
+        Some(asc::gaze_steps(&path, &asc_settings)?)
     } else {
-        asc::check_pair(&args.file, &asc_settings)?;
+        asc::check_pair(&path, &asc_settings)?;
         None
     };
-    let recorded = if session::is_recording(&args.file)? { Some(Recorded::open(&args.file)?) } else { None };
+    let recorded = if session::is_recording(&path)? { Some(Recorded::open(&path)?) } else { None };
 
     let sockets = args.endpoints.over(config.sockets);
     for endpoint in [&sockets.game, &sockets.gaze, &sockets.control] {
@@ -86,8 +88,8 @@ pub fn run(args: Args) -> Result<()> {
     } else if let Some(steps) = sitting.or(gaze_alone) {
         steps
     } else {
-        session::check_log(&args.file, &settings)?;
-        asc::log_steps(&args.file, daemon.screen, &asc_settings)?
+        let log = Log::open(&path, &config.lab, &mut settings, LogMaze::Default)?;
+        asc::log_steps(log, &asc_settings)?
     };
 
     let mut sender = Sender::new(link)?;
@@ -108,6 +110,6 @@ pub fn run(args: Args) -> Result<()> {
         }
     }
     player.finish()?;
-    diagnosis.report(&args.file);
+    diagnosis.report(&path);
     say(player.summary())
 }

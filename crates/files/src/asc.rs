@@ -6,6 +6,7 @@
 mod align;
 mod axes;
 mod batch;
+mod flips;
 mod header;
 mod item;
 mod lines;
@@ -26,3 +27,4 @@ pub use self::play::{check_pair, gaze_steps, log_steps};
 pub use self::reader::{Damage, Reader};
 pub use self::settings::Settings;
 pub use self::summary::{Summary, is_asc};
+pub(crate) use self::timing::median;

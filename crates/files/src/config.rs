@@ -18,7 +18,7 @@ use units::Label;
 use vit::{EngineKind, Model};
 
 pub use crate::parameters::default_settings;
-use crate::{asc, condensed, models, parameters, text};
+use crate::{asc, condensed, lablog, models, parameters, text};
 
 /// The game's socket has this port by default, and the other three follow it.
 const FIRST_PORT: usize = 5555;
@@ -49,6 +49,7 @@ pub struct Config {
     pub recording: Recording,
     pub realtime: Realtime,
     pub asc: asc::Settings,
+    pub lab: lablog::Settings,
     /// The command's own choice, which no file can make.
     #[serde(skip)]
     pub outlooks: Outlooks,
@@ -182,7 +183,7 @@ impl Config {
     }
 
     /// Every file that this config has a command read: itself, the model with its data files, the parameters, the
-    /// mazes and the ASC file. They need not exist.
+    /// mazes, the ASC file and the lives that were joined. They need not exist.
     pub fn input_files(&self) -> Vec<PathBuf> {
         let named = [
             &self.path,
@@ -198,6 +199,7 @@ impl Config {
             files.extend(Model::data_files(model));
         }
         files.extend(self.mazes.values().cloned());
+        files.extend(self.lab.joined_files());
         if let Some(maze) = &self.maze {
             let is_name = self.mazes.contains_key(maze) || Maze::built_in().any(|(name, _)| name == maze);
             if !is_name {

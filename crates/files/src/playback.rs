@@ -9,7 +9,8 @@ use vit::{EngineKind, Model, Runner};
 
 use crate::config::{Config, default_settings, load_model};
 use crate::pipeline::Pipeline;
-use crate::session::{self, Recorded, Steps};
+pub use crate::session::LogMaze;
+use crate::session::{self, Log, Recorded, Steps};
 use crate::sitting::{Sitting, is_sitting};
 use crate::{asc, recording};
 
@@ -64,14 +65,6 @@ pub fn pipeline(config: &Config) -> Result<Pipeline> {
     pipeline_with(config, config.apply(default_settings())?)
 }
 
-/// How a lab log's maze is chosen when the config names none.
-#[derive(Clone, Copy, PartialEq)]
-pub enum LogMaze {
-    Default,
-    /// For commands that take logs from several years at once.
-    FirstThatFits,
-}
-
 /// A recording brings its own settings, model and engine, and the config changes only what it gives.
 pub fn playback(config: &Config, path: &Path, maze: LogMaze) -> Result<Playback> {
     asc::check_pair(path, &config.asc)?;
@@ -108,10 +101,12 @@ pub fn steps(config: &Config, path: &Path, maze: LogMaze) -> Result<(Settings, S
     if is_sitting(path) {
         return Ok((settings, Sitting::find(path)?.steps()?));
     }
-    if maze == LogMaze::FirstThatFits && config.maze.is_none() {
-        settings.maze = session::fitting_maze(path, &settings)?;
+    let maze = if config.maze.is_some() { LogMaze::Default } else { maze };
+    let named = settings.maze.clone();
+    let log = Log::open(path, &config.lab, &mut settings, maze)?;
+    if config.maze.is_some() && settings.mazes[&settings.maze] != settings.mazes[&named] {
+        session::warn_once(format!("{} is played in the mazes of its own boards, not in {named:?}", path.display()));
     }
-    session::check_log(path, &settings)?;
-    let steps = asc::log_steps(path, settings.screen, &config.asc)?;
+    let steps = asc::log_steps(log, &config.asc)?;
     Ok((settings, steps))
 }

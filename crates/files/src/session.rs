@@ -7,7 +7,7 @@ mod step;
 mod warnings;
 
 pub use self::decode::{command_input, decode_step};
-pub use self::log::{check_log, fitting_maze, log_rows, log_steps};
+pub use self::log::{Log, LogMaze, is_lab_log, log_rows, maze_name};
 pub use self::recorded::{Recorded, is_recording};
 pub use self::step::{Step, Steps};
 pub use self::warnings::{warn_of_faults, warn_once};

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+pub(crate) use self::folder::has_gaze_table;
 pub use self::folder::is_sitting;
 use self::frames::Frames;
 pub use self::labels::Movement;

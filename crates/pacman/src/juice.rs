@@ -4,7 +4,7 @@
 
 use crate::{Board, FruitKind, GhostMode};
 
-const PELLET_DROPS: f64 = 2.0;
+pub const PELLET_DROPS: f64 = 2.0;
 const ENERGIZER_DROPS: f64 = 4.0;
 const GHOST_DROPS: f64 = 8.0;
 

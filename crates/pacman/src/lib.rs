@@ -26,6 +26,7 @@ pub use encode::{CHANNELS, STATE_LEN, State};
 pub use frame::{Frame, Phase, Sprites};
 pub use glide::Glide;
 pub use inference::{Inference, PATCH_COLUMNS, PATCH_ROWS, PATCHES, patch_of};
+pub use juice::PELLET_DROPS;
 pub use maze::Maze;
 pub use rearrange::rearrange;
 pub use routes::Routes;

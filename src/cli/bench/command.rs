@@ -41,8 +41,9 @@ enum Part {
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A lab log or a recording to take junctions from [default: simulated play]
-    file: Option<PathBuf>,
+    /// A lab log, the lab's .mat files or a recording to take junctions from [default: simulated play]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// What to measure
     #[arg(long, value_name = "PARTS", value_delimiter = ',', default_value = "kernel,latency,outlook,saccade")]
     only: Vec<Part>,
@@ -109,7 +110,7 @@ impl Args {
     /// Every file that is read, here or by the daemon that is timed.
     fn inputs(&self, config: &Config) -> Vec<PathBuf> {
         let mut inputs = Vec::new();
-        inputs.extend(self.file.clone());
+        inputs.extend(self.files.clone());
         inputs.extend(self.config.clone());
         inputs.extend(config.input_files());
         // The daemon's flags are not parsed here, so any word may be a file, as may the value in `--flag=value`.
@@ -272,6 +273,7 @@ impl Bench<'_> {
 pub fn run(args: Args) -> Result<()> {
     let progress = Progress::new(stop_signal()?);
     let mut config = args.config()?;
+    let file = if args.files.is_empty() { None } else { Some(config.lab.join_all(&args.files)?) };
     let mut plot_file = None;
     if let Some(path) = &args.plot {
         plot_file = Some(Outputs::new(args.inputs(&config)).claim(path, "svg")?);
@@ -282,11 +284,11 @@ pub fn run(args: Args) -> Result<()> {
         "--rows picks latencies, which --only leaves out"
     );
     let model = playback::model(&config)?;
-    let play = match &args.file {
+    let play = match &file {
         Some(path) => logged_play(&config, path)?,
         None => Play::simulated(config.apply(files::config::default_settings())?)?,
     };
-    let file_name = args.file.as_deref().and_then(Path::file_name);
+    let file_name = file.as_deref().and_then(Path::file_name);
     let mut report = Report::new(&model, file_name.map(|name| name.to_string_lossy().into_owned()));
 
     // Memory goes first, while no other engine has been loaded into this process.

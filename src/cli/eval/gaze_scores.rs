@@ -43,13 +43,14 @@ pub fn wanted(args: &Args) -> Result<Option<Wanted>> {
     Ok(of_objects[0].then_some(Wanted { outlooks: has_frames, saccades: true }))
 }
 
-pub fn run(args: Args, mut wanted: Wanted) -> Result<()> {
+pub fn run(mut args: Args, mut wanted: Wanted) -> Result<()> {
     ensure!(args.marks.is_none(), "--marks is about the tiles at Pac-Man's junctions, which are not being scored");
     ensure!(args.top.is_none(), "--top is about the tiles at Pac-Man's junctions, which are not being scored");
     if let Some(split @ (Split::Event | Split::Excluded)) = &args.by {
         bail!("--by {split} groups junctions; outlooks and saccades can be grouped by tag or tag.KEY");
     }
-    let config = args.predicting.config_with(args.asc)?;
+    let mut config = args.predicting.config_with(args.asc)?;
+    args.files = config.lab.join_days(&args.files)?;
     let mut inputs = config.input_files();
     inputs.extend(args.files.iter().cloned());
     let html_file = args.html.as_deref().map(|path| Outputs::new(inputs).claim(path, "html")).transpose()?;

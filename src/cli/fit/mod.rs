@@ -45,7 +45,8 @@ pub struct Args {
 #[derive(clap::Args)]
 #[group(id = "play")]
 struct Play {
-    /// Lab logs, recordings or sittings, with gaze; or recordings of the feature-learning task, one for each subject
+    /// Lab logs, the lab's .mat files, recordings or sittings, with gaze; or recordings of the feature-learning task,
+    /// one for each subject
     files: Vec<PathBuf>,
     /// The new file, for --parameters, --player, --outlook-model or --landing-model
     #[arg(long, short, value_name = "FILE", requires = "files")]
@@ -63,7 +64,8 @@ pub fn run(args: Args) -> Result<()> {
     if out.is_none() && !is_other_fit && args.task.is_wanted_for(&files)? {
         return task::run(args.task, &files, fixed, args.json);
     }
-    let config = predicting.config_with(asc)?;
+    let mut config = predicting.config_with(asc)?;
+    let files = config.lab.join_days(&files)?;
     let out = out.context("give --out for the new file, or --filter to fit the feature-learning task's trials")?;
     if args.player.intent {
         return player::run(args.player, &config, &files, &out, args.json);

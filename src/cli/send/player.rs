@@ -16,6 +16,10 @@ use crate::cli::sleep_until;
 
 /// How often gaze is sent, in real time, so that a saccade is told of while it is in flight.
 const GAZE_INTERVAL_S: f64 = 0.002;
+/// A daemon holds only so many mazes, and a day of the lab's may have a new one in every game. Those beyond this many
+/// are sent when they are played, each under one name.
+const MOST_MAZES_AT_ONCE: usize = 32;
+const SHARED_NAME: &str = "(sent)";
 
 /// The file's mazes, as the daemon knows them.
 pub struct MazeNames {
@@ -24,6 +28,9 @@ pub struct MazeNames {
     daemon_default: String,
     /// For each maze that was sent, the daemon's name by the file's.
     sent_as: BTreeMap<String, String>,
+    /// Those that take turns under `SHARED_NAME`, and the one that has it now.
+    waiting: BTreeMap<String, Maze>,
+    shared: Option<String>,
 }
 
 impl MazeNames {
@@ -31,16 +38,39 @@ impl MazeNames {
     /// name.
     pub fn send_missing(sender: &mut Sender, file: &Settings, daemon: &Settings) -> Result<Self> {
         let mut sent_as = BTreeMap::new();
+        let mut waiting = BTreeMap::new();
         for (name, maze) in &file.mazes {
             let new_name = match daemon.mazes.get(name) {
                 Some(known) if known == maze => continue,
                 Some(_) => format!("{name} (sent)"),
                 None => name.clone(),
             };
+            if sent_as.len() >= MOST_MAZES_AT_ONCE {
+                waiting.insert(name.clone(), Maze::clone(maze));
+                sent_as.insert(name.clone(), SHARED_NAME.into());
+                continue;
+            }
             sender.command(&Command::Maze { name: new_name.clone(), rows: Maze::clone(maze) })?;
             sent_as.insert(name.clone(), new_name);
         }
-        Ok(Self { file_default: file.maze.clone(), daemon_default: daemon.maze.clone(), sent_as })
+        Ok(Self {
+            file_default: file.maze.clone(),
+            daemon_default: daemon.maze.clone(),
+            sent_as,
+            waiting,
+            shared: None,
+        })
+    }
+
+    fn send_if_waiting(&mut self, sender: &mut Sender, frame: &Frame) -> Result<()> {
+        let in_file = frame.maze.as_ref().unwrap_or(&self.file_default);
+        if let Some(maze) = self.waiting.get(in_file)
+            && self.shared.as_ref() != Some(in_file)
+        {
+            sender.command(&Command::Maze { name: SHARED_NAME.into(), rows: maze.clone() })?;
+            self.shared = Some(in_file.clone());
+        }
+        Ok(())
     }
 
     fn rename(&self, frame: &mut Frame) {
@@ -122,6 +152,7 @@ impl Player {
         // A tick is no message: the daemon makes its own.
         let Ok(mut message) = Message::try_from(input) else { return Ok(()) };
         if let Message::Frame(frame) = &mut message {
+            self.mazes.send_if_waiting(&mut self.sender, frame)?;
             self.mazes.rename(frame);
         }
         let first_arrival = *self.first_arrival.get_or_insert(arrival);

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use gaze::Screen;
 use predictor::Input;
 use units::Arrival;
 
@@ -13,7 +12,7 @@ use super::item::Item;
 use super::reader::Reader;
 use super::settings::Settings;
 use super::summary::{Summary, is_asc};
-use crate::session::{self, Step, Steps};
+use crate::session::{self, Log, Step, Steps};
 use crate::{sitting, text};
 
 /// A file's gaze alone, on the tracker's clock.
@@ -36,9 +35,9 @@ pub fn gaze_steps(path: &Path, settings: &Settings) -> Result<Steps> {
 }
 
 /// A lab log's steps, with the gaze of the settings' ASC file if they name one.
-pub fn log_steps(log: &Path, screen: Screen, settings: &Settings) -> Result<Steps> {
-    let Some(path) = &settings.file else { return session::log_steps(log, screen) };
-    let mut aligned = Aligned::open(log, path, settings)?;
+pub fn log_steps(log: Log, settings: &Settings) -> Result<Steps> {
+    let Some(path) = &settings.file else { return log.steps() };
+    let mut aligned = Aligned::open(&log, path, settings)?;
     let steps = std::iter::from_fn(move || aligned.next_step().transpose());
     let finish = Step::Input(Arrival::default(), Input::Finish);
     Ok(Box::new(steps.chain([Ok(finish)])))

@@ -77,6 +77,9 @@ fn running_mean(earlier_mean: Option<f64>, value: f64, count: u64) -> f64 {
 
 /// Whether a file is the tracker's, by its name or by the preamble that `edf2asc` writes.
 pub fn is_asc(path: &Path) -> Result<bool> {
+    if path.is_dir() {
+        return Ok(false);
+    }
     let name = if text::has_extension(path, "gz") { path.with_extension("") } else { path.into() };
     let start = text::first_bytes(text::open(path)?, PREAMBLE.len() as u64).with_context(|| text::cannot_read(path))?;
     Ok(start == PREAMBLE || text::has_extension(&name, "asc") || text::has_extension(&name, "edf"))

@@ -87,7 +87,7 @@ pub fn mean_frame_s(marks: &[Mark]) -> Option<f64> {
 
 pub struct Timing {
     /// There is at least one.
-    marks: Vec<Mark>,
+    pub marks: Vec<Mark>,
     /// The seconds that a frame takes around each gap.
     gap_frame_s: Vec<f64>,
     /// The same before the first mark and after the last.

@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 use pacman::{Direction, Fruit, FruitKind, Ghost, GhostMode, Tile};
+use units::Pixel;
 
+use super::board::from_lab;
 use crate::table::{Column, Table};
-
-/// Our tile (0, 0) on the lab's 1-based 28×36 grid.
-const LAB_ORIGIN: Tile = Tile::new(1, 3);
 
 #[derive(Clone, Copy)]
 pub struct GhostColumns {
@@ -20,12 +19,40 @@ impl GhostColumns {
     }
 }
 
-pub fn owned_text(table: &Table, column: Column) -> Result<Option<String>> {
-    Ok(table.text(column)?.map(str::to_owned))
+/// The two columns of a place in pixels.
+#[derive(Clone, Copy)]
+pub struct PixelColumns([Column; 2]);
+
+impl PixelColumns {
+    /// A table has both or neither.
+    pub fn find(table: &Table, x_name: &str, y_name: &str) -> Result<Option<Self>> {
+        if table.optional(&[x_name])?.is_none() && table.optional(&[y_name])?.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(Self([table.column(&[x_name])?, table.column(&[y_name])?])))
+    }
+
+    pub fn read(self, table: &Table) -> Result<Option<Pixel>> {
+        // The task writes `Inf` for a ghost that is not in the game.
+        let is_infinite = |column| table.bytes(column).eq_ignore_ascii_case(b"inf");
+        if self.0.into_iter().any(is_infinite) {
+            return Ok(None);
+        }
+        let [x, y] = self.0;
+        Ok(table.number(x)?.zip(table.number(y)?).map(|(x_px, y_px)| Pixel(x_px, y_px)))
+    }
 }
 
-fn from_lab(x: i16, y: i16) -> Tile {
-    Tile::new(x.saturating_sub(LAB_ORIGIN.x), y.saturating_sub(LAB_ORIGIN.y))
+/// The lab writes (−1, −1) where the tracker lost the eye. The tracker's own marks for that are far off any screen.
+pub fn tracker_gaze(table: &Table, columns: PixelColumns) -> Result<Option<Pixel>> {
+    const LOST: Pixel = Pixel(-1.0, -1.0);
+    const TRACKERS_LOST_PX: f64 = 32768.0;
+    let is_measured = |&Pixel(x_px, y_px): &Pixel| x_px.abs() < TRACKERS_LOST_PX && y_px.abs() < TRACKERS_LOST_PX;
+    Ok(columns.read(table)?.filter(|&at| at != LOST).filter(is_measured))
+}
+
+pub fn owned_text(table: &Table, column: Column) -> Result<Option<String>> {
+    Ok(table.text(column)?.map(str::to_owned))
 }
 
 fn on_grid(tile: Tile) -> bool {

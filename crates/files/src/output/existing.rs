@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::{session, sitting, text};
 
 /// The endings of the files that people give to gazecast.
-const INPUT_ENDINGS: [&str; 8] = ["mcap", "csv", "tsv", "asc", "edf", "gz", "onnx", "toml"];
+const INPUT_ENDINGS: [&str; 9] = ["mcap", "mat", "csv", "tsv", "asc", "edf", "gz", "onnx", "toml"];
 /// How gzip, zstd, LZ4, xz and bzip2 files start. No command writes one, so it is never an earlier output.
 const COMPRESSED_STARTS: [&[u8]; 5] = [b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18", b"\xfd7zXZ", b"BZh9"];
 /// How the lines at the top of an EyeLink ASC file start.
@@ -36,7 +36,7 @@ pub fn data_in(path: &Path, ending: &str) -> Result<Option<String>> {
     if COMPRESSED_STARTS.iter().any(|magic| start.starts_with(magic)) {
         return Ok(Some("a compressed file, which may hold a recording or a log".into()));
     }
-    if session::log_rows(path).is_ok() {
+    if session::is_lab_log(path) {
         return Ok(Some("a lab log".into()));
     }
     if sitting::has_sitting_columns(path) {

@@ -4,19 +4,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use crate::game_files::is_game_files;
 use crate::{session, text};
 
 pub const GAZE: &str = "gaze";
 pub const OBJECTS: &str = "objects";
 
-/// Whether `path` is meant as a sitting: any folder is, and so is a table that has a sitting's name for it.
+/// Whether `path` is meant as a sitting: any folder is, unless it holds the lab's files, and so is a table that has a
+/// sitting's name for it.
 pub fn is_sitting(path: &Path) -> bool {
     if path.is_dir() {
-        return true;
+        return !is_game_files(path);
     }
     let has_table_name = is_table(path, GAZE) || is_table(path, OBJECTS);
     // A lab log may have any name.
-    has_table_name && path.is_file() && session::log_rows(path).is_err()
+    has_table_name && path.is_file() && !session::is_lab_log(path)
+}
+
+pub fn has_gaze_table(folder: &Path) -> bool {
+    entries(folder).is_ok_and(|entries| entries.iter().any(|entry| is_table(entry, GAZE)))
 }
 
 /// Whether the file is named `NAME.csv` or `NAME.csv.gz`, in any letter case.
