@@ -77,12 +77,7 @@ impl GameFiles {
                 self.file = Some(OpenFile { path, mat, lives: lives.into_iter() });
                 return Ok(true);
             }
-            let problem = format!(
-                "{} is not a file of the lab's task: it has no {LIFE_VARIABLE}.pacMan or {DAY_VARIABLE}.game_1_1 and \
-                 the like, and its variables are {:?}",
-                path.display(),
-                mat.names("")?
-            );
+            let problem = no_game_in(&mat, &path)?;
             ensure!(self.has_several_files, problem);
             warn_once(format!("{problem}; it is left out"));
         }
@@ -138,6 +133,24 @@ impl Iterator for GameFiles {
     fn next(&mut self) -> Option<Result<Row>> {
         self.next_row().inspect_err(|_| self.life = None).transpose()
     }
+}
+
+fn no_game_in(mat: &MatFile, path: &Path) -> Result<String> {
+    Ok(format!(
+        "{} is not a file of the lab's task: it has neither {LIFE_VARIABLE}.pacMan nor a game in {DAY_VARIABLE}, and \
+         its variables are {:?}",
+        path.display(),
+        mat.names("")?
+    ))
+}
+
+/// Why a file is foreign, if it is. One that is named as a life, or cannot be read, is judged when it is played.
+pub fn why_foreign(path: &Path) -> Option<String> {
+    if order::is_numbered(path) {
+        return None;
+    }
+    let mat = MatFile::open(path).ok()?;
+    if lives_in(&mat, path).ok()?.is_empty() { no_game_in(&mat, path).ok() } else { None }
 }
 
 /// A file's lives, in the order of play. Each is named as in the lab's tables: `round-life-…`.

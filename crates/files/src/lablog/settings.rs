@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::panel::GazePixels;
 use crate::game_files::{self, is_game_files};
+use crate::session::warn_once;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -31,6 +32,14 @@ impl Settings {
         let mut logs = Vec::new();
         let lives: Vec<PathBuf> = paths.iter().filter(|path| is_game_files(path)).cloned().collect();
         let mut days = game_files::days(&lives)?;
+        if days.len() > 1 {
+            days.retain(|day| {
+                let Some(problem) = game_files::why_foreign(&day[0]) else { return true };
+                warn_once(format!("{problem}; it is left out"));
+                false
+            });
+            ensure!(!days.is_empty(), "none of the .mat files holds a game");
+        }
         for (index, path) in paths.iter().enumerate() {
             if !lives.contains(path) {
                 logs.push((index, path.clone()));
