@@ -72,7 +72,8 @@ class SessionClock:
         self._gaze_epochs[timed[restarts]] = 1
         np.cumsum(self._gaze_epochs, out=self._gaze_epochs)
         read = np.unique(np.r_[timed[::SAMPLES_PER_READING], timed[restarts - 1], timed[restarts], timed[-1]])
-        return np.c_[gaze["unix_t"][read], self._gaze_t[read], gaze["unix_t"][read], self._gaze_epochs[read]]
+        arrivals = gaze["unix_t"][read]
+        return np.column_stack([arrivals, self._gaze_t[read], arrivals, self._gaze_epochs[read]])
 
     def _chained_shifts(self) -> Numbers:
         shifts = np.zeros(len(self._firsts))
@@ -106,7 +107,8 @@ class SessionClock:
         t, unix_t = np.asarray(t, float), np.asarray(unix_t, float)
 
         def distance_s(readings: Indices) -> Numbers:
-            return np.abs((t - self._t[readings]) - (unix_t - self._arrival[readings]))
+            ahead_s: Numbers = (t - self._t[readings]) - (unix_t - self._arrival[readings])
+            return np.abs(ahead_s)
 
         newest = self._newest_readings(unix_t)
         own = self._epochs[newest]
@@ -132,7 +134,8 @@ class SessionClock:
     def shifts_of(self, t: ArrayLike, unix_t: ArrayLike) -> Numbers:
         """What to add to each game time. If nothing ties the game's clock to this one, its arrival stands for it."""
         if self.source != "game":
-            return self.at_arrival(unix_t) - np.asarray(t, float)
+            shifts: Numbers = self.at_arrival(unix_t) - np.asarray(t, float)
+            return shifts
         return self.shifts[self.epochs_of(t, unix_t)]
 
     def shifts_of_frames(self, t: Numbers, received_s: Numbers) -> Numbers:

@@ -251,7 +251,7 @@ class Contents:
         """With no `id`, it only starts a game."""
         given = {key: value for key, value in body.items() if value is not None and value != []}
         chosen = [int(feature) for feature in listed(given.get("chosen", []))]
-        trial = {"game": label(body["game"]), "id": label(given["id"]) if "id" in given else None, "unix_t": now_s}
+        trial: Row = {"game": label(body["game"]), "id": label(given["id"]) if "id" in given else None, "unix_t": now_s}
         trial |= {"chosen": chosen, "rewarded": bool(chosen and body["rewarded"]), "focus": None}
         trial |= {"start_t": number(given.get("start")), "end_t": number(given.get("end"))}
         self.feature_trials.append(trial)
