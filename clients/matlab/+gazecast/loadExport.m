@@ -1,5 +1,5 @@
 function columns = loadExport(file, varargin)
-%LOADEXPORT  Loads the .mat file of `gazecast export`, with junctions in the rig's own tiles.
+%LOADEXPORT  Loads the .mat file of `gazecast export`, with junctions and actors in the rig's own tiles.
 %   It returns a struct of columns with a row for each junction, outlook, saccade or whatever --rows chose. Text is
 %   a cell column, a missing number is NaN, and squeeze(forecast(k, :, :)) is the map of row k.
 %   Its option 'origin' is what the rig calls the maze's top left tile; by default [1 3], as in gazecast.Client.
@@ -13,8 +13,12 @@ columns = load(file, '-mat');
 if ~any(isfield(columns, {'unix_t', 'outlook_seq'}))
     error('gazecast:export', '%s was not written by gazecast export', file);
 end
-if isfield(columns, 'junction_x')
-    columns.junction_x = columns.junction_x + given.origin(1);
-    columns.junction_y = columns.junction_y + given.origin(2);
+for thing = {'junction', 'pacman', 'ghost1', 'ghost2', 'fruit'}
+    x = [thing{1} '_x'];
+    y = [thing{1} '_y'];
+    if isfield(columns, x)
+        columns.(x) = columns.(x) + given.origin(1);
+        columns.(y) = columns.(y) + given.origin(2);
+    end
 end
 end
