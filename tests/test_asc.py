@@ -347,3 +347,10 @@ def test_trials_with_no_gaze_are_named_with_the_cause(tmp_path):
     assert "eyes.asc has no gaze" in replay_said(tmp_path, lost(task_text()))[1]
     unrecorded = before + start + re.sub(r"^\d.*\n", "", after, flags=re.MULTILINE)
     assert named + "the tracker was not recording" in replay_said(tmp_path, unrecorded)[1]
+
+
+def test_a_terminals_colour_codes_hide_no_line(tmp_path):
+    coloured = "".join(f"\x1b[32m{line}\x1b[0m\n" for line in MONOCULAR.splitlines())
+    report = inspect(write(tmp_path / "coloured.asc", coloured))
+    assert report == inspect(write(tmp_path / "plain.asc", MONOCULAR))
+    assert (report["rate_hz"], report["samples"]) == (500, 3)

@@ -9,7 +9,7 @@ use super::header::Header;
 use super::item::{Eye, Item, Reading, Sample};
 use super::lines::{Ending, Lines};
 use super::message::{LastSample, Message, OpenMessage, has_flags};
-use super::words::{COLUMNS_PER_EYE, first_word, number, sample_value};
+use super::words::{COLUMNS_PER_EYE, first_word, number, sample_value, without_colours};
 
 /// How the tracker's own binary files start.
 const EDF_MAGIC: &[u8] = b"SR_RESEARCH";
@@ -80,6 +80,7 @@ impl<R: Read> Reader<R> {
 
     /// `None` for a line that is damaged or of no interest.
     fn parse_line(&mut self, line: &str, ending: Ending) -> Option<Item> {
+        let line = without_colours(line);
         let line = line.trim_start_matches('\u{feff}');
         if let Some(message) = &mut self.open_message
             && message.takes(line, self.last_sample, self.is_between_blocks)

@@ -1,11 +1,22 @@
 //! The words and numbers on a line of an ASC file.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 /// They are x, y and pupil.
 pub const COLUMNS_PER_EYE: usize = 3;
 /// What converters write for missing data, where they do not write a dot.
 const MISSING: [f64; 2] = [-32768.0, 1e8];
 /// The tracker counts milliseconds in 32 bits, and other converters count from 1970.
 const LARGEST_NUMBER: f64 = 1e14;
+
+/// Text that has been through a terminal may have its colour codes, which would hide a line's keyword.
+pub fn without_colours(line: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[mK]").expect("the pattern is valid"));
+    if line.contains('\x1b') { COLOUR.replace_all(line, "") } else { Cow::Borrowed(line) }
+}
 
 /// The first word, and the rest.
 pub fn first_word(text: &str) -> (&str, &str) {
