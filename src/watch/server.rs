@@ -20,7 +20,7 @@ use super::{Live, Recording};
 
 const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
 /// Each file's path, content type and text.
-const FILES: [(&str, &str, &str); 13] = [
+const FILES: &[(&str, &str, &str)] = &[
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
     ("/main.js", JAVASCRIPT, include_str!("page/main.js")),
@@ -34,6 +34,8 @@ const FILES: [(&str, &str, &str); 13] = [
     ("/panels.js", JAVASCRIPT, include_str!("page/panels.js")),
     ("/turns.js", JAVASCRIPT, include_str!("page/turns.js")),
     ("/transport.js", JAVASCRIPT, include_str!("page/transport.js")),
+    ("/address.js", JAVASCRIPT, include_str!("page/address.js")),
+    ("/review.css", "text/css; charset=utf-8", include_str!("page/review.css")),
 ];
 /// The page loads nothing from elsewhere, and runs no script but those above.
 const POLICY: &str = "default-src 'self'; img-src data:; frame-ancestors 'none'";
@@ -97,7 +99,7 @@ impl Server {
 
 fn routes(source: Source) -> Router {
     let mut routes = Router::new().route("/view", get(view));
-    for (path, content_type, text) in FILES {
+    for &(path, content_type, text) in FILES {
         let file = async move || ([(header::CONTENT_TYPE, content_type)], text);
         routes = routes.route(path, get(file));
     }

@@ -1,5 +1,6 @@
 // Asks the server for the present view whenever the page is ready to draw another.
 
+import { asked, follow } from "./address.js";
 import { drawMap, drawPlay } from "./maze.js";
 import { nearest, showHorizons, showOutlook } from "./outlook.js";
 import { showPanels, showProblems } from "./panels.js";
@@ -17,8 +18,8 @@ let view = {};
 /** The reply behind `view`, so that nothing is drawn while nothing changes. */
 let shown;
 /** What lies over a maze: one of the junction's maps, or the outlook. Any other task always shows its outlook. */
-let overlay = "forecast";
-let horizon_s = 0.25;
+let overlay = asked.map ?? "forecast";
+let horizon_s = asked.horizon_s ?? 0.25;
 
 function draw() {
   if (!view.source) return;
@@ -41,12 +42,13 @@ function draw() {
 function choose(map, s = horizon_s) {
   if (view.has_maze) overlay = map;
   horizon_s = s;
+  follow({ map: view.has_maze ? overlay : undefined, horizon: horizon_s });
   draw();
 }
 
 async function refresh() {
   const t = transport.now();
-  if (t !== undefined && t === view.source.t && shown) return;
+  if (t !== undefined && t === view.source.t && shown && !view.source.is_reading) return;
   const response = await fetch(`view?${new URLSearchParams({ t: t ?? 0, held: view.held ?? "" })}`);
   const text = await response.text();
   if (text === shown) return;
