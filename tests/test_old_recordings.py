@@ -12,15 +12,17 @@ import tomllib
 import msgpack
 import numpy as np
 import pytest
+from mcap.reader import make_reader
 
 import gazecast
 import simulated_log
-from harness import GAZECAST, ROOT, run
-from play import offline, records
+from harness import GAZECAST, ROOT, Daemon, replay, run
+from play import Rig, offline, records
 
 KEPT = sorted((ROOT / "tests/recordings").glob("simulated-*.mcap.gz"))
 WITH_OBJECTS = sorted((ROOT / "tests/recordings").glob("objects-*.mcap.gz"))
 FITTED = sorted((ROOT / "tests/recordings").glob("*.toml"))
+PLAYERS = sorted((ROOT / "tests/recordings").glob("*.player"))
 FIXED = {
     "attention": ["seq", "frame_seq", "frame_t", "trial", "tag", "junction", "heading"],
     "outcome": ["attention_seq", "end", "direction", "entered_t", "left_t"],
@@ -40,7 +42,43 @@ def recorded(path, topic):
 
 def test_the_first_of_each_is_kept():
     assert {"simulated-0.1.0.mcap.gz", "simulated-0.1.0.toml"} <= {path.name for path in KEPT + FITTED}
-    assert WITH_OBJECTS
+    assert WITH_OBJECTS and PLAYERS
+
+
+def intents_of(player, recording, folder):
+    """Each junction's intent for a recording's frames, with its own network, from the bytes of a player's file."""
+    (folder / "copy.player").write_bytes(player)
+    with recording.open("rb") as file:
+        (folder / "own.onnx").write_bytes(next(make_reader(file).iter_attachments()).data)
+    daemon = Daemon(folder / "intents.log", "--player", folder / "copy.player", "--model", folder / "own.onnx")
+    try:
+        rig = Rig(daemon).play(msgpack.unpackb(body) for _, body in records(recording, "frame"))
+        return [found["intent"] for found in rig.finish()]
+    finally:
+        daemon.close()
+
+
+@pytest.mark.parametrize(
+    "player, path",
+    [(one, one.with_suffix(".mcap.gz")) for one in PLAYERS],
+    ids=lambda path: path.name,
+    indirect=["path"],
+)
+def test_a_player_still_gives_the_intents_that_it_gave(player, path, tmp_path):
+    gave = json.loads(player.with_suffix(".intents.json").read_text())
+    assert len(gave) >= 3
+    np.testing.assert_allclose(intents_of(player.read_bytes(), path, tmp_path), gave, rtol=0, atol=1e-4)
+    anyone = intents_of((ROOT / "models/anyone.player").read_bytes(), path, tmp_path)
+    assert np.abs(np.subtract(anyone, gave)).max() > 0.01
+
+
+@pytest.mark.parametrize("path", [ROOT / "tests/recordings/simulated-0.3.0.mcap.gz"], ids=["0.3.0"], indirect=True)
+def test_one_with_a_player_replays_its_joystick_and_its_commands(path):
+    assert {"freeze", "learn"} <= {found["action"] for found in recorded(path, "control") if found["cmd"] == "player"}
+    assert any(found.get("joystick") for found in recorded(path, "frame"))
+    old, new = recorded(path, "attention"), replay(path, topic="attention")
+    assert [found["joystick_ok"] for found in new] == [found["joystick_ok"] for found in old] == [True] * len(old)
+    assert new[0]["intent"] == pytest.approx(old[0]["intent"], abs=0.01)
 
 
 @pytest.mark.parametrize("fitted", FITTED, ids=lambda path: path.name)

@@ -1,13 +1,19 @@
-"""Records the simulator's play with every kind of input, as `simulated-VERSION.mcap.gz` beside this file."""
+"""Records the simulator's play with every kind of input, as `simulated-VERSION.mcap.gz` beside this file.
+
+The player that it starts from becomes `simulated-VERSION.player`, and that player's intents `…intents.json`.
+"""
 
 import gzip
+import json
 import tempfile
 from pathlib import Path
 
 import msgpack
 
+import simulated_log
 from harness import Daemon, run
 from play import MAZE, Rig, frame, records, stop
+from test_old_recordings import intents_of
 
 TRACKER_AHEAD_S = 4000.0
 
@@ -21,15 +27,25 @@ def thinned(path):
             yield topic, message | first | {"seq": message["seq"] // 5}
 
 
+def game_time(pair):
+    """To sort by, since a busy computer takes the demo's two streams out of step."""
+    topic, message = pair
+    return message["t"] - (TRACKER_AHEAD_S if topic == "gaze" else 0)
+
+
 def record(daemon, messages):
     daemon.ask("maze", name="copy", rows=MAZE)
     trial = {"game": 1, "id": 1, "chosen": [1, 4, 7], "rewarded": True, "looking": [0.5, 0.25] + [0] * 7}
     rig = Rig(daemon).play([("sync", {"game_t": 0.0, "tracker_t": TRACKER_AHEAD_S}), ("trial", trial)])
     rig.send("event", {"t": 1.0, "label": "flash", "exclude": [1.0, 1.2]})
 
+    newest = {}
+
     def play_until(predictions):
         while daemon.ask("status")["predictions"]["published"] < predictions:
-            rig.send(*next(messages))
+            topic, message = next(messages)
+            newest[topic] = message
+            rig.send(topic, message)
 
     daemon.ask("drift", limit_tiles=6)
     play_until(3)
@@ -41,7 +57,12 @@ def record(daemon, messages):
     rig.play([("sync", {"game_t": t, "tracker_t": t + TRACKER_AHEAD_S}), ("trial", trial | {"id": 2})])
     rig.send("frame", frame(0, [0, 0]))
     daemon.ask("maze", name="another", rows=MAZE)
-    daemon.ask("drift", mode="frozen", anchor={"at_px": [960, 540], "start": t - 0.1, "end": t})
+    # Near where the eye was, so that the drift stays within its limit.
+    at_px = [newest["gaze"]["x"] - 20, newest["gaze"]["y"] + 20]
+    daemon.ask("drift", mode="frozen", anchor={"at_px": at_px, "start": t - 0.1, "end": t})
+    daemon.ask("player", action="freeze")
+    play_until(5)
+    daemon.ask("player", action="learn")
     play_until(7)
     daemon.ask("reset")
     rig.next("status")
@@ -51,14 +72,22 @@ def record(daemon, messages):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        run("demo", "--seconds", 25, "--record", folder / "demo.mcap")
+        run("demo", "--seconds", 40, "--record", folder / "demo.mcap")
+        player = folder / "simulated.player"
+        run("fit", "--intent", simulated_log.write(folder / "log.csv"), folder / "demo.mcap", "--out", player)
+        learned = player.read_bytes()
         (folder / "rig.toml").write_text("[recording]\nfolder = '.'\n")
         # Run from the folder, so that the file names no path.
-        daemon = Daemon(folder / "daemon.log", "--config", "rig.toml", cwd=folder)
+        daemon = Daemon(folder / "daemon.log", "--config", "rig.toml", "--player", player.name, cwd=folder)
         try:
-            record(daemon, thinned(folder / "demo.mcap"))
+            record(daemon, iter(sorted(thinned(folder / "demo.mcap"), key=game_time)))
         finally:
             daemon.close()
-        kept = Path(__file__).with_name(f"simulated-{run('--version').split()[1]}.mcap.gz")
-        with kept.open("xb") as file:
-            file.write(gzip.compress((folder / "kept.mcap").read_bytes(), mtime=0))
+        contents = {
+            "mcap.gz": gzip.compress((folder / "kept.mcap").read_bytes(), mtime=0),
+            "player": learned,
+            "intents.json": json.dumps(intents_of(learned, folder / "kept.mcap", folder)).encode() + b"\n",
+        }
+        for ending, content in contents.items():
+            with Path(__file__).with_name(f"simulated-{run('--version').split()[1]}.{ending}").open("xb") as file:
+                file.write(content)
