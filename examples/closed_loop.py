@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from own_daemon import daemon, find_program
+from own_daemon import daemon, find_program, simulated_trial
 from simulated_task import Game, Player
 
 import gazecast
@@ -29,6 +29,10 @@ CONDITIONS = ["sham", "stimulate"]
 COLOURS = {"no action": "#9ecae1", "sham": "#7f7f7f", "stimulate": "#d55e00"}
 #: A 95% interval reaches this many standard errors to each side.
 Z_95 = 1.96
+EXPECTED_WARNING = (
+    "The daemon may warn that its model predicts this player's turns little better than a count. That is expected:\n"
+    "the network was not trained on this simulated player. On a real rig, act on that warning."
+)
 
 
 def conditions(seed: int) -> Iterator[str]:
@@ -53,7 +57,7 @@ def play(cast: gazecast.Client, minutes: float, threshold: float, seed: int) -> 
         ghosts = [gazecast.Ghost(tile, "scared" if game.is_scared else "normal") for tile in game.ghosts]
         cast.send_frame(
             game.t,
-            game.trial,
+            simulated_trial(game.trial),
             game.pacman,
             ghosts=ghosts,
             pellets=game.pellets,
@@ -145,6 +149,7 @@ def main() -> None:
         sys.exit(f"{recording} exists already; give another --out")
     folder.mkdir(parents=True, exist_ok=True)
     print(f"Playing {args.minutes:g} minutes of simulated Pac-Man")
+    print(EXPECTED_WARNING, flush=True)
     with daemon(program, f"--record={recording}") as control, gazecast.Client(control, timeout=30) as cast:
         play(cast, args.minutes, args.threshold, args.seed)
         print_turns(cast.status()["turns"])

@@ -20,6 +20,11 @@ def find_program() -> str:
     return program
 
 
+def simulated_trial(number: int) -> str:
+    """A trial's label. `gazecast watch` marks play as simulated when its label ends so."""
+    return f"{number}-simulated"
+
+
 def recording_flags(folder: Path | None, name: str, config_text: str) -> tuple[Path, list[str]]:
     """Makes the folder for an example's results. Returns the recording's path, and the daemon's flags."""
     folder = folder or Path(time.strftime(f"{name}-%Y%m%d-%H%M%S"))

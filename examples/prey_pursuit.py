@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from own_daemon import daemon, find_program, recording_flags
+from own_daemon import daemon, find_program, recording_flags, simulated_trial
 
 import gazecast
 
@@ -87,7 +87,7 @@ def play(cast: gazecast.Client, seconds: float, threshold: float, seed: int) -> 
 
         task.step()
         animals = [gazecast.Object(kind, kind, x, y) for kind, (x, y) in zip(KINDS, task.places_px, strict=True)]
-        frame = cast.send_objects(t, 1 + count // TRIAL_FRAMES, animals)
+        frame = cast.send_objects(t, simulated_trial(1 + count // TRIAL_FRAMES), animals)
         # The simulation runs faster than real time, so it waits long for the daemon. A real rig does not.
         if trigger.fires(cast.outlook_for(frame, timeout=10)):
             condition = str(random.choice(["stimulate", "sham"]))

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from own_daemon import daemon, find_program, recording_flags
+from own_daemon import daemon, find_program, recording_flags, simulated_trial
 from simulated_eye import TRACKER_HZ, Place, TrueSaccade, aim, track
 
 import gazecast
@@ -106,7 +106,7 @@ class Rig:
             things = [
                 gazecast.Object(id, KINDS[id], x, y, RADIUS_DEG * PX_PER_DEG) for id, (x, y) in enumerate(places_px)
             ]
-            cast.send_objects(flip_t, number + 1, things, tag=look)
+            cast.send_objects(flip_t, simulated_trial(number + 1), things, tag=look)
 
             # The rig decides as late as it can and still draw the next frame.
             self._now_t = flip_t + frame_s - args.draw_ms / 1000

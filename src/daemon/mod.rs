@@ -159,10 +159,16 @@ impl Daemon {
         };
         realtime::pin(daemon.config.realtime)?;
         if let Some(path) = record {
-            let file = if path.is_dir() { path.join(daemon.recording_name()) } else { path.into() };
-            daemon.start_recording(file)?;
+            daemon.record_at(path)?;
         }
         Ok(daemon)
+    }
+
+    /// Starts to record to this new file, or to a new file in this folder.
+    pub(crate) fn record_at(&mut self, path: &Path) -> Result<()> {
+        let file = if path.is_dir() { path.join(self.recording_name()) } else { path.into() };
+        self.start_recording(file)?;
+        Ok(())
     }
 
     /// The endpoints, with any `*` replaced by the port that was given.

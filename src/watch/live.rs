@@ -15,6 +15,8 @@ use crate::subscriber::{SubscribeError, Subscriber};
 
 /// The least time between attempts to connect, and between questions to the daemon.
 const PAUSE: Duration = Duration::from_millis(500);
+/// No message says that a maze was replaced under its old name, so one that is on show is asked for this often.
+const MAZE_LIFE: Duration = Duration::from_secs(2);
 
 pub struct Live {
     endpoints: Sockets,
@@ -33,7 +35,7 @@ struct State {
     control_problem: Option<String>,
 }
 
-/// The stage can change only with one of these, since a maze that is replaced ends its trial.
+/// The stage is asked for at once when one of these changes.
 #[derive(PartialEq)]
 struct StageKey {
     run: String,
@@ -121,11 +123,14 @@ impl Live {
 
     async fn follow_stage(&self) -> Result<()> {
         let mut described = None;
+        let mut asked = Instant::now();
         loop {
             let present = self.state().stage_key();
-            if present != described
+            let is_maze_old = self.state().view.frame.is_some() && asked.elapsed() >= MAZE_LIFE;
+            if (present != described || is_maze_old)
                 && let Some(key) = present
             {
+                asked = Instant::now();
                 let endpoint = self.endpoints.control.clone();
                 let run = key.run.clone();
                 let answer = tokio::task::spawn_blocking(move || ask_stage(&endpoint, &run)).await?;

@@ -24,6 +24,8 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
     ("/main.js", JAVASCRIPT, include_str!("page/main.js")),
+    ("/health.js", JAVASCRIPT, include_str!("page/health.js")),
+    ("/raw.js", JAVASCRIPT, include_str!("page/raw.js")),
     ("/maze.js", JAVASCRIPT, include_str!("page/maze.js")),
     ("/mixture.js", JAVASCRIPT, include_str!("page/mixture.js")),
     ("/outlook.js", JAVASCRIPT, include_str!("page/outlook.js")),

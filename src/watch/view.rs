@@ -75,9 +75,15 @@ pub struct View {
     pub maze: Option<String>,
     /// Game time and screen pixels.
     trail: VecDeque<[f64; 3]>,
+    /// When a scene last had a valid sample of gaze, on the view's clock.
+    #[serde(skip)]
+    gaze_came_s: Option<f64>,
     saccades: Saccades,
     #[serde(skip)]
     attention: Option<Box<Attention>>,
+    /// Whether a scene has come since `attention` did.
+    #[serde(skip)]
+    is_attention_staged: bool,
     #[serde(skip)]
     outlooks: Outlooks,
     belief: Option<Belief>,
@@ -100,7 +106,7 @@ impl View {
 
     fn decode(&mut self, topic: &str, body: &[u8], now_s: f64) -> Result<(), rmp_serde::decode::Error> {
         match topic {
-            "scene" => self.take_scene(rmp_serde::from_slice(body)?),
+            "scene" => self.take_scene(rmp_serde::from_slice(body)?, now_s),
             "outlook" => self.outlooks.hold(body, now_s),
             "status" => self.take_status(rmp_serde::from_slice(body)?),
             _ => {
@@ -126,8 +132,11 @@ impl View {
         self.status = Some(status);
     }
 
-    fn take_scene(&mut self, Scene { run, frame, objects, maze, gaze }: Scene) {
+    fn take_scene(&mut self, Scene { run, frame, objects, maze, gaze }: Scene, now_s: f64) {
         self.enter_run(&run);
+        if let Some(t) = objects.as_ref().map(|frame| frame.t).or(frame.as_ref().map(|frame| frame.t)) {
+            self.forget_before_restart(t);
+        }
         // A tag is any MessagePack value, which JSON may not be able to hold.
         if let Some(mut objects) = objects {
             for object in &mut objects.objects {
@@ -140,12 +149,30 @@ impl View {
             self.objects = None;
         }
         self.maze = Some(maze);
+        if !gaze.t.is_empty() {
+            self.gaze_came_s = Some(now_s);
+        }
         for ((t, x_px), y_px) in gaze.t.into_iter().zip(gaze.x).zip(gaze.y) {
             self.extend_trail(t, x_px, y_px);
         }
         if let Some(&[t, ..]) = self.trail.back() {
             self.saccades.keep_near(GameTime(t));
         }
+    }
+
+    /// Drops what was stamped by the game's old clock, if a scene at `t` shows that this has restarted.
+    fn forget_before_restart(&mut self, t: GameTime) {
+        let has_gone_back = self.stamp().is_some_and(|(_, last_t, _)| t < last_t);
+        if has_gone_back {
+            self.trail.clear();
+            self.saccades = Saccades::default();
+        }
+        // A prediction is published before the scene that shows its frame, so on one clock it is never the later.
+        let is_later = self.attention.as_ref().is_some_and(|attention| attention.frame_t > t);
+        if is_later || (has_gone_back && self.is_attention_staged) {
+            self.attention = None;
+        }
+        self.is_attention_staged = true;
     }
 
     fn extend_trail(&mut self, t: f64, x_px: f64, y_px: f64) {
@@ -172,6 +199,7 @@ impl View {
                 let wire::output::Belief { features, belief, particle, .. } = attention.focus.clone();
                 self.belief = Some(Belief { features, belief, particle, is_of_features: false });
                 self.attention = Some(attention);
+                self.is_attention_staged = false;
             }
             Output::Focus(focus) => {
                 let features = focus.features.iter().map(|feature| format!("feature {feature}")).collect();
@@ -208,6 +236,7 @@ impl View {
         page["has_maze"] = has_maze.into();
         page["outlook"] = json!(self.stamp().and_then(|(seq, t, _)| self.outlooks.current(&self.run, seq, t, now_s)));
         page["drift_px"] = json!(self.outlooks.drift_px(&self.run));
+        page["has_valid_gaze"] = self.gaze_came_s.is_some_and(|came_s| now_s - came_s <= TRAIL_S).into();
         let is_simulated = self.stamp().is_some_and(|(_, _, trial)| trial.to_string().ends_with(TRIAL_SUFFIX));
         page["simulated"] = is_simulated.into();
         page

@@ -99,11 +99,15 @@ pub fn run(args: Args) -> Result<()> {
     let pipeline = files::playback::pipeline_with(&config, settings)?;
     let engine = pipeline.runner.kind();
 
-    let daemon = Daemon::new(pipeline, config, args.record.as_deref())?;
+    let mut daemon = Daemon::new(pipeline, config, None)?;
     let endpoints = daemon.endpoints().clone();
     let is_simulated = true;
     let live = Live::new(endpoints.clone(), is_simulated)?;
     let page = Server::bind(args.port, Source::Live(live.into()))?;
+    // Only now, so that a busy port leaves no file in the way of another try.
+    if let Some(path) = &args.record {
+        daemon.record_at(path)?;
+    }
     say("gazecast demo: the game, the player and the 1 kHz gaze are all SIMULATED.")?;
     match args.task {
         Task::Pacman => {

@@ -1,6 +1,7 @@
 // Asks the server for the present view whenever the page is ready to draw another.
 
 import { asked, follow } from "./address.js";
+import { showHealth } from "./health.js";
 import { drawMap, drawPlay } from "./maze.js";
 import { nearest, showHorizons, showOutlook } from "./outlook.js";
 import { showPanels, showProblems } from "./panels.js";
@@ -23,6 +24,8 @@ let horizon_s = asked.horizon_s ?? 0.25;
 
 function draw() {
   if (!view.source) return;
+  // What was last heard says nothing of now, once the daemon or the viewer has gone.
+  view.is_gone = Boolean(view.silence) || view.source.connected === false;
   const showsOutlook = !view.has_maze || overlay === "outlook";
   const ahead = showsOutlook ? nearest(view.outlook?.ahead ?? [], horizon_s) : undefined;
   document.body.classList.toggle("maze", view.has_maze);
@@ -31,6 +34,7 @@ function draw() {
   setText("overlay", overlay);
   for (const button of buttons) button.setAttribute("aria-pressed", button.dataset.map === overlay);
   if (!view.silence) showPanels(view, showsOutlook);
+  showHealth(view);
   showHorizons(view, showsOutlook ? horizon_s : undefined, (s) => choose("outlook", s));
   showOutlook(view, ahead);
   showSaccade(view);

@@ -2,6 +2,7 @@
 
 import { drawPeak, drawRegions } from "./mixture.js";
 import { FLOOR, disc, fit, gaze, newest, pixels, stroke } from "./pen.js";
+import { drawRawGaze } from "./raw.js";
 import { drawSaccades } from "./saccades.js";
 
 export const DIRECTIONS = ["up", "down", "left", "right"];
@@ -160,7 +161,8 @@ export function drawPlay(canvas, view, overlay, ahead) {
   const { rows, frame, attention, screen, trail } = view;
   const pen = begin(canvas);
   const now = newest(frame, trail);
-  const prediction = attention && (!frame || attention.trial === frame.trial || attention.frame_t > now) ? attention : null;
+  const isOfThisTrial = attention && (!frame || attention.trial === frame.trial || attention.frame_t > now);
+  const prediction = isOfThisTrial && !view.is_gone ? attention : null;
   // A prediction fades once its window has closed.
   const strength = prediction && Math.max(0.45, Math.min(1, 1 - 1.5 * (now - prediction.expires_t)));
   layer(pen, "walls", rows, (pen) => walls(pen, rows));
@@ -174,8 +176,9 @@ export function drawPlay(canvas, view, overlay, ahead) {
   if (intent) turn(pen, intent.junction, intent.intent, BLUE, ARROW_OFFSET);
   pen.globalAlpha = 1;
   if (frame) board(pen, frame, screen);
-  const drift = overlay === "outlook" ? view.drift_px.map((px) => px / screen.tile_px) : (attention?.drift ?? [0, 0]);
+  const drift = overlay === "outlook" || !attention ? view.drift_px.map((px) => px / screen.tile_px) : attention.drift;
   const place = (pixel) => inTiles(pixel, screen).map((tiles, axis) => tiles - drift[axis]);
+  inPixels(pen, screen, () => drawRawGaze(pen, view));
   gaze(pen, trail, now, place, 1);
   if (ahead) inPixels(pen, screen, () => drawPeak(pen, ahead, screen.tile_px));
   drawSaccades(pen, view.saccades, now, place);

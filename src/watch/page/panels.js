@@ -1,10 +1,8 @@
 // The header, and the panels about junctions and the daemon.
 
+import { driftProblem } from "./health.js";
 import { $, bars, count, element, facts, setText, update } from "./text.js";
 import { showScore, showTurn } from "./turns.js";
-
-/** An input with no message for this many seconds is silent. */
-const SILENT_S = 2;
 
 const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(1)}`;
 const label = (name) => name.replace("pacman", "Pac-Man").replace("_", " ").replace(/^ghost/, "ghost ");
@@ -23,7 +21,7 @@ function showForecast({ attention, belief, held }) {
   const features = belief?.features ?? [];
   bars("belief", features.map((name, i) => [label(name) + (i + 1 === belief.particle ? " ◆" : ""), belief.belief[i]]));
   bars("targets", Object.entries(attention?.targets ?? {}).map(([name, share]) => [label(name), share]));
-  update("maps-note", held, () => (attention ? [...forecastNote(attention), "pick one to lay over the maze"] : []));
+  update("maps-note", held, () => (attention ? [...forecastNote(attention), "pick one for the maze"] : []));
 }
 
 /** Of the junctions' predictions, or of the outlooks when those are on show. */
@@ -39,38 +37,11 @@ function showLatency({ status, attention, outlook }, ofOutlooks) {
   ]);
 }
 
-function input([name, { received, rejected, lost, age_s, last_error }]) {
-  const [state, tone] =
-    age_s === null ? ["nothing yet", "bad"]
-    : age_s > SILENT_S ? [`silent for ${Math.round(age_s)} s`, "bad"]
-    : rejected === received ? ["all rejected", "bad"]
-    : rejected || lost ? ["flowing, with faults", "warn"]
-    : ["flowing", "good"];
-  const counts = `${count(received)} received, ${count(rejected)} rejected, ${count(lost)} lost`;
-  return health(name, state, tone, counts, last_error);
-}
-
-function health(name, state, tone, detail, error) {
-  const heading = element("p", "", element("b", "", name), element("span", tone, `● ${state}`));
-  return element("div", "", heading, element("small", "", detail), element("small", "warn", error ?? ""));
-}
-
-function recording({ state, path, bytes, dropped, error }) {
-  const detail = `${path.split("/").at(-1)}, ${(bytes / 1e6).toFixed(1)} MB${dropped ? `, ${count(dropped)} dropped` : ""}`;
-  return health("recording", ...(state === "failed" ? [state, "bad"] : ["on", dropped ? "warn" : "good"]), detail, error);
-}
-
-function showInputs({ status }) {
-  setText("clock", status ? `clocks matched by ${status.clock}` : "");
-  update("inputs", [status?.inputs, status?.recording], ([inputs, file]) =>
-    inputs ? [...Object.entries(inputs).map(input), file ? recording(file) : health("recording", "off", "note", "")] : [],
-  );
-}
-
 export function showProblems(mode, tone, problems) {
   setText("mode", mode);
   $("mode").className = `badge ${tone}`;
   document.body.classList.toggle("dead", tone === "bad");
+  setText("problem-count", `${problems.length || "no"} ${problems.length === 1 ? "warning" : "warnings"}`);
   update("problems", problems, () => problems.map((problem) => element("li", "", problem)));
 }
 
@@ -78,7 +49,7 @@ export function showPanels(view, showsOutlook) {
   const { source, status } = view;
   const frame = view.frame ?? view.objects;
   const [mode, tone] = "seconds" in source ? ["recording", ""] : source.connected ? ["live", "good"] : ["no daemon", "bad"];
-  const faults = source.connected === false ? [] : [...(status?.warnings ?? []), status?.engine_error];
+  const faults = source.connected === false ? [] : [...(status?.warnings ?? []), status?.engine_error, driftProblem(view)];
   showProblems(mode, tone, [...view.problems, ...faults].filter(Boolean));
   $("simulated").hidden = !view.simulated;
   setText("source", source.name);
@@ -87,6 +58,6 @@ export function showPanels(view, showsOutlook) {
   setText("daemon", status ? `${network}version ${status.version}` : "");
   const maze = view.frame ? `maze ${view.maze} · ` : "";
   setText("trial", frame ? `${maze}trial ${frame.trial} · ${frame.phase} · ${frame.t.toFixed(1)} s` : "no frame yet");
-  for (const show of [showForecast, showTurn, showScore, showInputs]) show(view);
+  for (const show of [showForecast, showTurn, showScore]) show(view);
   showLatency(view, showsOutlook);
 }

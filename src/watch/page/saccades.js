@@ -92,5 +92,5 @@ function words({ saccades, frame, objects, trail, status, px_per_deg }) {
 export function showSaccade(view) {
   const [text, tone = ""] = words(view);
   setText("saccade", text);
-  Object.assign($("saccade"), { className: `note ${tone}`, title: text });
+  $("saccade").className = `note ${tone}`;
 }

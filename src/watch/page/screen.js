@@ -2,6 +2,7 @@
 
 import { drawPeak, drawRegions } from "./mixture.js";
 import { FLOOR, disc, fit, gaze, newest, stroke } from "./pen.js";
+import { drawRawGaze } from "./raw.js";
 import { drawSaccades } from "./saccades.js";
 import { percent, shortened } from "./text.js";
 
@@ -91,6 +92,7 @@ export function drawScreen(canvas, view, ahead) {
   for (const object of objects) drawObject(pen, object, object.id === lookedAt, dot);
   const lessDrift = (pixel) => pixel.map((px, axis) => px - drift_px[axis]);
   const now = newest(view.objects, trail);
+  drawRawGaze(pen, view);
   gaze(pen, trail, now, lessDrift, MARK_DOTS * dot);
   if (ahead) drawPeak(pen, ahead, MARK_DOTS * dot);
   drawSaccades(pen, view.saccades, now, lessDrift);
