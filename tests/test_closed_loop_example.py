@@ -24,4 +24,6 @@ def test_it_acts_on_half_of_the_ghost_junctions_and_plots_the_export(tmp_path):
     assert table.ending.notna().all() and (table.gaze_valid_s > 0.5).mean() > 0.9
     assert "simulated" in output and f"stimulate: {counts['stimulate']} junctions" in output
     assert "choice (the board alone): " in output and "intent (no joystick): " in output
+    assert "little better than a count. That is expected" in output
+    assert table.trial.str.endswith("-simulated").all()
     assert (folder / "result.png").read_bytes().startswith(b"\x89PNG")

@@ -25,6 +25,7 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
     ("/main.js", JAVASCRIPT, include_str!("page/main.js")),
     ("/health.js", JAVASCRIPT, include_str!("page/health.js")),
+    ("/warnings.js", JAVASCRIPT, include_str!("page/warnings.js")),
     ("/raw.js", JAVASCRIPT, include_str!("page/raw.js")),
     ("/maze.js", JAVASCRIPT, include_str!("page/maze.js")),
     ("/mixture.js", JAVASCRIPT, include_str!("page/mixture.js")),

@@ -21,6 +21,9 @@ export function driftProblem(view) {
 
 /** Messages can flow with nothing of use in them. */
 function gazeFault(view) {
+  const hasNoGame = view.status.inputs.game.age_s === null;
+  // A tracker's stamps cannot be put in game time until the game has sent some.
+  if (!view.has_valid_gaze && hasNoGame) return ["none valid yet", "warn"];
   if (!view.has_valid_gaze) return ["no valid samples", "bad"];
   return isAllOff(view) ? [view.has_maze ? "off the maze" : "off the screen", "bad"] : undefined;
 }
@@ -41,9 +44,12 @@ function inputRow(name, { received, rejected, lost, age_s, last_error }, fault) 
 function driftRow(view) {
   const { mode, ok } = view.status.drift ?? { ok: view.attention?.drift_ok };
   const size = `${driftDeg(view).toFixed(1)}°`;
+  // Drift is learned only in a maze. Any other task has what it was given.
+  const isUncorrected = mode === "off" || (!view.has_maze && driftDeg(view) === 0);
   const [state, tone] =
     driftProblem(view) ? [`${size}, too large`, "bad"]
-    : mode === "off" ? ["not corrected", "quiet"]
+    : isUncorrected ? ["not corrected", "quiet"]
+    : !view.has_maze ? [size, "quiet"]
     : ok ? [size, "good"]
     : [`${size}, not settled`, "warn"];
   return { name: "drift", state, tone };
@@ -64,12 +70,15 @@ function rows(view) {
   return view.is_gone ? known.map((row) => ({ ...row, state: "unknown", tone: "quiet" })) : known;
 }
 
-function build({ name, state, tone, detail, error }) {
+function build({ name, state, tone, detail }) {
   const heading = element("p", "", element("b", "", name), element("span", tone, `● ${state}`));
-  return element("div", "", heading, element("small", "", detail ?? ""), element("small", "warn", error ?? ""));
+  return element("div", "", heading, element("small", "", detail ?? ""));
 }
+
+/** Errors come after every state, so that a long one pushes none out of sight. */
+const errors = (rows) => rows.filter(({ error }) => error).map(({ name, error }) => element("small", "warn", `${name}: ${error}`));
 
 export function showHealth(view) {
   setText("clock", view.status ? `clocks by ${view.status.clock}` : "");
-  update("inputs", rows(view), (all) => all.map(build));
+  update("inputs", rows(view), (all) => [...all.map(build), ...errors(all)]);
 }

@@ -4,11 +4,12 @@ import { asked, follow } from "./address.js";
 import { showHealth } from "./health.js";
 import { drawMap, drawPlay } from "./maze.js";
 import { nearest, showHorizons, showOutlook } from "./outlook.js";
-import { showPanels, showProblems } from "./panels.js";
+import { showPanels } from "./panels.js";
 import { showSaccade } from "./saccades.js";
 import { drawScreen } from "./screen.js";
 import { $, setText } from "./text.js";
 import { Transport } from "./transport.js";
+import { offerUnfolding, showProblems } from "./warnings.js";
 
 const FRAME_MS = 33;
 const RETRY_MS = 1000;
@@ -38,6 +39,7 @@ function draw() {
   showHorizons(view, showsOutlook ? horizon_s : undefined, (s) => choose("outlook", s));
   showOutlook(view, ahead);
   showSaccade(view);
+  offerUnfolding();
   if (!view.has_maze) return drawScreen($("screen"), view, ahead);
   drawPlay($("maze"), view, overlay, ahead);
   for (const button of buttons) drawMap(button.firstElementChild, view, button.dataset.map);

@@ -3,6 +3,7 @@
 import { driftProblem } from "./health.js";
 import { $, bars, count, element, facts, setText, update } from "./text.js";
 import { showScore, showTurn } from "./turns.js";
+import { showProblems } from "./warnings.js";
 
 const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(1)}`;
 const label = (name) => name.replace("pacman", "Pac-Man").replace("_", " ").replace(/^ghost/, "ghost ");
@@ -35,14 +36,6 @@ function showLatency({ status, attention, outlook }, ofOutlooks) {
     ["longest", duration(latency_us?.max)],
     ["stale", `${count(stale)} of ${count(published)}`, stale ? "warn" : ""],
   ]);
-}
-
-export function showProblems(mode, tone, problems) {
-  setText("mode", mode);
-  $("mode").className = `badge ${tone}`;
-  document.body.classList.toggle("dead", tone === "bad");
-  setText("problem-count", `${problems.length || "no"} ${problems.length === 1 ? "warning" : "warnings"}`);
-  update("problems", problems, () => problems.map((problem) => element("li", "", problem)));
 }
 
 export function showPanels(view, showsOutlook) {

@@ -88,7 +88,7 @@ impl Sum {
     }
 
     fn in_words(self) -> String {
-        format!("{:.0}% right, log loss {:.2}", 100.0 * self.accuracy(), self.log_loss())
+        format!("{:.0}% correct, log loss {:.2}", 100.0 * self.accuracy(), self.log_loss())
     }
 }
 
