@@ -10,29 +10,32 @@ mod findings;
 mod gaze_scores;
 mod outlook_findings;
 mod outlooks;
+mod rivals;
 mod saccade_findings;
 mod saccades;
 mod scoring;
 mod task;
 mod words;
 
-use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use analysis::corpus::{Corpus, cases, games};
-use analysis::{Group, Rivals, Split, intents};
+use analysis::{Group, Split, intents};
 use anyhow::{Context, Result, ensure};
 use files::marks::Marks;
 use files::output::Outputs;
-use files::{asc, marks, text};
-use predictor::attention::{Condensed, Parameters};
+use files::session::warn_once;
+use files::{asc, marks};
+use predictor::attention::Parameters;
 use predictor::{Case, Trace};
 
 use self::findings::{Findings, GroupScores};
 use self::scoring::Play;
 use super::options::Predicting;
-use super::say;
+use super::provenance::Provenance;
+use super::setup::Setup;
+use super::{say, warnings};
 
 const INVALID: &str = "the parameters file is not valid";
 const USUAL_TOP_TILES: usize = 3;
@@ -80,6 +83,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    warnings::start_keeping();
     if task::is_wanted(&args)? {
         return task::run(args);
     }
@@ -100,26 +104,40 @@ fn score_junctions(mut args: Args) -> Result<()> {
     );
     let mut outputs = Outputs::new(args.files.iter().chain(&args.marks).chain(&config.input_files()));
     let html_file = args.html.as_deref().map(|path| outputs.claim(path, "html")).transpose()?;
-    let (parameters, rivals) = read_parameters(config.parameters.as_deref())?;
+    let setups: Vec<Setup> = args.files.iter().map(|path| Setup::of(&config, path)).collect::<Result<_>>()?;
+    let parameters_by_file: Vec<Parameters> = setups.iter().map(|setup| setup.settings.parameters).collect();
+    let source = rivals::Source::choose(config.parameters.as_deref(), &parameters_by_file).context(INVALID)?;
 
     let corpus = Corpus::read_and_judge(&config, &args.files)?;
-    let (traces, turns) = corpus.as_live_with_intent(&parameters)?;
-    let warnings = warnings(&corpus, &parameters);
+    let (traces, turns) = corpus.as_live_with_intent()?;
+    let mut provenance = Provenance::with_config(&config);
+    for ((path, setup), model) in args.files.iter().zip(&setups).zip(&corpus.models) {
+        provenance.add_file(path, vec![setup.model(model), setup.parameters(), setup.player()]);
+        if let Some(warning) = setup.settings.parameters.model_warning(model.name(), model.sha256()) {
+            warn_once(warning);
+        }
+    }
+    provenance.add("rivals", &source);
+    if let Some(path) = &args.marks {
+        provenance.add("marks", path.display());
+    }
     let network = corpus.network(&traces)?;
 
     let mut condensed_by_file = Vec::new();
     for model in &corpus.models {
         condensed_by_file.push(files::condensed::of(model)?);
     }
-    let condensed = condensed_by_case(&condensed_by_file, &traces);
+    let condensed = by_case(&condensed_by_file, &traces).map(Option::as_ref).collect();
+    let parameters = by_case(&parameters_by_file, &traces).collect();
     let games = games(&traces);
     let played = cases(traces, &network);
     let marks = args.marks.as_deref().map(|path| read_marks(path, &played)).transpose()?;
     let mut unwarped_cases = Vec::new();
-    if rivals.is_some() {
-        let unwarped_traces = corpus.again(&parameters.without_warp())?;
-        unwarped_cases = cases(unwarped_traces, &network);
+    if source.has_rivals() {
+        let unwarped_parameters: Vec<Parameters> = parameters_by_file.iter().map(|own| own.without_warp()).collect();
+        unwarped_cases = cases(corpus.again(&unwarped_parameters)?, &network);
     }
+    let rivals = source.into_rivals([&played, &unwarped_cases], &parameters_by_file[0]);
     let top_tiles = args.top.map_or(USUAL_TOP_TILES, NonZeroUsize::get);
     let play = Play { cases: played, unwarped_cases, turns, games, condensed, parameters, rivals, marks, top_tiles };
 
@@ -134,7 +152,7 @@ fn score_junctions(mut args: Args) -> Result<()> {
         has_gaze: scored.iter().any(|&index| play.cases[index].gaze.total() > 0.0),
         stale: play.indices_where(|case| case.stale).len(),
         excluded: play.indices_where(|case| case.excluded && !case.stale).len(),
-        warnings,
+        provenance,
         split: args.by.zip(groups),
     };
     if let Some(html_file) = html_file {
@@ -143,36 +161,9 @@ fn score_junctions(mut args: Args) -> Result<()> {
     if args.json { say(findings.json()) } else { say(findings.text()) }
 }
 
-/// From a parameters file, or the built-in one.
-fn read_parameters(path: Option<&Path>) -> Result<(Parameters, Option<Rivals>)> {
-    let source = match path {
-        Some(path) => text::read(path)?,
-        None => files::parameters::SHIPPED.into(),
-    };
-    let parameters = files::parameters::parse(&source).context(INVALID)?;
-    let rivals = Rivals::parse(&source).context(INVALID)?;
-    Ok((parameters, rivals))
-}
-
-/// The files' warnings, which are in the log already, then one for each model that the parameters do not suit.
-fn warnings(corpus: &Corpus, parameters: &Parameters) -> Vec<String> {
-    let about_models: BTreeSet<String> =
-        corpus.models.iter().filter_map(|model| parameters.model_warning(model.name(), model.sha256())).collect();
-    let mut all = corpus.warnings.concat();
-    for warning in about_models {
-        tracing::warn!("{warning}");
-        all.push(warning);
-    }
-    all
-}
-
-/// Repeats each file's condensed model for each of its cases.
-fn condensed_by_case<'a>(by_file: &'a [Option<Condensed>], traces: &[Trace]) -> Vec<Option<&'a Condensed>> {
-    let mut by_case = Vec::new();
-    for (condensed, trace) in by_file.iter().zip(traces) {
-        by_case.extend(std::iter::repeat_n(condensed.as_ref(), trace.cases.len()));
-    }
-    by_case
+/// Repeats what each file has for each of its cases.
+fn by_case<'a, T>(by_file: &'a [T], traces: &[Trace]) -> impl Iterator<Item = &'a T> {
+    by_file.iter().zip(traces).flat_map(|(own, trace)| std::iter::repeat_n(own, trace.cases.len()))
 }
 
 /// `cases` are of one file, and so in the order of their predictions.

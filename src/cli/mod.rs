@@ -9,9 +9,12 @@ mod fit;
 mod inspect;
 mod model;
 mod options;
+mod provenance;
 mod replay;
 mod send;
 mod serve;
+mod setup;
+mod warnings;
 mod watch;
 
 use std::io::{ErrorKind, Write};
@@ -25,9 +28,12 @@ use anyhow::Result;
 use clap::Parser;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::prelude::*;
 
 /// How many log lines may wait for a terminal that is not reading. Later ones are dropped.
 const LOG_QUEUE_LINES: usize = 1024;
+/// As clap gives it.
+const USAGE_EXIT_CODE: u8 = 2;
 /// What a flag that must be positive may be.
 const POSITIVE: RangeInclusive<f64> = 1e-3..=1e9;
 
@@ -95,6 +101,11 @@ pub fn run() -> ExitCode {
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
+        // A fault of the arguments that only their files could show.
+        Err(error) if error.is::<clap::Error>() => {
+            writeln!(std::io::stderr(), "{error}").ok();
+            ExitCode::from(USAGE_EXIT_CODE)
+        }
         Err(error) => {
             writeln!(std::io::stderr(), "gazecast: {error:#}").ok();
             ExitCode::FAILURE
@@ -105,7 +116,8 @@ pub fn run() -> ExitCode {
 /// Logs to standard error from a thread of its own, until the guard is dropped.
 fn start_log() -> WorkerGuard {
     let (writer, guard) = NonBlockingBuilder::default().buffered_lines_limit(LOG_QUEUE_LINES).finish(std::io::stderr());
-    tracing_subscriber::fmt().with_writer(writer).with_target(false).with_max_level(tracing::Level::INFO).init();
+    let log = tracing_subscriber::fmt().with_writer(writer).with_target(false).with_max_level(tracing::Level::INFO);
+    log.finish().with(warnings::Keeper).init();
     guard
 }
 

@@ -34,7 +34,7 @@ pub struct Predicting {
     /// A maze file, or one of 2019, omega-2018 and patamon-2018 [default: 2019]
     #[arg(long)]
     maze: Option<String>,
-    /// A parameters file from `gazecast fit` [default: the built-in one]
+    /// A parameters file from `gazecast fit`, or built-in [default: a recording's own, or else the built-in one]
     #[arg(long, value_name = "FILE")]
     parameters: Option<PathBuf>,
     /// An outlook model from `gazecast fit` [default: the built-in one]

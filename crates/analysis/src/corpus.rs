@@ -37,8 +37,6 @@ pub struct Corpus<'a> {
     /// Of each file.
     conditions: Vec<Conditions>,
     pub models: Vec<Arc<Model>>,
-    /// What is wrong with each file's input. It has been logged.
-    pub warnings: Vec<Vec<String>>,
 }
 
 /// What the network said at each case. No parameter changes that, so it is worked out once.
@@ -52,7 +50,7 @@ impl<'a> Corpus<'a> {
         Self::read_with(config, files, diagnose::file)
     }
 
-    /// Its warnings also say whether the models suit the player.
+    /// Also warns unless the models suit the player.
     pub fn read_and_judge(config: &'a Config, files: &'a [PathBuf]) -> Result<Self> {
         Self::read_with(config, files, diagnose::file_and_model)
     }
@@ -66,9 +64,9 @@ impl<'a> Corpus<'a> {
             asc::check_pair(path, &config.asc)?;
         }
         let conditions = files.par_iter().map(|path| Conditions::read(path)).collect::<Result<_>>()?;
-        let warnings = files.par_iter().map(|path| diagnose(config, path)).collect::<Result<_>>()?;
+        files.par_iter().try_for_each(|path| diagnose(config, path).map(drop))?;
         let models = files.par_iter().map(|path| files::playback::model_for(config, path)).collect::<Result<_>>()?;
-        Ok(Self { config, files, conditions, models, warnings })
+        Ok(Self { config, files, conditions, models })
     }
 
     /// Every junction, predicted from what the daemon knew at the time. Choices and rollouts are left uniform.
@@ -78,9 +76,10 @@ impl<'a> Corpus<'a> {
         Ok(traces)
     }
 
-    /// The same, with the intent at every crossing. Here a file of crossings with no approach is of use too.
-    pub fn as_live_with_intent(&self, parameters: &Parameters) -> Result<(Vec<Trace>, Turns)> {
-        let traces = self.traces(Some(parameters), Told::AsLive)?;
+    /// The same by each file's own parameters, with the intent at every crossing.
+    /// Here a file of crossings with no approach is of use too.
+    pub fn as_live_with_intent(&self) -> Result<(Vec<Trace>, Turns)> {
+        let traces = self.traces(None, Told::AsLive)?;
         let files = self.files.par_iter().zip(&self.conditions);
         let turns = files.map(|(path, conditions)| intents::play(path, self.config, conditions));
         let turns: Vec<_> = turns.collect::<Result<_>>()?;
@@ -91,9 +90,10 @@ impl<'a> Corpus<'a> {
         Ok((traces, turns))
     }
 
-    /// The same junctions again, by other parameters.
-    pub fn again(&self, parameters: &Parameters) -> Result<Vec<Trace>> {
-        self.traces(Some(parameters), Told::AsLive)
+    /// The same junctions again, by other parameters for each file.
+    pub fn again(&self, by_file: &[Parameters]) -> Result<Vec<Trace>> {
+        let files = self.files.par_iter().zip(&self.conditions).zip(by_file);
+        files.map(|((path, conditions), own)| self.trace(path, conditions, Some(own), Told::AsLive)).collect()
     }
 
     /// The junctions for a fit: excluded spans teach the predictor nothing, and their junctions are left out.

@@ -33,7 +33,7 @@ pub use results::Section;
 pub use rivals::Rivals;
 pub use saliency::scores;
 pub use split::{Group, Split};
-pub use stats::median;
+pub use stats::{median, midpoint_median};
 pub use top_tiles::top_tiles;
 pub use trial_names::TrialNames;
 pub use turns::turns;

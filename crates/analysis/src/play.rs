@@ -30,8 +30,6 @@ pub struct Plan<'a> {
 }
 
 pub struct Played {
-    /// What is wrong with the file's input. It has been logged.
-    pub warnings: Vec<String>,
     pub outlooks: Option<outlooks::Played>,
     pub saccades: Option<saccades::Played>,
 }
@@ -98,11 +96,8 @@ pub fn play(path: &Path, labels: &[Option<Movement>], plan: &Plan) -> Result<Pla
             Step::Engine(_) => {}
         }
     }
-    Ok(Played {
-        warnings: diagnosis.report(path),
-        outlooks: outlooks.map(outlooks::Study::finish),
-        saccades: saccades.map(saccades::Study::finish),
-    })
+    diagnosis.report(path);
+    Ok(Played { outlooks: outlooks.map(outlooks::Study::finish), saccades: saccades.map(saccades::Study::finish) })
 }
 
 /// Pac-Man's outlooks and intent use the turn that the network expects. No other task needs it loaded.

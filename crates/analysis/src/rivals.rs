@@ -282,7 +282,7 @@ impl Rivals {
         let mut scores = Section::new(
             "rivals",
             "Rivals, bits",
-            "Simple forecasts, then the forecast with one part taken out. Each was fitted to the same play as the forecast.",
+            "Simple forecasts, then the forecast with one part taken out. The top of this report says what they were fitted to.",
         );
         let mut leads = Section::new(
             "leads",

@@ -24,6 +24,14 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
 }
 
+/// Of an even count, the mean of the two middle values. They can be far apart where there are few, as of subjects.
+pub fn midpoint_median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let values: Vec<f64> = values.into_iter().collect();
+    let upper = median(values.iter().copied());
+    let lower = -median(values.iter().map(|value| -value));
+    lower.midpoint(upper)
+}
+
 /// The indices of `values`, greatest first. Ties keep their order.
 pub fn descending(values: &[f64]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..values.len()).collect();

@@ -219,7 +219,7 @@ impl Config {
         }
         if let Some(path) = &self.parameters {
             let invalid = || format!("{} is not a valid parameters file", path.display());
-            let text = text::read(path)?;
+            let text = parameters::read(path)?;
             settings.parameters = parameters::parse(&text).with_context(invalid)?;
         }
         if let Some(path) = &self.outlook_model {

@@ -1,12 +1,31 @@
 //! The parameters file that `gazecast fit` writes, and the one that is built in.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use predictor::Settings;
 use predictor::attention::Parameters;
 
-use crate::models;
+use crate::{models, text};
 
 pub const SHIPPED: &str = include_str!("../parameters.toml");
+
+/// Whether `path` is the word that stands for the built-in file, with which a recording's own can be replaced.
+pub fn names_shipped(path: &Path) -> bool {
+    path == Path::new("built-in") && !path.exists()
+}
+
+/// The text of a parameters file.
+pub fn read(path: &Path) -> Result<String> {
+    if names_shipped(path) { Ok(SHIPPED.into()) } else { text::read(path) }
+}
+
+/// Tells one set of parameters from another, wherever they came from: the CRC-32 of their MessagePack.
+pub fn fingerprint(parameters: &Parameters) -> String {
+    let mut crc = flate2::Crc::new();
+    crc.update(&wire::encode_body(parameters));
+    format!("{:08x}", crc.sum())
+}
 
 pub fn shipped() -> Parameters {
     parse(SHIPPED).expect("the shipped parameters are valid")

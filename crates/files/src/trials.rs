@@ -30,12 +30,14 @@ impl Subject {
 /// What was read from a row, and the line that it is on.
 struct Row<T> {
     line: u64,
+    /// As it is written there.
+    subject: Label,
     value: T,
 }
 
 /// One subject's rows, by trial number.
 type SubjectRows<T> = BTreeMap<i64, Row<T>>;
-/// A table's rows, by subject.
+/// A table's rows, by the subject's name in lower case.
 type Rows<T> = BTreeMap<Label, SubjectRows<T>>;
 
 /// A row of the table of trials.
@@ -53,19 +55,28 @@ pub fn read(trials: &Path, looking: &Path, features: usize) -> Result<Vec<Subjec
     let mut choices = read_choices(trials, features).with_context(|| text::cannot_read(trials))?;
     let looking_times = read_looking(looking, features).with_context(|| text::cannot_read(looking))?;
     let mut subjects = Vec::new();
-    for (name, mut times) in looking_times {
-        let played = choices.remove(&name).unwrap_or_default();
+    let mut left_out = Vec::new();
+    for (key, mut times) in looking_times {
+        let played = choices.remove(&key).unwrap_or_default();
+        let name = written_name(&played).or_else(|| written_name(&times)).unwrap_or(key);
         let games = into_games(played, &mut times);
         if let Some((number, Row { line, .. })) = times.first_key_value() {
             bail!("{}, line {line}: subject {name} has no trial {number} in {}", looking.display(), trials.display());
         }
-        subjects.push(Subject { name, games });
+        let subject = Subject { name, games };
+        if subject.trials_with_looking() > 0 { subjects.push(subject) } else { left_out.push(subject.name) }
     }
-    if !choices.is_empty() {
-        let names: Vec<String> = choices.keys().map(Label::to_string).collect();
+    ensure!(!subjects.is_empty(), "{} has no looking in any trial, and only looking is scored", looking.display());
+    left_out.extend(choices.values().filter_map(written_name));
+    if !left_out.is_empty() {
+        let names: Vec<String> = left_out.iter().map(Label::to_string).collect();
         tracing::warn!("left out for having no looking times: subjects {}", names.join(", "));
     }
     Ok(subjects)
+}
+
+fn written_name<T>(rows: &SubjectRows<T>) -> Option<Label> {
+    rows.values().next().map(|row| row.subject.clone())
 }
 
 /// Groups a subject's trials into games, and moves each one's looking times out of `times`.
@@ -84,11 +95,19 @@ fn into_games(played: SubjectRows<Played>, times: &mut SubjectRows<LookingTimes>
     games
 }
 
-/// `23`, `23.0` and `023` are one name, and so are `s1` and `S1`.
+/// `s1` and `S1` are one name.
+fn in_lower_case(label: &Label) -> Label {
+    match label {
+        Label::Text(text) => Label::Text(text.to_lowercase()),
+        Label::Number(_) => label.clone(),
+    }
+}
+
+/// `23`, `23.0` and `023` are one name.
 fn label(table: &Table, column: Column) -> Result<Option<Label>> {
     Ok(match table.whole(column) {
         Ok(number) => number.map(Label::Number),
-        Err(_) => table.text(column)?.map(|text| Label::Text(text.to_lowercase())),
+        Err(_) => table.text(column)?.map(|text| Label::Text(text.to_owned())),
     })
 }
 
@@ -104,8 +123,9 @@ fn read_rows<T>(mut table: Table, read: impl Fn(&Table) -> Result<T>) -> Result<
     while table.advance()? {
         let name = table.required(subject, label)?;
         let number = table.required(trial, Table::whole)?;
-        let row = Row { line: table.line(), value: read(&table)? };
-        let earlier = rows.entry(name).or_default().insert(number, row);
+        let key = in_lower_case(&name);
+        let row = Row { line: table.line(), subject: name, value: read(&table)? };
+        let earlier = rows.entry(key).or_default().insert(number, row);
         if let Some(Row { line, .. }) = earlier {
             let problem = format!("repeats line {line}: number a subject's trials through all their games");
             return Err(table.fault(trial, &problem));
@@ -125,7 +145,7 @@ fn read_choices(path: &Path, features: usize) -> Result<Rows<Played>> {
     }
     read_rows(table, |table| {
         let choice = choice(table, &chosen_columns, outcome, features)?;
-        Ok(Played { game: table.required(game, label)?, choice })
+        Ok(Played { game: in_lower_case(&table.required(game, label)?), choice })
     })
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use analysis::report::{self, Page};
+use analysis::report::{self, Page, terms};
 use analysis::{Section, Split};
 use pacman::Direction;
 use serde_json::{Value, json};
@@ -11,7 +11,9 @@ use vit::{EngineKind, Model};
 
 use super::scoring::{Play, Scores};
 use super::words::counted;
+use crate::cli::provenance::Provenance;
 
+const TERMS: &[&[terms::Term]] = &[terms::SCORES, terms::JUNCTIONS];
 const EXAMPLES: usize = 6;
 const ONE_GAME: &str = " With one game, the intervals are of that game alone, and cannot show how games differ.";
 
@@ -26,8 +28,7 @@ pub struct Findings {
     pub stale: usize,
     /// Not counting those that are stale too.
     pub excluded: usize,
-    /// What is wrong with the input, or with the parameters.
-    pub warnings: Vec<String>,
+    pub provenance: Provenance,
     pub split: Option<(Split, Vec<GroupScores>)>,
 }
 
@@ -83,6 +84,32 @@ fn tables(scores: &Scores) -> String {
     scores.sections.iter().flat_map(Section::tables).map(|table| format!("\n\n{table}")).collect()
 }
 
+/// The finding, in a sentence.
+fn headline(scores: &Scores) -> String {
+    let all = with_scores(json!({}), scores);
+    let number = |pointer: &str| all.pointer(pointer).and_then(Value::as_f64);
+    let percent_right = |key: &str| number(&format!("/{key}/accuracy/value")).map(|share| 100.0 * share);
+
+    let mut clauses = Vec::new();
+    if let Some(bits) = number("/forecast/bits/value") {
+        let side = if bits < 0.0 { "worse" } else { "better" };
+        clauses.push(format!("the forecast of gaze is {:.2} bits {side} than a uniform guess", bits.abs()));
+    }
+    if let (Some(intent), Some(choice)) = (percent_right("intent"), percent_right("turns")) {
+        let joystick = if number("/intent/with_joystick") > Some(0.0) { "with the" } else { "with no" };
+        clauses.push(format!(
+            "intent gets {intent:.0}% of turns right {joystick} joystick, against {choice:.0}% from the board alone"
+        ));
+    }
+    if !clauses.is_empty() {
+        return format!("Over {}, {}.", counted(scores.junctions, "junction"), clauses.join(", and "));
+    }
+    match percent_right("unannounced") {
+        Some(intent) => format!("Intent gets {intent:.0}% of the crossings with no attention right."),
+        None => "There is no gaze and no turn to score.".into(),
+    }
+}
+
 impl Findings {
     fn summary(&self) -> String {
         let names: Vec<String> =
@@ -120,11 +147,12 @@ impl Findings {
     }
 
     pub fn text(&self) -> String {
-        let mut text = self.summary() + &tables(&self.scores);
+        let mut text = format!("{}\n{}\n\n{}", headline(&self.scores), self.summary(), self.provenance);
+        text += &tables(&self.scores);
         for (title, group) in self.groups() {
             text += &format!("\n\n== {title}: {}{}", group.summary(), tables(&group.scores));
         }
-        text
+        report::explained(&text, TERMS)
     }
 
     pub fn json(&self) -> Value {
@@ -134,14 +162,14 @@ impl Findings {
             files.push(json!({"name": name, "model": model.name(), "model_sha256": model.sha256()}));
         }
         let head = json!({
+            "finding": headline(&self.scores),
             "summary": self.summary(),
             "files": files,
             "engine": self.engine,
-            "warnings": self.warnings,
             "stale": self.stale,
             "excluded": self.excluded,
         });
-        let mut all = with_scores(head, &self.scores);
+        let mut all = with_scores(self.provenance.added_to(head), &self.scores);
         if let Some((split, groups)) = &self.split {
             all["by"] = split.to_string().into();
             all["groups"] = groups.iter().map(GroupScores::json).collect();
@@ -151,14 +179,13 @@ impl Findings {
 
     /// Examples are drawn from the cases of `play` at the indices `scored`.
     pub fn page(&self, play: &Play, scored: &[usize]) -> Page {
-        let mut page = Page::new("gazecast evaluation");
-        page.text(&self.summary()).text(
+        let mut page = Page::new("gazecast evaluation").explaining(TERMS);
+        page.finding(&headline(&self.scores)).text(&self.summary());
+        self.provenance.add_to(&mut page);
+        page.text(
             "Intervals come from the jackknife with Student's t. Each is the widest of those over games, \
              over stretches of play and over junctions.",
         );
-        for warning in &self.warnings {
-            page.text(&format!("Warning: {warning}."));
-        }
         for section in &self.scores.sections {
             section.add_to(&mut page);
         }
@@ -177,7 +204,8 @@ impl Findings {
 
 fn add_examples(page: &mut Page, play: &Play, scored: &[usize]) {
     page.heading("Example junctions").text(
-        "Evenly spaced through the play, not chosen. Red is the map, and crosses are gaze in the window. \
+        "Evenly spaced through the play, not chosen. Red is the map, on the scale below it. The white square is the \
+         junction, and crosses are gaze in the 0.8 s that were forecast. \
          Pac-Man is yellow, fruit green, and a ghost pink, or blue when it can be eaten.",
     );
     let gap = scored.len().div_ceil(EXAMPLES);
@@ -186,10 +214,10 @@ fn add_examples(page: &mut Page, play: &Play, scored: &[usize]) {
         let seq = case.outcome.attention_seq;
         let likeliest = Direction::likeliest(&case.situation.choice);
         let percent = 100.0 * case.situation.choice[likeliest as usize];
-        let went = case.outcome.direction.map_or("no exit".into(), |exit| format!("went {exit}"));
-        let title = format!("{seq}: rollout; choice {percent:.0}% {likeliest}, {went}");
-        page.figure(&report::junction(case, &case.situation.rollout, &title));
-        let (forecast, _) = play.predict(case);
-        page.figure(&report::junction(case, &forecast, &format!("{seq}: forecast_tracker")));
+        let went = case.outcome.direction.map_or("took no exit".into(), |exit| format!("went {exit}"));
+        let caption = format!("Prediction {seq}: rollout. Choice was {percent:.0}% {likeliest}; Pac-Man {went}.");
+        page.map(&report::junction(case, &case.situation.rollout), &caption);
+        let (forecast, _) = play.predict(index);
+        page.map(&report::junction(case, &forecast), &format!("Prediction {seq}: forecast_tracker."));
     }
 }

@@ -4,17 +4,21 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use analysis::outlooks::{Selection, is_of_objects};
-use analysis::report::Page;
+use analysis::report::{Page, explained, terms};
 use analysis::{Plan, Played, Split, TrialNames};
 use anyhow::{Result, bail, ensure};
 use files::output::Outputs;
+use files::playback::model_for;
 use files::sitting::{Movement, Sitting, is_gaze_alone, is_sitting};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
 use super::{Args, outlook_findings, outlooks, saccade_findings, saccades};
+use crate::cli::provenance::Provenance;
 use crate::cli::say;
+use crate::cli::setup::Setup;
 
+const TERMS: &[&[terms::Term]] = &[terms::GAZE, terms::SCORES];
 /// More groups than this come from a tag that counts something, and names no condition.
 const MOST_GROUPS: usize = 100;
 /// How many trials a message lists.
@@ -142,19 +146,38 @@ pub fn joined(first: Value, second: Value) -> Value {
     keys(first).into_iter().chain(keys(second)).collect()
 }
 
+fn provenance_of(paths: &[PathBuf], plan: &Plan) -> Result<Provenance> {
+    let mut provenance = Provenance::with_config(plan.config);
+    for path in paths {
+        let setup = Setup::of(plan.config, path)?;
+        // A landing is predicted from the outlook too.
+        let mut facts = vec![setup.outlook_model()];
+        facts.extend(plan.of_saccades.then(|| setup.landing_model()));
+        if !is_of_objects(path)? {
+            // A recording that has lost its model is still scored if it never needs it.
+            facts.extend(model_for(plan.config, path).ok().map(|model| setup.model(&model)));
+            facts.extend([setup.parameters(), setup.player()]);
+        }
+        facts.push(setup.screen());
+        provenance.add_file(path, facts);
+    }
+    if let Some(TrialNames(names)) = plan.trials {
+        provenance.add("trials", format!("only {}", names.join(", ")));
+    }
+    Ok(provenance)
+}
+
 struct Findings {
-    warnings: Vec<String>,
+    provenance: Provenance,
     outlooks: Option<outlook_findings::Findings>,
     saccades: Option<saccade_findings::Findings>,
 }
 
 impl Findings {
     fn new(paths: &[PathBuf], played: Vec<Played>, plan: &Plan, mut own_warnings: Vec<String>) -> Result<Self> {
-        let mut warnings = Vec::new();
         let mut of_outlooks = Vec::new();
         let mut of_saccades = Vec::new();
-        for (path, file) in paths.iter().zip(played) {
-            warnings.extend(file.warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
+        for file in played {
             of_outlooks.extend(file.outlooks);
             of_saccades.extend(file.saccades);
         }
@@ -164,20 +187,32 @@ impl Findings {
             plan.of_saccades.then(|| saccades::score(paths, &of_saccades, plan, &mut own_warnings)).transpose()?;
         for warning in own_warnings {
             tracing::warn!("{warning}");
-            warnings.push(warning);
         }
-        Ok(Self { warnings, outlooks, saccades })
+        Ok(Self { provenance: provenance_of(paths, plan)?, outlooks, saccades })
+    }
+
+    /// Those of the outlooks and of the saccades. The first line of each is its finding.
+    fn summaries(&self) -> Vec<String> {
+        let outlooks = self.outlooks.iter().map(outlook_findings::Findings::summary);
+        outlooks.chain(self.saccades.iter().map(saccade_findings::Findings::summary)).collect()
     }
 
     fn text(&self) -> String {
-        let outlooks = self.outlooks.iter().map(outlook_findings::Findings::text);
-        let saccades = self.saccades.iter().map(saccade_findings::Findings::text);
-        Vec::from_iter(outlooks.chain(saccades)).join("\n\n== Saccades\n")
+        let mut parts = self.summaries();
+        parts.push(self.provenance.to_string());
+        parts.extend(self.outlooks.iter().flat_map(outlook_findings::Findings::text));
+        let of_saccades = Vec::from_iter(self.saccades.iter().flat_map(saccade_findings::Findings::text));
+        if self.outlooks.is_some() && !of_saccades.is_empty() {
+            parts.push("== Saccades".into());
+        }
+        parts.extend(of_saccades);
+        explained(&parts.join("\n\n"), TERMS)
     }
 
     fn json(&self) -> Value {
         let of_outlooks = self.outlooks.as_ref().map(outlook_findings::Findings::json);
-        let mut all = joined(of_outlooks.unwrap_or_default(), json!({"warnings": self.warnings}));
+        let mut all = self.provenance.added_to(of_outlooks.unwrap_or_default());
+        all["finding"] = self.summaries()[0].lines().next().into();
         if let Some(saccades) = &self.saccades {
             all["saccades"] = saccades.json();
         }
@@ -190,16 +225,13 @@ impl Findings {
             (Some(_), None) => "outlooks",
             (None, _) => "saccades",
         };
-        let mut page = Page::new(&format!("gazecast evaluation of {subject}"));
-        if let Some(outlooks) = &self.outlooks {
-            page.text(&outlooks.summary());
+        let title = format!("gazecast evaluation of {subject}");
+        let mut page = Page::new(&title).explaining(TERMS);
+        for summary in self.summaries() {
+            let (finding, rest) = summary.split_once('\n').unwrap_or((&summary, ""));
+            page.finding(finding).text(rest);
         }
-        if let Some(saccades) = &self.saccades {
-            page.text(&saccades.summary());
-        }
-        for warning in &self.warnings {
-            page.text(&format!("Warning: {warning}."));
-        }
+        self.provenance.add_to(&mut page);
         if let Some(outlooks) = &self.outlooks {
             outlooks.draw(&mut page);
         }

@@ -56,8 +56,10 @@ fn headline(scores: &Scores) -> String {
     }
     let scored = scores.horizons.iter().filter(|horizon| horizon.counts.scored > 0);
     let each = |text: fn(&HorizonScores) -> String| listed(scored.clone().map(text));
+    let is_ahead = scored.clone().all(|horizon| horizon.rivals[0].lead.value >= 0.0);
+    let comparison = if is_ahead { "leads \"gaze stays\" by" } else { "less \"gaze stays\" is" };
     format!(
-        "At {} s, the outlook leads \"gaze stays\" by {} bits, and its 80% region holds {} of gaze.",
+        "At {} s, the outlook {comparison} {} bits, and its 80% region holds {} of gaze.",
         each(|horizon| horizon.s.to_string()),
         each(|horizon| format!("{:.2}", horizon.rivals[0].lead.value)),
         each(|horizon| format!("{:.0}%", 100.0 * horizon.coverage[1].1.value)),
@@ -134,10 +136,11 @@ impl Findings {
         by_kind
     }
 
-    pub fn text(&self) -> String {
-        let mut parts = vec![self.summary()];
+    /// All but the summary, in paragraphs.
+    pub fn text(&self) -> Vec<String> {
+        let mut parts = Vec::new();
         if has_results(&self.scores) {
-            parts[0] += &format!("\n{}\n{RIVALS}", about_intervals(&self.scores));
+            parts.push(format!("{}\n{RIVALS}", about_intervals(&self.scores)));
         }
         parts.extend(score_tables(&self.scores).iter().map(Table::to_string));
         parts.extend(tables::reliability(&self.reliability_curves()).map(|(table, _)| table.to_string()));
@@ -154,7 +157,7 @@ impl Findings {
             parts.push(format!("== {title}: {summary}"));
             parts.extend(score_tables(scores).iter().map(Table::to_string));
         }
-        parts.join("\n\n")
+        parts
     }
 
     pub fn json(&self) -> Value {

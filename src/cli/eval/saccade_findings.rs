@@ -124,18 +124,19 @@ impl Findings {
         titled
     }
 
-    pub fn text(&self) -> String {
-        let mut parts = vec![self.summary()];
+    /// All but the summary, in paragraphs.
+    pub fn text(&self) -> Vec<String> {
+        let mut parts = Vec::new();
         let tables = tables::scores(&self.scores);
         if !tables.is_empty() {
-            parts[0] += &format!("\n{}\n{MEASURES}", about_intervals(&self.scores));
+            parts.push(format!("{}\n{MEASURES}", about_intervals(&self.scores)));
         }
         parts.extend(tables.iter().map(Table::to_string));
         for (title, summary, scores) in self.groups() {
             parts.push(format!("== {title}: {summary}"));
             parts.extend(tables::scores(scores).iter().map(Table::to_string));
         }
-        parts.join("\n\n")
+        parts
     }
 
     pub fn json(&self) -> Value {

@@ -18,7 +18,7 @@ pub struct Play<'a> {
     /// Each junction's game, counted from 0 through all the files.
     pub games: Vec<usize>,
     pub condensed: Vec<Option<&'a Condensed>>,
-    pub parameters: Parameters,
+    pub parameters: Vec<&'a Parameters>,
     pub rivals: Option<Rivals>,
     pub marks: Option<Marks>,
     /// How many top tiles to take where there are no marks.
@@ -41,12 +41,14 @@ impl Play<'_> {
         (0..self.cases.len()).filter(|&index| is_wanted(&self.cases[index])).collect()
     }
 
-    /// The case's `forecast_tracker` and `targets`.
-    pub fn predict(&self, case: &Case) -> (Map, Shares) {
+    /// The `forecast_tracker` and `targets` of the case at `index`.
+    pub fn predict(&self, index: usize) -> (Map, Shares) {
+        let case = &self.cases[index];
+        let parameters = self.parameters[index];
         let situation = &case.situation;
-        let forecaster = analysis::forecaster(case, situation, &self.parameters);
+        let forecaster = analysis::forecaster(case, situation, parameters);
         let routes = case.maze.routes(situation.junction);
-        let targets = situation.targets(routes, self.parameters.targets);
+        let targets = situation.targets(routes, parameters.targets);
         let on_tracker = forecaster.on_tracker();
         let on_display = forecaster.on_display();
         let probability_by_tile = on_display.iter().copied().map(f64::from).enumerate();
@@ -57,13 +59,13 @@ impl Play<'_> {
     pub fn score(&self, indices: &[usize], unannounced: Section) -> Result<Scores> {
         let cases = select(&self.cases, indices);
         let intervals = Intervals::new(select(&self.games, indices));
-        let (maps, targets): (Vec<Map>, Vec<Shares>) = cases.par_iter().map(|case| self.predict(case)).unzip();
+        let (maps, targets): (Vec<Map>, Vec<Shares>) = indices.par_iter().map(|&index| self.predict(index)).unzip();
         let mut sections = vec![analysis::turns(&cases, &intervals)];
         sections.extend(self.score_intent(indices));
         sections.extend([unannounced, analysis::scores(&cases, &maps, &intervals)]);
-        if let Some(rivals) = &self.rivals {
+        if let (Some(rivals), Some(parameters)) = (&self.rivals, self.parameters.first()) {
             let unwarped_cases = select(&self.unwarped_cases, indices);
-            sections.extend(rivals.compare([&cases, &unwarped_cases], &self.parameters, &maps, &intervals)?);
+            sections.extend(rivals.compare([&cases, &unwarped_cases], parameters, &maps, &intervals)?);
         }
         // The maps are large, and nothing below needs them.
         drop(maps);

@@ -8,7 +8,7 @@
 
 use std::f64::consts::LN_2;
 
-use analysis::report::{Page, Table};
+use analysis::report::{Page, Table, explained, terms};
 use anyhow::{Result, ensure};
 use files::output::Outputs;
 use files::playback::has_objects;
@@ -19,8 +19,11 @@ use serde_json::json;
 
 use super::Args;
 use crate::cli::fit::task::{SubjectFits, fit_subject};
-use crate::cli::fit::task_report;
+use crate::cli::fit::{task_charts, task_report};
+use crate::cli::provenance::Provenance;
 use crate::cli::say;
+
+const RIVAL: &str = "The filter's parameters are held. Those of frl are fitted to these trials, which favours it.";
 
 #[derive(Serialize)]
 struct Leads {
@@ -36,26 +39,30 @@ impl Leads {
             let lead_nats: f64 = fits.iter().map(lead).sum();
             lead_nats / (LN_2 * trials_with_looking as f64)
         };
-        let bits_over_frl = in_bits(task_report::lead_over_frl);
-        let bits_over_control = in_bits(task_report::lead_over_control);
+        let bits_over_frl = in_bits(SubjectFits::lead_over_frl);
+        let bits_over_control = in_bits(SubjectFits::lead_over_control);
         Self { trials, trials_with_looking, bits_over_frl, bits_over_control }
     }
 }
 
-/// A recording that also has `objects` gets its outlooks scored, unless `--filter` is given.
+/// Without `--filter`, only if no file has anything else to score by default: no Pac-Man frames and no `objects`.
 pub fn is_wanted(args: &Args) -> Result<bool> {
     if args.filter || args.outlook || args.saccades {
         return Ok(args.filter);
     }
+    let mut with_trials = Vec::new();
+    let mut has_more = false;
     for path in &args.files {
-        if trials::is_of_feature_task(path)? {
-            if !has_objects(path)? {
-                return Ok(true);
-            }
-            tracing::info!("{} also has trials of the feature-learning task; --filter scores those", path.display());
+        let is_of_task = trials::is_of_feature_task(path)?;
+        with_trials.extend(is_of_task.then_some(path));
+        has_more |= !is_of_task || has_objects(path)?;
+    }
+    if has_more {
+        for path in with_trials {
+            tracing::info!("{} has trials of the feature-learning task; --filter scores those", path.display());
         }
     }
-    Ok(false)
+    Ok(!has_more)
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -75,11 +82,17 @@ pub fn run(args: Args) -> Result<()> {
 
     let mut fits = Vec::new();
     let mut leads = Vec::new();
-    for RecordedSubject { subject, settings } in trials::read_recordings(&args.files)? {
+    let mut provenance = Provenance::with_config(&config);
+    provenance.add("models", task_report::MODELS);
+    for RecordedSubject { path, subject, settings } in trials::read_recordings(&args.files)? {
         let features = settings.task.features;
+        let recorded = settings.task.parameters();
         let task = config.apply(settings)?.task;
         let name = &subject.name;
         ensure!(task.features == features, "{name} has {features} features, but the config has {}", task.features);
+        let origin = if task.parameters() == recorded { "as recorded" } else { "from the config" };
+        let parameters = format!("h {}, p_r {} and n {}, {origin}", task.h, task.p_r, task.n);
+        provenance.add_file(&path, vec![("parameters", parameters)]);
         let trials = subject.games.iter().map(Vec::len).sum();
         let trials_with_looking = subject.trials_with_looking();
         let fit = fit_subject(subject, features, Fixed::from(task.parameters()));
@@ -90,20 +103,25 @@ pub fn run(args: Args) -> Result<()> {
     let trials_with_looking = leads.iter().map(|leads| leads.trials_with_looking).sum();
     let pooled = Leads::of(&fits, trials, trials_with_looking);
 
-    let logliks = task_report::table(&fits);
     let lead_table = lead_table(&fits, &leads);
-    let summary = summary(&pooled);
+    let logliks = task_report::loglik_table(&fits);
+    let parameters = task_report::parameter_table(&fits);
+    let finding = finding(&pooled);
     if let Some(html_file) = html_file {
-        let mut page = Page::new("gazecast: scores on the feature-learning task");
-        page.text(&summary).heading("The filter's lead").table(&lead_table).heading("Log-likelihoods").table(&logliks);
-        task_report::add_lead_charts(&mut page, &fits);
+        let mut page = Page::new("gazecast: scores on the feature-learning task").explaining(&[terms::TASK]);
+        page.finding(&finding).text(RIVAL);
+        provenance.add_to(&mut page);
+        page.heading("The filter's lead").table(&lead_table).heading("Each subject's winner").table(&logliks);
+        task_charts::add_lead_charts(&mut page, &fits);
+        page.heading("Each subject's parameters").table(&parameters);
         html_file.write(page.html())?;
     }
     if args.json {
         let subjects: Vec<Scored> = fits.iter().zip(&leads).map(|(fits, leads)| Scored { fits, leads }).collect();
-        return say(json!({"subjects": subjects, "pooled": pooled}));
+        return say(provenance.added_to(json!({"finding": finding, "subjects": subjects, "pooled": pooled})));
     }
-    say(format_args!("{logliks}\n\n{lead_table}\n\n{summary}"))
+    let text = format!("{finding}\n{RIVAL}\n\n{provenance}\n\n{lead_table}\n\n{logliks}\n\n{parameters}");
+    say(explained(&text, &[terms::TASK]))
 }
 
 #[derive(Serialize)]
@@ -128,11 +146,9 @@ fn lead_table(fits: &[SubjectFits], leads: &[Leads]) -> Table {
     table
 }
 
-fn summary(Leads { trials_with_looking, bits_over_frl, bits_over_control, .. }: &Leads) -> String {
+fn finding(Leads { trials_with_looking, bits_over_frl, bits_over_control, .. }: &Leads) -> String {
     format!(
         "Over {trials_with_looking} trials with looking, the filter scores {bits_over_frl:+.3} bits a trial against \
-         feature reinforcement learning (frl),\n\
-         and {bits_over_control:+.3} against the control that learns nothing. Log-likelihoods are in nats.\n\
-         The filter has its recorded or configured parameters. frl is fitted to these trials, which favours it."
+         frl, and {bits_over_control:+.3} against the control."
     )
 }

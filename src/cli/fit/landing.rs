@@ -5,10 +5,8 @@ use anyhow::{Result, ensure};
 use files::config::default_settings;
 use files::output::Output;
 use landing::{Plan, TrainingTask};
-use serde_json::json;
 
-use super::training::Job;
-use crate::cli::say;
+use super::training::{Fitted, Job};
 
 /// A few minutes of play.
 const LEAST_SACCADES: usize = 300;
@@ -38,10 +36,12 @@ pub fn run(job: Job, output: &Output, json: bool) -> Result<()> {
     model.name = Job::model_name(output);
     let title = format!("Landing model {:?}, of {} weights.", model.name, model.weight_count());
     let data = format!("{saccades} saccades");
-    model.card = job.card(&title, &data, start.as_ref().map(|start| &*start.name), plan);
+    let start = start.as_ref().map(|start| &*start.name);
+    model.card = job.card(&title, &data, start, plan);
     output.write(wire::encode_body(&model))?;
-    if json {
-        return say(json!({"saccades": saccades, "steps": plan.steps, "seed": plan.seed, "loss_nats": loss_nats}));
-    }
-    say(Job::farewell(&data, plan, output, "--landing-model"))
+    job.report(
+        Fitted { flag: "--landing-model", examples: ("saccades", saccades), start, plan, loss_nats },
+        output,
+        json,
+    )
 }

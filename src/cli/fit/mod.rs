@@ -5,18 +5,24 @@ mod outlook;
 mod play;
 mod player;
 pub(super) mod task;
+pub(super) mod task_charts;
 pub(super) mod task_report;
 mod training;
+mod words;
 
 use std::path::PathBuf;
 
 use analysis::outlooks::is_of_objects;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use clap::error::ErrorKind;
 use files::asc;
 use filter::fit::Fixed;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::options::Predicting;
+use super::warnings;
+
+const NO_OUT: &str = "give --out <FILE> for the new file, or --filter to fit recordings of the feature-learning task";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,15 +64,16 @@ struct Play {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    warnings::start_keeping();
     let fixed = Fixed { h: args.h, p_r: args.pr, n: args.n, ..Fixed::default() };
     let Play { files, out, predicting, asc } = args.play;
     let is_other_fit = args.player.intent || args.training.is_given() || args.training.leaves_out_trials();
-    if out.is_none() && !is_other_fit && args.task.is_wanted_for(&files)? {
+    if out.is_none() && !is_other_fit && args.task.is_wanted_for(&files) {
         return task::run(args.task, &files, fixed, args.json);
     }
+    let out = out.ok_or_else(|| clap::Error::raw(ErrorKind::MissingRequiredArgument, NO_OUT))?;
     let mut config = predicting.config_with(asc)?;
     let files = config.lab.join_days(&files)?;
-    let out = out.context("give --out for the new file, or --filter to fit the feature-learning task's trials")?;
     if args.player.intent {
         return player::run(args.player, &config, &files, &out, args.json);
     }
@@ -76,7 +83,7 @@ pub fn run(args: Args) -> Result<()> {
         return training::run(args.training, config, &files, &out, args.json);
     }
     ensure!(!args.training.leaves_out_trials(), "--leave-out is for outlooks; add --outlook to fit those");
-    ensure!(!args.task.is_wanted_for(&files)?, "a fit to the feature-learning task is printed; leave out --out");
+    ensure!(!args.task.is_wanted_for(&files), "a fit to the feature-learning task is printed; leave out --out");
     play::run(&config, &files, &out, fixed, args.json)
 }
 

@@ -5,11 +5,9 @@ use anyhow::{Result, ensure};
 use files::config::default_settings;
 use files::output::Output;
 use outlook::{Examples, Model, Plan, TrainingTask};
-use serde_json::json;
 
 use super::progress_bar;
-use super::training::Job;
-use crate::cli::say;
+use super::training::{Fitted, Job};
 
 /// About a minute of play.
 const LEAST_EXAMPLES: usize = 1000;
@@ -39,12 +37,10 @@ pub fn run(job: Job, output: &Output, json: bool) -> Result<()> {
     model.name = Job::model_name(output);
     let title = format!("Outlook model {:?}, of {} weights.", model.name, model.weight_count());
     let data = format!("{frames} frames");
-    model.card = job.card(&title, &data, start.as_ref().map(|start| &*start.name), plan) + &known_kinds(&model);
+    let start = start.as_ref().map(|start| &*start.name);
+    model.card = job.card(&title, &data, start, plan) + &known_kinds(&model);
     output.write(wire::encode_body(&model))?;
-    if json {
-        return say(json!({"frames": frames, "steps": plan.steps, "seed": plan.seed, "loss_nats": loss_nats}));
-    }
-    say(Job::farewell(&data, plan, output, "--outlook-model"))
+    job.report(Fitted { flag: "--outlook-model", examples: ("frames", frames), start, plan, loss_nats }, output, json)
 }
 
 /// Every task to train on, and the count of real frames in them.

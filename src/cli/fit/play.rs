@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use analysis::corpus::{Corpus, Network, cases, left_out_note};
+use analysis::report::{explained, terms};
 use analysis::{Rivals, fit};
 use anyhow::{Context, Result, ensure};
 use files::config::Config;
@@ -11,8 +12,10 @@ use filter::fit::Fixed;
 use predictor::attention::Parameters;
 use serde_json::json;
 
-use super::progress_bar;
+use super::{progress_bar, words};
+use crate::cli::provenance::Provenance;
 use crate::cli::say;
+use crate::cli::setup::Setup;
 
 /// With gaze on the maze.
 const LEAST_JUNCTIONS: usize = 50;
@@ -55,8 +58,19 @@ pub fn run(config: &Config, files: &[PathBuf], out: &Path, fixed: Fixed, json: b
     let heading = format!("# Written by `gazecast fit` from {with_gaze} junctions with gaze, in {names:?}.{left_out}");
     output.write(format!("{heading}\n{table}"))?;
 
+    let mut provenance = Provenance::with_config(config);
+    for (path, model) in files.iter().zip(&corpus.models) {
+        provenance.add_file(path, vec![Setup::of(config, path)?.model(model)]);
+    }
+    provenance.add("parameters", format!("fitted afresh, and written to {}", out.display()));
+    let finding = format!(
+        "Fitted to {with_gaze} junctions, the filter {}.",
+        words::leads("the control that learns nothing", gain_nats)
+    );
     if json {
-        return say(json!({
+        return say(provenance.added_to(json!({
+            "finding": finding,
+            "held": words::held(fixed),
             "junctions": with_gaze,
             "excluded": excluded,
             "filter": parameters.filter,
@@ -64,17 +78,18 @@ pub fn run(config: &Config, files: &[PathBuf], out: &Path, fixed: Fixed, json: b
             "looking": parameters.looking,
             "targets": parameters.targets,
             "drift": parameters.drift,
-        }));
+        })));
     }
-    say(format_args!(
-        "Fitted to {with_gaze} junctions, and written to {}.{left_out}\n\
-         The filter has h {}, p_r {} and n {}, and beats the control that learns nothing by {gain_nats:.1} nats.\n\
-         Score it on other play with `gazecast eval --parameters`.",
-        out.display(),
-        parameters.filter.h,
-        parameters.filter.p_r,
-        parameters.filter.n,
-    ))
+    let text = format!(
+        "{finding}{left_out}\n\
+         It has h {}, p_r {} and n {}.\n\
+         Score it on other play with `gazecast eval --parameters`.\n\n\
+         {provenance}",
+        words::value(parameters.filter.h, fixed.h.is_some()),
+        words::value(parameters.filter.p_r, fixed.p_r.is_some()),
+        words::value(parameters.filter.n, fixed.n.is_some()),
+    );
+    say(explained(&text, &[terms::TASK]))
 }
 
 /// Each stage starts from the parameters that the one before found.

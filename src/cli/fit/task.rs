@@ -11,9 +11,11 @@ use files::trials::{self, Subject};
 use filter::fit::{FilterFit, Fixed, RivalFit, fit_filter, fit_rival};
 use filter::{Link, MOST_FEATURES, Parameters, agent};
 use serde::Serialize;
+use serde_json::json;
 use units::Label;
 
-use super::{progress_bar, task_report};
+use super::{progress_bar, task_report, words};
+use crate::cli::provenance::Provenance;
 use crate::cli::say;
 
 #[derive(clap::Args)]
@@ -46,10 +48,9 @@ pub struct Args {
 }
 
 impl Args {
-    /// Whether it is the filter that is to be fitted to `files`.
-    pub fn is_wanted_for(&self, files: &[PathBuf]) -> Result<bool> {
-        let by_file: Vec<bool> = files.iter().map(|path| trials::is_of_feature_task(path)).collect::<Result<_>>()?;
-        Ok(self.filter || files.is_empty() || by_file.contains(&true))
+    /// Whether it is the filter that is to be fitted to `files`. One that cannot be read is reported later.
+    pub fn is_wanted_for(&self, files: &[PathBuf]) -> bool {
+        self.filter || files.iter().all(|path| trials::is_of_feature_task(path).unwrap_or(false))
     }
 
     /// Each subject, and how many features their task has.
@@ -66,21 +67,54 @@ impl Args {
     }
 }
 
+/// A smaller lead would be shown as 0.00.
+const LEAST_LEAD_NATS: f64 = 0.005;
+
 #[derive(Serialize)]
 pub struct SubjectFits {
     pub subject: Label,
     pub filter: FilterFit,
     pub frl: RivalFit,
     pub control: FilterFit,
+    /// The likeliest of those three, or `tie`.
+    pub winner: &'static str,
+    /// The winner's, over the next best.
+    pub lead_nats: f64,
+    /// The names of the parameters that were not fitted.
+    pub held: Vec<&'static str>,
+}
+
+impl SubjectFits {
+    pub fn lead_over_frl(&self) -> f64 {
+        self.filter.loglik - self.frl.loglik
+    }
+
+    pub fn lead_over_control(&self) -> f64 {
+        self.filter.loglik - self.control.loglik
+    }
+
+    pub fn holds(&self, parameter: &str) -> bool {
+        self.held.contains(&parameter)
+    }
+
+    pub fn parameters(&self) -> [(&'static str, f64); 6] {
+        let Parameters { h, p_r, n } = self.filter.parameters;
+        let RivalFit { eta, d, beta, .. } = self.frl;
+        [("h", h), ("p_r", p_r), ("n", n as f64), ("eta", eta), ("d", d), ("beta", beta)]
+    }
 }
 
 pub fn fit_subject(Subject { name, games }: Subject, features: usize, fixed: Fixed) -> SubjectFits {
-    SubjectFits {
-        subject: name,
-        filter: fit_filter(&games, features, &Link::PAPER, fixed),
-        frl: fit_rival(&games, features, &Link::PAPER, fixed),
-        control: fit_filter(&games, features, &Link::PAPER, Parameters::CONTROL.into()),
-    }
+    let filter = fit_filter(&games, features, &Link::PAPER, fixed);
+    let frl = fit_rival(&games, features, &Link::PAPER, fixed);
+    let control = fit_filter(&games, features, &Link::PAPER, Parameters::CONTROL.into());
+
+    let mut ranked = [("filter", filter.loglik), ("frl", frl.loglik), ("control", control.loglik)];
+    ranked.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+    let [(best, best_loglik), (_, next_loglik), _] = ranked;
+    let lead_nats = best_loglik - next_loglik;
+    let winner = if lead_nats < LEAST_LEAD_NATS { "tie" } else { best };
+    SubjectFits { subject: name, filter, frl, control, winner, lead_nats, held: words::held(fixed) }
 }
 
 /// Fits to `recordings` or, with none, to the tables.
@@ -96,14 +130,21 @@ pub fn run(args: Args, recordings: &[PathBuf], fixed: Fixed, json: bool) -> Resu
         fits.push(fit_subject(subject, features, fixed));
     }
 
+    let mut provenance = Provenance::default();
+    for path in recordings.iter().chain(&args.trials).chain(&args.looking) {
+        provenance.add_file(path, Vec::new());
+    }
+    provenance.add("models", task_report::MODELS);
+    provenance.add("parameters", task_report::about_parameters(&fits[0]));
+
     if let Some(html_file) = html_file {
-        html_file.write(task_report::page(&fits).html())?;
+        html_file.write(task_report::page(&fits, &provenance).html())?;
     }
     if json {
         for fit in &fits {
-            say(serde_json::to_string(fit)?)?;
+            say(provenance.added_to(json!(fit)))?;
         }
         return Ok(());
     }
-    say(format_args!("{}\n\n{}", task_report::table(&fits), task_report::summary(&fits)))
+    say(task_report::text(&fits, &provenance))
 }

@@ -1,116 +1,102 @@
-//! The fits to the feature-learning task, as a table, a summary and a page of plots.
+//! The fits to the feature-learning task, as text and as a page. There is at least one subject.
 //!
-//! The filter's *lead* over another model is its log-likelihood less that model's, for one subject, in nats.
+//! A model's *lead* over another is its log-likelihood less the other's, for one subject, in nats.
 
-use analysis::median;
-use analysis::report::{Chart, Page, Style, Table};
-use filter::agent;
+use analysis::midpoint_median;
+use analysis::report::{Page, Table, explained, terms};
 
 use super::task::SubjectFits;
+use super::{task_charts, words};
+use crate::cli::provenance::Provenance;
 
-/// The memory plot runs to this `n` at least, which is the end of the paper's grid.
-const GRID_LONGEST_MEMORY: usize = 6;
-const CURVE_LONGEST_MEMORY: usize = 5;
-/// How many simulated games each learning curve is the mean of.
-const CURVE_GAMES: usize = 5000;
+pub const MODELS: &str = "the particle filter, feature reinforcement learning (frl), and a control that learns nothing";
+/// A median of values on the grid has no more than this many parts to the unit. Further digits are rounding error.
+const MEDIAN_SCALE: f64 = 1e6;
 
-pub fn table(fits: &[SubjectFits]) -> Table {
-    let mut table = Table::new(["subject", "filter", "h", "p_r", "n", "frl", "eta", "d", "beta", "control"]);
-    for SubjectFits { subject, filter, frl, control } in fits {
-        table.row([
-            subject.to_string(),
-            format!("{:.2}", filter.loglik),
-            filter.parameters.h.to_string(),
-            filter.parameters.p_r.to_string(),
-            filter.parameters.n.to_string(),
-            format!("{:.2}", frl.loglik),
-            frl.eta.to_string(),
-            frl.d.to_string(),
-            frl.beta.to_string(),
-            format!("{:.2}", control.loglik),
-        ]);
+pub fn loglik_table(fits: &[SubjectFits]) -> Table {
+    let mut table = Table::new(["Log-likelihood, nats", "filter", "frl", "control", "winner", "its lead"]);
+    for SubjectFits { subject, filter, frl, control, winner, lead_nats, .. } in fits {
+        let [filter, frl, control, lead] =
+            [filter.loglik, frl.loglik, control.loglik, *lead_nats].map(|nats| format!("{nats:.2}"));
+        table.row([subject.to_string(), filter, frl, control, (*winner).into(), lead]);
     }
     table
 }
 
-pub fn lead_over_frl(fit: &SubjectFits) -> f64 {
-    fit.filter.loglik - fit.frl.loglik
+pub fn parameter_table(fits: &[SubjectFits]) -> Table {
+    let names = fits[0].parameters().map(|(name, _)| words::value(name, fits[0].holds(name)));
+    let mut table = Table::new(["Parameters".to_owned()].into_iter().chain(names));
+    for fit in fits {
+        let values = fit.parameters().map(|(_, value)| value.to_string());
+        table.row([fit.subject.to_string()].into_iter().chain(values));
+    }
+    table
 }
 
-pub fn lead_over_control(fit: &SubjectFits) -> f64 {
-    fit.filter.loglik - fit.control.loglik
+/// Which were held. That is the same for every subject.
+pub fn about_parameters(fit: &SubjectFits) -> String {
+    let (held, fitted): (Vec<_>, Vec<_>) = fit.parameters().into_iter().partition(|(name, _)| fit.holds(name));
+    let mut clauses: Vec<String> = held.iter().map(|(name, value)| format!("{name} held at {value}")).collect();
+    if !fitted.is_empty() {
+        let names: Vec<&str> = fitted.iter().map(|&(name, _)| name).collect();
+        clauses.push(format!("{} fitted to each subject", names.join(", ")));
+    }
+    clauses.join("; ")
 }
 
-pub fn summary(fits: &[SubjectFits]) -> String {
-    let subjects = fits.len();
-    let wins = fits.iter().filter(|fit| fit.filter.loglik > fit.frl.loglik).count();
-    let mean_over_frl = fits.iter().map(lead_over_frl).sum::<f64>() / subjects as f64;
-    let mean_over_control = fits.iter().map(lead_over_control).sum::<f64>() / subjects as f64;
-    let with_memory = fits.iter().filter(|fit| fit.filter.parameters.n > 0).count();
-    let h = median(fits.iter().map(|fit| fit.filter.parameters.h));
-    let p_r = median(fits.iter().map(|fit| fit.filter.parameters.p_r));
-    let n = median(fits.iter().map(|fit| fit.filter.parameters.n as f64));
+fn finding(fits: &[SubjectFits]) -> String {
+    let wins = |model| fits.iter().filter(|fit| fit.winner == model).count();
+    let ties = if wins("tie") > 0 { format!(", with {} tied", wins("tie")) } else { String::new() };
     format!(
-        "Log-likelihoods are in nats. The filter beats feature reinforcement learning (frl) \
-         for {wins} of {subjects} subjects,\n\
-         by {mean_over_frl:.0} nats on average, and the control that learns nothing by {mean_over_control:.0}. \
-         It has n > 0 for {with_memory} subjects.\n\
-         Medians: h {h}, p_r {p_r}, n {n}."
+        "The filter predicts looking best for {} of {} subjects, frl for {} and the control for {}{ties}.",
+        wins("filter"),
+        fits.len(),
+        wins("frl"),
+        wins("control"),
     )
 }
 
-/// Points whose x counts from 1.
-fn numbered(values: impl IntoIterator<Item = f64>) -> impl Iterator<Item = (f64, f64)> {
-    (1..).map(f64::from).zip(values)
-}
-
-fn lead_chart(title: &str, fits: &[SubjectFits], lead: fn(&SubjectFits) -> f64) -> Chart {
-    let mut leads: Vec<f64> = fits.iter().map(lead).collect();
-    leads.sort_by(f64::total_cmp);
-    let zero_line = [(0.0, 0.0), (fits.len() as f64, 0.0)];
-    let chart = Chart::new(title, "subject, sorted", "the filter's lead, nats");
-    chart.series("", Style::Guide, zero_line).series("", Style::Dots, numbered(leads))
-}
-
-fn memory_chart(fits: &[SubjectFits]) -> Chart {
-    let longest = fits.iter().map(|fit| fit.filter.parameters.n).fold(GRID_LONGEST_MEMORY, usize::max);
-    let mut points = Vec::new();
-    for n in 0..=longest {
-        let subjects = fits.iter().filter(|fit| fit.filter.parameters.n == n).count();
-        points.push((n as f64, subjects as f64));
+fn summary(fits: &[SubjectFits]) -> String {
+    let mean = |lead: fn(&SubjectFits) -> f64| fits.iter().map(lead).sum::<f64>() / fits.len() as f64;
+    let over_frl = words::leads("frl", mean(SubjectFits::lead_over_frl));
+    let over_control = words::leads("the control", mean(SubjectFits::lead_over_control));
+    let ahead_of_frl = fits.iter().filter(|fit| fit.lead_over_frl() > 0.0).count();
+    let mut lines = vec![format!(
+        "On average the filter {over_frl}, and {over_control}. It is ahead of frl for {ahead_of_frl} of {}.",
+        fits.len()
+    )];
+    if !fits[0].holds("n") {
+        let with_memory = fits.iter().filter(|fit| fit.filter.parameters.n > 0).count();
+        lines.push(format!("It has n > 0 for {with_memory} of {}.", fits.len()));
     }
-    Chart::new("Fitted memory", "n", "subjects").series("", Style::LineAndDots, points)
-}
 
-fn parameters_chart(fits: &[SubjectFits]) -> Chart {
-    let points = fits.iter().map(|fit| (fit.filter.parameters.h, fit.filter.parameters.p_r));
-    Chart::new("Fitted parameters", "h", "p_r").series("", Style::Dots, points)
-}
-
-fn learning_chart() -> Chart {
-    let mut chart = Chart::new("Simulated learning", "trial of the game", "share of choices right");
-    for n in 0..=CURVE_LONGEST_MEMORY {
-        let curve = agent::learning_curve(n, CURVE_GAMES);
-        chart = chart.series(&format!("n = {n}"), Style::Line, numbered(curve));
+    let mut medians = Vec::new();
+    for (place, (name, _)) in fits[0].parameters().into_iter().enumerate() {
+        if !fits[0].holds(name) {
+            let median = midpoint_median(fits.iter().map(|fit| fit.parameters()[place].1));
+            medians.push(format!("{name} {}", (median * MEDIAN_SCALE).round() / MEDIAN_SCALE));
+        }
     }
-    chart
+    if !medians.is_empty() {
+        lines.push(format!("Medians: {}.", medians.join(", ")));
+    }
+    lines.join("\n")
 }
 
-pub fn add_lead_charts(page: &mut Page, fits: &[SubjectFits]) {
-    page.figure(&lead_chart("Against feature reinforcement learning", fits, lead_over_frl).svg())
-        .figure(&lead_chart("Against the control that learns nothing", fits, lead_over_control).svg());
+pub fn text(fits: &[SubjectFits], provenance: &Provenance) -> String {
+    let [logliks, parameters] = [loglik_table(fits), parameter_table(fits)];
+    let text = format!("{}\n{}\n\n{provenance}\n\n{logliks}\n\n{parameters}", finding(fits), summary(fits));
+    explained(&text, &[terms::TASK])
 }
 
-pub fn page(fits: &[SubjectFits]) -> Page {
-    let mut page = Page::new("gazecast: fits to the feature-learning task");
-    page.text(&summary(fits));
-    add_lead_charts(&mut page, fits);
-    page.figure(&memory_chart(fits).svg())
-        .figure(&parameters_chart(fits).svg())
-        .heading("Learning curves by memory size")
-        .text("A simulated greedy agent with one particle (h = 0.001, p_r = 0.99). The target pays 75%, others 25%.")
-        .figure(&learning_chart().svg())
-        .heading("Subjects")
-        .table(&table(fits));
+pub fn page(fits: &[SubjectFits], provenance: &Provenance) -> Page {
+    let mut page = Page::new("gazecast: fits to the feature-learning task").explaining(&[terms::TASK]);
+    page.finding(&finding(fits)).text(&summary(fits));
+    provenance.add_to(&mut page);
+    page.heading("Each subject's winner").table(&loglik_table(fits));
+    task_charts::add_lead_charts(&mut page, fits);
+    page.heading("Each subject's parameters").table(&parameter_table(fits));
+    task_charts::add_parameter_charts(&mut page, fits);
+    task_charts::add_learning_curves(&mut page);
     page
 }

@@ -4,12 +4,17 @@ use std::path::{Path, PathBuf};
 
 use analysis::TrialNames;
 use analysis::outlook_fit::{Recipe, Source};
+use analysis::report::{explained, terms};
 use anyhow::{Result, bail};
 use files::config::{Config, default_settings};
 use files::output::{Output, Outputs};
 use outlook::Plan;
+use serde_json::json;
 
 use super::{landing, outlook as outlook_fit, progress_bar};
+use crate::cli::provenance::Provenance;
+use crate::cli::say;
+use crate::cli::setup::Setup;
 
 /// The share of a lab's outlook examples that are disguised.
 const DISGUISED: f64 = 0.2;
@@ -56,6 +61,7 @@ pub struct Job {
     pub seed: u64,
     /// With none it is a lab's fit, which has one source and starts from that one's model.
     pub recipe_plan: Option<Plan>,
+    recipe: Option<PathBuf>,
 }
 
 impl Job {
@@ -64,14 +70,14 @@ impl Job {
         let recipe = Recipe::read(path)?;
         let mut plan = recipe.plan();
         plan.seed = seed.unwrap_or(plan.seed);
-        Ok(Self { sources: recipe.sources(data)?, seed: plan.seed, recipe_plan: Some(plan) })
+        Ok(Self { sources: recipe.sources(data)?, seed: plan.seed, recipe_plan: Some(plan), recipe: Some(path.into()) })
     }
 
     fn of_lab(config: Config, files: &[PathBuf], left_out_trials: TrialNames) -> Result<Self> {
         let seed = config.apply(default_settings())?.seed;
         let files = files.to_vec();
         let source = Source { config, files, left_out_trials, weight: 1.0, disguised: DISGUISED, props_share: 0.0 };
-        Ok(Self { sources: vec![source], seed, recipe_plan: None })
+        Ok(Self { sources: vec![source], seed, recipe_plan: None, recipe: None })
     }
 
     /// Runs `train` with its progress shown. Gives the model, and its mean loss over the last steps.
@@ -94,7 +100,7 @@ impl Job {
 
     /// `data` is how much it was fitted to, and `start` names the model that it started from.
     pub fn card(&self, title: &str, data: &str, start: Option<&str>, Plan { steps, rate, seed }: Plan) -> String {
-        let start = start.map_or("random weights".into(), |name| format!("the model {name:?}"));
+        let start = start_in_words(start);
         let mut lines = vec![
             title.to_owned(),
             format!("gazecast {} fitted it to {data}, from {start},", env!("CARGO_PKG_VERSION")),
@@ -110,14 +116,57 @@ impl Job {
         lines.join("\n")
     }
 
-    pub fn farewell(data: &str, plan: Plan, output: &Output, flag: &str) -> String {
-        format!(
-            "Fitted to {data} in {} steps, and written to {}.\n\
-             Use it with {flag}, and score it on other play with `gazecast eval`.",
-            plan.steps,
-            output.path().display(),
-        )
+    fn provenance(&self, start: Option<&str>, Plan { steps, rate, seed }: Plan) -> Result<Provenance> {
+        let mut provenance = Provenance::with_config(&self.sources[0].config);
+        for Source { config, files, left_out_trials: TrialNames(left_out), .. } in &self.sources {
+            for path in files {
+                let mut facts = vec![Setup::of(config, path)?.screen()];
+                if !left_out.is_empty() {
+                    facts.push(("left_out", format!("trials {}", left_out.join(", "))));
+                }
+                provenance.add_file(path, facts);
+            }
+        }
+        if let Some(recipe) = &self.recipe {
+            provenance.add("recipe", recipe.display());
+        }
+        provenance.add("started_from", start_in_words(start));
+        provenance.add("parameters", format!("{steps} steps at a rate of {rate}, with the seed {seed}"));
+        Ok(provenance)
     }
+
+    pub fn report(&self, fitted: Fitted, output: &Output, json: bool) -> Result<()> {
+        let Fitted { flag, examples: (noun, count), start, plan, loss_nats } = fitted;
+        let provenance = self.provenance(start, plan)?;
+        let Plan { steps, seed, .. } = plan;
+        let path = output.path().display();
+        let finding = format!(
+            "Fitted to {count} {noun} in {steps} steps, to a loss of {loss_nats:.3} nats, and written to {path}."
+        );
+        if json {
+            let object = json!({"finding": finding, noun: count, "steps": steps, "seed": seed, "loss_nats": loss_nats});
+            return say(provenance.added_to(object));
+        }
+        let advice = format!("Use it with {flag}, and score it on other play with `gazecast eval`.");
+        say(explained(&format!("{finding}\n{advice}\n\n{provenance}"), &[terms::TRAINING]))
+    }
+}
+
+/// What came of a job.
+#[derive(Clone, Copy)]
+pub struct Fitted<'a> {
+    /// The flag that takes the new file.
+    pub flag: &'static str,
+    /// What it was fitted to, and how many.
+    pub examples: (&'static str, usize),
+    /// The name of the model that it started from.
+    pub start: Option<&'a str>,
+    pub plan: Plan,
+    pub loss_nats: f32,
+}
+
+fn start_in_words(start: Option<&str>) -> String {
+    start.map_or("random weights".into(), |name| format!("the model {name:?}"))
 }
 
 /// A file's name with its folder's, which is enough to tell it by and says nothing of the machine.

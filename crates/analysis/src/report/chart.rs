@@ -10,17 +10,20 @@ const GRID_COLOUR: &str = "#e4e7ec";
 
 const WIDTH_PX: f64 = 500.0;
 /// The plot's edges.
-const LEFT_PX: f64 = 62.0;
-const RIGHT_PX: f64 = WIDTH_PX - 16.0;
+const LEFT_PX: f64 = 76.0;
+const RIGHT_PX: f64 = WIDTH_PX - 24.0;
 const TOP_PX: f64 = 32.0;
 const BOTTOM_PX: f64 = 290.0;
 
-const LEGEND_TOP_PX: f64 = BOTTOM_PX + 58.0;
+const LEGEND_TOP_PX: f64 = BOTTOM_PX + 60.0;
 const LEGEND_LINE_PX: f64 = 18.0;
 /// An entry's mark and the space around it.
 const LEGEND_MARK_PX: f64 = 40.0;
-/// A guess, since the browser chooses the font.
-const CHARACTER_PX: f64 = 6.6;
+/// A generous guess, since the browser chooses the font.
+const CHARACTER_PX: f64 = 7.2;
+const TITLE_PX: f64 = 14.0;
+/// The same guess for the bold title, as a share of its size.
+const TITLE_CHARACTER_WIDTH: f64 = 0.7;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -103,10 +106,13 @@ impl Chart {
 
     fn labels(&self) -> Vec<String> {
         let title = text(LEFT_PX, 18.0, "start", &self.title);
-        let x_label = text((LEFT_PX + RIGHT_PX) / 2.0, BOTTOM_PX + 36.0, "middle", &self.x_label);
+        // A title may hold a name of the user's, of any length.
+        let fitting_px = (WIDTH_PX - LEFT_PX) / (TITLE_CHARACTER_WIDTH * self.title.chars().count() as f64);
+        let title_px = TITLE_PX.min(fitting_px);
+        let x_label = text((LEFT_PX + RIGHT_PX) / 2.0, BOTTOM_PX + 38.0, "middle", &self.x_label);
         let y_label = text(-(TOP_PX + BOTTOM_PX) / 2.0, 14.0, "middle", &self.y_label);
         vec![
-            format!(r#"<g font-weight="600" font-size="14">{title}</g>"#),
+            format!(r#"<g font-weight="600" font-size="{title_px:.1}">{title}</g>"#),
             x_label,
             format!(r#"<g transform="rotate(-90)">{y_label}</g>"#),
         ]
@@ -134,7 +140,7 @@ impl Plot {
         for tick in &self.x_axis.ticks {
             let x_px = self.x_px(tick.place);
             parts.push(format!(r#"<path d="M{x_px:.1} {TOP_PX}V{BOTTOM_PX}" stroke="{GRID_COLOUR}"/>"#));
-            parts.push(text(x_px, BOTTOM_PX + 17.0, "middle", &tick.label));
+            parts.push(text(x_px, BOTTOM_PX + 20.0, "middle", &tick.label));
         }
         for tick in &self.y_axis.ticks {
             let y_px = self.y_px(tick.place);

@@ -2,12 +2,15 @@
 
 mod axis;
 mod chart;
+mod glossary;
 mod junction;
 mod page;
 mod table;
+pub mod terms;
 
 pub use axis::Scale;
 pub use chart::{Chart, Style};
+pub use glossary::explained;
 pub use junction::junction;
 pub use page::Page;
 pub use table::Table;

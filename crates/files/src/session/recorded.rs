@@ -135,6 +135,11 @@ impl Recorded {
         clap::ValueEnum::from_str(self.fact("engine")?, false).ok()
     }
 
+    /// The name and SHA-256 of the model that made the recording, which need not hold it.
+    pub fn model_identity(&self) -> Option<(&str, &str)> {
+        self.fact("model").zip(self.fact("model_sha256"))
+    }
+
     /// The model that made the recording.
     pub fn model(&mut self) -> Result<Model> {
         let name = self.fact("model").unwrap_or_default().to_owned();

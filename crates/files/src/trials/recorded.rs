@@ -15,6 +15,7 @@ use crate::session::{self, Recorded, Step};
 
 /// One recording, which is one subject.
 pub struct RecordedSubject {
+    pub path: PathBuf,
     pub subject: Subject,
     pub settings: Settings,
 }
@@ -29,12 +30,20 @@ pub fn is_of_feature_task(path: &Path) -> Result<bool> {
 }
 
 /// Each subject is named after its file: by the file's stem or, where two share that, by its path.
+/// One with no looking is left out, unless all are so.
 pub fn read_recordings(paths: &[PathBuf]) -> Result<Vec<RecordedSubject>> {
     let mut subjects = Vec::new();
     for path in paths {
         let namesakes = paths.iter().filter(|other| other.file_stem() == path.file_stem()).count();
         let name = path.file_stem().filter(|_| namesakes == 1).unwrap_or(path.as_os_str());
         subjects.push(read_recording(path, Label::Text(name.to_string_lossy().into_owned()))?);
+    }
+    let has_looking = |recorded: &RecordedSubject| recorded.subject.trials_with_looking() > 0;
+    let (subjects, left_out): (Vec<_>, Vec<_>) = subjects.into_iter().partition(has_looking);
+    for RecordedSubject { path, .. } in left_out {
+        let problem = format!("{} has no looking in any trial", path.display());
+        ensure!(!subjects.is_empty(), "{problem}, and only looking is scored; send looking, or areas and gaze");
+        tracing::warn!("{problem}, and is left out");
     }
     Ok(subjects)
 }
@@ -68,11 +77,7 @@ fn read_recording(path: &Path, name: Label) -> Result<RecordedSubject> {
     }
     let subject = Subject { name, games: games.games };
     ensure!(!subject.games.is_empty(), "{file} has no trials of the feature-learning task");
-    ensure!(
-        subject.trials_with_looking() > 0,
-        "{file} has no looking in any trial, and only looking is scored; send looking, or areas and gaze"
-    );
-    Ok(RecordedSubject { subject, settings })
+    Ok(RecordedSubject { path: path.into(), subject, settings })
 }
 
 /// A trial whose `focus` has not yet been read.
