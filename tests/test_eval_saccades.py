@@ -201,7 +201,12 @@ def test_pacman_has_its_saccades_scored_on_request(tmp_path):
     recording = tmp_path / "old.mcap"
     recording.write_bytes(gzip.decompress((ROOT / "tests/recordings/simulated-0.2.0.mcap.gz").read_bytes()))
     assert "saccades" not in json.loads(run("eval", "--json", recording))
-    assert json.loads(run("eval", "--json", recording, "--saccades")).keys() == {"saccades", "warnings"}
+    assert json.loads(run("eval", "--json", recording, "--saccades")).keys() == {
+        "finding",
+        "provenance",
+        "saccades",
+        "warnings",
+    }
 
 
 def test_a_recording_leaves_out_what_was_stale_or_excluded_and_splits_by_tag(tmp_path):

@@ -117,7 +117,9 @@ def test_a_given_parameter_is_held_and_the_rest_are_searched(tables, tmp_path):
 def test_a_fit_to_play_learns_the_players_habits_and_is_served(tmp_path, serve):
     log, other = (simulated_log.write(tmp_path / f"{seed}.csv", games=3, seed=seed, on_ghost=0.4) for seed in (0, 1))
     out = tmp_path / "fitted.toml"
-    run("fit", log, "--out", out, "--n", 0)
+    text = run("fit", log, "--out", out, "--n", 0)
+    assert re.match(r"Fitted to \d+ junctions, the filter (leads|trails) the control that learns nothing by \d", text)
+    assert all(words in text for words in ("n 0 (held)", "* p_r: ", str(log), "SHA-256", run("--version").strip()))
     shipped, fitted = (json.loads(run("eval", other, "--json", *flags)) for flags in ([], ["--parameters", out]))
     assert fitted["forecast"]["bits"]["value"] > shipped["forecast"]["bits"]["value"] + 0.3
     assert fitted["rivals"]["objects"]["value"] > fitted["rivals"]["pacman"]["value"] + 0.3

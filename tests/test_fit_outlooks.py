@@ -50,7 +50,8 @@ def scores(*arguments):
 
 def test_a_fit_learns_a_habit_that_holds_in_other_play(task, tmp_path):
     config, model = ["--config", task / "rig.toml"], tmp_path / "ours.model"
-    run("fit", task / "first", *config, "--out", model)
+    text = run("fit", task / "first", *config, "--out", model)
+    assert text.startswith("Fitted to ") and all(name in text for name in ("markers/first", "rig.toml", '"outlook"'))
     before = scores(task / "second", *config)
     after = scores(task / "second", *config, "--outlook-model", model)
     assert after[1]["bits"]["value"] > before[1]["bits"]["value"] + 0.5

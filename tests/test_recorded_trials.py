@@ -64,16 +64,20 @@ def day(tmp_path_factory):
     return folder
 
 
+def without_files(line):
+    return {key: value for key, value in json.loads(line).items() if key not in ("provenance", "warnings")}
+
+
 def fit_of_tables(day, *flags):
     tables = ("--trials", day / "trials.csv", "--looking", day / "looking.csv", "--features", FEATURES)
-    return json.loads(run("fit", *tables, "--json", *flags))
+    return without_files(run("fit", *tables, "--json", *flags))
 
 
 def test_each_recording_is_a_subject_with_the_fit_of_its_tables(day, tmp_path):
     shutil.copy(day / "s1.mcap", tmp_path / "s2.mcap")
     lines = run("fit", day / "s1.mcap", tmp_path / "s2.mcap", "--json", *HELD).splitlines()
     expected = fit_of_tables(day, *HELD)
-    assert list(map(json.loads, lines)) == [expected, expected | {"subject": "s2"}]
+    assert list(map(without_files, lines)) == [expected, expected | {"subject": "s2"}]
 
 
 def test_eval_scores_the_recorded_parameters_or_else_the_configs(day, tmp_path):
@@ -94,7 +98,7 @@ def test_flags_and_files_of_other_fits_are_refused(day, tmp_path):
     path = day / "s1.mcap"
     assert "leave out --out" in refusal("fit", path, "--out", tmp_path / "fitted.toml")
     assert "--features" in refusal("fit", path, "--features", 9)
-    assert "is not a recording" in refusal("fit", path, day / "trials.csv")
+    assert "is not a recording" in refusal("fit", "--filter", path, day / "trials.csv")
     assert "give --out" in refusal("fit", day / "trials.csv")
     assert "--by is not for" in refusal("eval", path, "--by", "tag")
     assert "left as it is" in refusal("eval", path, "--html", path)
