@@ -77,7 +77,8 @@ impl<'a> Setup<'a> {
     pub fn screen(&self) -> Fact {
         let display = self.settings.display();
         let [width, height] = display.size_px;
-        ("screen", format!("{width}×{height} px, at {:.1} px a degree", display.px_per_deg))
+        let [across, down] = display.px_per_deg;
+        ("screen", format!("{width}×{height} px, at {across:.1}×{down:.1} px a degree"))
     }
 }
 

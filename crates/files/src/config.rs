@@ -58,7 +58,7 @@ pub struct Config {
     pub folder: PathBuf,
     /// The file that this was read from.
     #[serde(skip)]
-    path: Option<PathBuf>,
+    pub path: Option<PathBuf>,
     /// The file as it was written, which tells a key that was given from one left at its default.
     #[serde(skip)]
     given: toml::Table,

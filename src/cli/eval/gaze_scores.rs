@@ -11,7 +11,7 @@ use files::output::Outputs;
 use files::playback::model_for;
 use files::sitting::{Movement, Sitting, is_gaze_alone, is_sitting};
 use rayon::prelude::*;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::{Args, outlook_findings, outlooks, saccade_findings, saccades};
 use crate::cli::provenance::Provenance;
