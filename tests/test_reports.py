@@ -35,8 +35,8 @@ FINDINGS = {
     "subjects": r"The filter predicts looking best for \d of 4 subjects, frl for \d and the control for \d",
 }
 TERMS = {
-    "junctions": ["bits", "intent", "log loss", "95% interval", "NSS", "AUC", "rollout", "Spearman", "parameters"],
-    "gaze": ["bits", "outlook", "gaze stays", "region", "false triggers", "false alarms", "landing", "median delay"],
+    "junctions": ["bits", "intent", "log loss", "95% interval", "NSS", "AUC", "rollout", "Spearman", "rank curve"],
+    "gaze": ["bits", "outlook", "gaze stays", "region", "false triggers", "false alarms", "landing", "known kinds"],
     "trials": ["bits", "nats", "frl", "control", "h", "p_r", "n", "eta", "d", "beta", "held"],
     "subjects": ["nats", "frl", "control", "winner", "lead", "h", "p_r", "n", "eta", "d", "beta", "held"],
 }
@@ -114,7 +114,8 @@ def live_bits(folder):
     shipped = (ROOT / "models/parameters.toml").read_text()
     (folder / "ours.toml").write_text(re.sub(r"(?m)^screen = .*", "screen = 2.0", shipped))
     rig = record(folder / "ours.mcap", watched(frames(40)), "--parameters", folder / "ours.toml")
-    scored = [outcome for outcome in rig.of("outcome") if outcome["bits"] is not None]
+    timely = {attention["seq"] for attention in rig.of("attention") if not attention["stale"]}
+    scored = [one for one in rig.of("outcome") if one["bits"] is not None and one["attention_seq"] in timely]
     return np.average([one["bits"] for one in scored], weights=[one["gaze_valid_s"] for one in scored])
 
 
@@ -276,7 +277,8 @@ def test_fit_without_its_new_file_is_a_fault_of_usage(reports, trials, tmp_path)
 
 
 def test_trials_in_a_recording_take_no_other_score_away(reports, trials, tmp_path):
-    assert as_json("eval", trials, "--saccades", "--no-ablations")["saccades"]["scored"] >= 10
+    saccades = as_json("eval", trials, "--saccades", "--no-ablations")["saccades"]
+    assert saccades["scored"] + saccades["stale"] == 12
     both = tmp_path / "both.mcap"
     record(both, [*watched(frames(20)), ("trial", {"game": 1, "id": 1, "chosen": [1], "rewarded": True})])
     alone = as_json("eval", both)

@@ -56,7 +56,7 @@ impl GroupScores {
 
     fn summary(&self) -> String {
         let Scores { junctions, games, .. } = self.scores;
-        let mut summary = format!("{junctions} junctions in {games} games.");
+        let mut summary = format!("{} in {}.", counted(junctions, "junction"), counted(games, "game"));
         if self.excluded > 0 {
             summary += &format!(" {} of them are in excluded spans, and are scored here.", self.excluded);
         }
@@ -118,7 +118,8 @@ impl Findings {
         // With no approach the network never ran, and no engine was chosen.
         let engine =
             if self.engine == EngineKind::Auto { String::new() } else { format!(", on the {} engine", self.engine) };
-        let mut summary = format!("{}: {junctions} junctions in {games} games{engine}.", names.join(", "));
+        let extent = format!("{} in {}", counted(junctions, "junction"), counted(games, "game"));
+        let mut summary = format!("{}: {extent}{engine}.", names.join(", "));
         if self.stale > 0 {
             summary += &format!(" Left out: {} stale predictions.", self.stale);
         }
@@ -216,8 +217,10 @@ fn add_examples(page: &mut Page, play: &Play, scored: &[usize]) {
         let percent = 100.0 * case.situation.choice[likeliest as usize];
         let went = case.outcome.direction.map_or("took no exit".into(), |exit| format!("went {exit}"));
         let caption = format!("Prediction {seq}: rollout. Choice was {percent:.0}% {likeliest}; Pac-Man {went}.");
-        page.map(&report::junction(case, &case.situation.rollout), &caption);
         let (forecast, _) = play.predict(index);
-        page.map(&report::junction(case, &forecast), &format!("Prediction {seq}: forecast_tracker."));
+        page.maps(&[
+            (report::junction(case, &case.situation.rollout), caption),
+            (report::junction(case, &forecast), format!("Prediction {seq}: forecast_tracker.")),
+        ]);
     }
 }

@@ -55,8 +55,8 @@ impl Page {
 
     /// Names, each with its value.
     pub fn facts(&mut self, facts: &[(String, String)]) -> &mut Self {
-        for (name, _) in facts {
-            self.glossary.note_terms(name);
+        for (name, value) in facts {
+            self.glossary.note_terms(&format!("{name} {value}"));
         }
         self.html += &list("facts", facts.iter().map(|(name, value)| (name.as_str(), value.as_str())));
         self
@@ -76,10 +76,14 @@ impl Page {
         self
     }
 
-    /// A small figure, with a caption that the browser wraps.
-    pub fn map(&mut self, svg: &str, caption: &str) -> &mut Self {
+    /// Small figures that stay side by side, each with a caption that the browser wraps.
+    pub fn maps(&mut self, maps: &[(String, String)]) -> &mut Self {
         self.explain();
-        self.html += &format!("<figure class=\"map\">{svg}<figcaption>{}</figcaption></figure>\n", escape(caption));
+        self.html += "<div class=\"maps\">";
+        for (svg, caption) in maps {
+            self.html += &format!("<figure class=\"map\">{svg}<figcaption>{}</figcaption></figure>", escape(caption));
+        }
+        self.html += "</div>\n";
         self
     }
 
@@ -116,7 +120,7 @@ mod tests {
         let chart = Chart::new(text, text, text).series(text, Style::Line, [(0.0, 1.0), (1.0, 2.0)]);
         let mut page = Page::new(text);
         page.heading(text).text(text).table(&Table::new([text])).figure(&chart.svg());
-        page.finding(text).warning(text).facts(&[(text.into(), text.into())]).map("", text);
+        page.finding(text).warning(text).facts(&[(text.into(), text.into())]).maps(&[(String::new(), text.into())]);
         assert!(!page.html().contains("<script"));
         assert_eq!(page.html().matches("&lt;script&gt;&amp;").count(), 14);
     }

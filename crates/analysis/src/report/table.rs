@@ -28,7 +28,7 @@ impl Table {
             let tag = if index == 0 { "th" } else { "td" };
             html += "<tr>";
             for cell in cells {
-                html += &format!("<{tag}>{}</{tag}>", escape(cell));
+                html += &format!("<{tag}>{}</{tag}>", cell_html(cell));
             }
             html += "</tr>\n";
         }
@@ -47,6 +47,14 @@ impl fmt::Display for Table {
         let widths: Vec<usize> = (0..).map_while(|column| self.width(column)).collect();
         let lines: Vec<String> = self.rows.iter().map(|row| line(row, &widths)).collect();
         f.write_str(&lines.join("\n"))
+    }
+}
+
+/// Where a cell must wrap, what is in brackets moves to the next line whole.
+fn cell_html(cell: &str) -> String {
+    match cell.split_once(" (") {
+        Some((value, rest)) => format!("{} <span>({}</span>", escape(value), escape(rest)),
+        None => escape(cell),
     }
 }
 

@@ -67,6 +67,19 @@ pub const SCORES: &[Term] = &[
 
 /// Of Pac-Man's junctions.
 pub const JUNCTIONS: &[Term] = &[
+    term("time left", &[], "How long before Pac-Man entered the junction the prediction was made."),
+    term("without learning", &[], "The same play again, with nothing learned of the player's habits along the way."),
+    term(
+        "rank curve",
+        &[],
+        "Whether gaze falls nearer to the parts of the board that the network attends to more. Ranking them by \
+         nearness to Pac-Man is the control.",
+    ),
+    term(
+        "top tiles",
+        &[],
+        "The few objects that the network attends to most. Gaze should be nearer to them than to a random pick.",
+    ),
     term(
         "forecast",
         &["forecast_tracker"],
@@ -144,6 +157,10 @@ pub const JUNCTIONS: &[Term] = &[
 
 /// Of outlooks and saccades.
 pub const GAZE: &[Term] = &[
+    term("known kinds", &[], "What the model was taught of particular kinds of object, such as prey."),
+    term("learning", &[], "What gazecast picks up of this player's habits as the play goes on."),
+    term("the filter's belief", &[], "A running guess at which kind of object the player is attending to."),
+    term("the scene", &[], "The objects on the screen, and the outlook."),
     term(
         "outlook",
         &["outlooks"],
@@ -164,7 +181,12 @@ pub const GAZE: &[Term] = &[
         "For the objects that were given a chance in each range: the mean chance given, then the share that were \
          looked at. The two should match.",
     ),
-    term("looks caught", &[], "The looks at this kind of object that a trigger came before."),
+    term(
+        "looks caught",
+        &[],
+        "The looks at this kind of object that a trigger came before. The warning is the time from the trigger \
+         to the look, which is how long the rig has to act.",
+    ),
     term("false triggers", &[], "Triggers that no look followed."),
     term(
         "threshold",
@@ -172,7 +194,6 @@ pub const GAZE: &[Term] = &[
         "For a trigger, the chance at which it fires. Among detectors of saccades, the rival that fires when the \
          eye's speed passes 110°/s.",
     ),
-    term("warning", &[], "The time from a trigger to the look that it caught, which is how long the rig has to act."),
     term("saccade", &["saccades"], "A fast jump of the eye. Its size, and any error, is in degrees of visual angle."),
     term("percent found", &[], "The share of true saccades of 2° or more that were reported before they ended."),
     term(
@@ -217,7 +238,12 @@ pub const TASK: &[Term] = &[
         "Feature reinforcement learning, the rival: a learner that keeps a value for every feature, and attends \
          most to the most valuable.",
     ),
-    term("control", &[], "The filter set to learn nothing. Only a lead over this is evidence of learning."),
+    term(
+        "control",
+        &[],
+        "The filter set to learn nothing. Only a lead over this is evidence of learning, and a few nats can come \
+         from fitting alone.",
+    ),
     term(
         "nats",
         &["log-likelihood", "log-likelihoods"],
