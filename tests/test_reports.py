@@ -49,7 +49,7 @@ class Report:
         self.path, self.command = path, command
         self.text = run(*command, "--html", path)
         self.html = path.read_text()
-        self.words = html.unescape(re.sub(r"<[^>]*>", " ", self.html.split("</h1>")[1])).strip()
+        self.words = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", self.html.split("</h1>")[1])).split())
 
 
 def as_json(*command):
