@@ -21,9 +21,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from own_daemon import daemon, find_program, simulated_trial
-from simulated_task import Game, Player
 
 import gazecast
+from simulated_task import Game, Player
 
 CONDITIONS = ["sham", "stimulate"]
 COLOURS = {"no action": "#9ecae1", "sham": "#7f7f7f", "stimulate": "#d55e00"}

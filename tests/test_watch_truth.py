@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 
 from harness import ROOT, refusal, run, send, until
 from layout import WIDTHS, flaws, flaws_by_width
-from play import MAZE, Rig, approach
+from play import MAZE, Rig, approach, frames, watched
 from test_watch import browser, chromium, following, page, showing  # noqa: F401
 
 # ruff: noqa: F811
@@ -43,6 +44,13 @@ window.fetch = async () => new Response(window.served);
 GREEN = """
 return [...document.querySelectorAll("body *")]
   .filter((part) => part.checkVisibility() && getComputedStyle(part).color === "rgb(74, 222, 128)").length;
+"""
+#: Tries some words on a picture of 200 by 100, and says which were written.
+WRITTEN = """
+return import("/pen.js").then(({ fit, write }) => {
+  const pen = fit(new OffscreenCanvas(1, 1), [200, 100], [800, 200]);
+  return arguments[0].map((place) => write(pen, "some words", place, 1));
+});
 """
 TASKS = {
     "pacman": ("frame", {"pacman": [3, 6]}, ["maze", 28, 32], [610, 140, 700, 800], "off the maze"),
@@ -86,6 +94,15 @@ def test_raw_gaze_and_each_fault_of_gaze_are_shown(live, browser, task):
     until(lambda: browser.text("#mode") == "NO DAEMON")
     assert browser.text("#inputs").count("● unknown") == 4 and browser.run(GREEN) == 0
     assert browser.errors() == []
+
+
+def test_a_wrong_screen_that_the_drift_makes_up_for_is_shown_as_a_fault(live, browser):
+    daemon, _ = live
+    rig = Rig(daemon)
+    for topic, body in watched(frames(80), drift=(4, 2)):
+        rig.send(topic, body)
+    until(lambda: re.search(r"drift ● 4\.\d°, too large", browser.text("#inputs")))
+    assert "check [screen]" in browser.text("#problems")
 
 
 # The new clock may start before the old prediction, or between that and the last frame.
@@ -140,6 +157,11 @@ def test_a_tracker_that_starts_before_the_game_is_not_called_well(live, browser)
     assert "drift ● not corrected" in browser.text("#inputs")
 
 
+def test_words_on_the_picture_are_never_cut_or_written_over_others(live, browser):
+    places = [[20, 50], [40, 54], [40, 70], [190, 30], [20, 2]]
+    assert browser.run(WRITTEN, places) == [True, False, True, False, False]
+
+
 def full_view(demo):
     """A view of the demo with something in every panel, and the counts of a long day."""
 
@@ -150,6 +172,8 @@ def full_view(demo):
     view = until(lambda: is_full(found := demo.view()) and found)
     view["status"]["warnings"] = []
     view["status"]["inputs"]["gaze"]["received"] = 14_400_000
+    turns = view["status"]["turns"]
+    turns["choice"]["count"], turns["intent"]["count"], turns["with_joystick"] = 12_345, 12_345, 10_000
     return view
 
 

@@ -8,6 +8,30 @@ const BLINK_S = 0.05;
 
 export const pixels = (canvas) => [canvas.clientWidth, canvas.clientHeight].map((size) => Math.ceil(size * devicePixelRatio) || 1);
 
+/** For each pen, the boxes of its picture and of the words on it so far, in the canvas's pixels. */
+const written = new WeakMap();
+
+function boxOf(pen, ...corners) {
+  const [from, to] = corners.map(([x, y]) => pen.getTransform().transformPoint({ x, y }));
+  return { left: from.x, top: from.y, right: to.x, bottom: to.y };
+}
+
+const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+const holds = (a, b) => a.left <= b.left && b.right <= a.right && a.top <= b.top && b.bottom <= a.bottom;
+
+/** Writes words with a dark rim, unless they would be cut or lie over others. Returns whether it did. */
+export function write(pen, words, [x, y], rimWidth) {
+  const ink = pen.measureText(words);
+  const from = [x - ink.actualBoundingBoxLeft - rimWidth, y - ink.fontBoundingBoxAscent];
+  const box = boxOf(pen, from, [x + ink.actualBoundingBoxRight + rimWidth, y + ink.fontBoundingBoxDescent]);
+  const { picture, boxes } = written.get(pen);
+  if (!holds(picture, box) || boxes.some((other) => meet(box, other))) return false;
+  boxes.push(box);
+  Object.assign(pen, { strokeStyle: FLOOR, lineWidth: rimWidth }).strokeText(words, x, y);
+  pen.fillText(words, x, y);
+  return true;
+}
+
 /** Clears a canvas, fits a picture of `across` by `down` to its middle, and puts the origin at that one's top left. */
 export function fit(canvas, [across, down], [width, height] = pixels(canvas)) {
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
@@ -17,6 +41,7 @@ export function fit(canvas, [across, down], [width, height] = pixels(canvas)) {
   pen.setTransform(scale, 0, 0, scale, (width - scale * across) / 2, (height - scale * down) / 2);
   pen.rect(0, 0, across, down);
   pen.clip();
+  written.set(pen, { picture: boxOf(pen, [0, 0], [across, down]), boxes: [] });
   return Object.assign(pen, { lineCap: "round", lineJoin: "round" });
 }
 

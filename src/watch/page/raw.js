@@ -1,6 +1,6 @@
 // Gaze as the tracker gave it. Gaze less drift can look healthy under a wrong `[screen]`, and this cannot.
 
-import { FLOOR, TRAIL_S, disc, newest, stroke } from "./pen.js";
+import { FLOOR, TRAIL_S, disc, newest, stroke, write } from "./pen.js";
 
 const RAW = "#a994ff";
 const MAZE_TILES = [28, 32];
@@ -41,8 +41,7 @@ function drawPointer(pen, place, ranges, words) {
   // The words keep clear of the arrowhead, and of the scale along the screen's foot.
   const margins = [pen.measureText(words).width / 2 + 1.5 * ARROW_DOTS, 3 * ARROW_DOTS];
   const centre = ranges.map(([least, most], axis) => clamped(tip[axis], least + margins[axis], most - margins[axis]));
-  Object.assign(pen, { strokeStyle: FLOOR, lineWidth: 3 }).strokeText(words, ...centre);
-  pen.fillText(words, ...centre);
+  write(pen, words, centre, 3);
 }
 
 /** Dots for recent samples, and a square on the newest or a pointer to it. The pen is in the screen's pixels. */

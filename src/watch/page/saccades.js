@@ -1,6 +1,6 @@
 // Draws the last few saccades, and says in a line what the newest did or why there are none.
 
-import { FLOOR, TRAIL_S, disc, newest, stroke } from "./pen.js";
+import { FLOOR, TRAIL_S, disc, newest, stroke, write } from "./pen.js";
 import { $, setText, shortened } from "./text.js";
 
 const [SACCADE, LOST] = ["#ff7a2f", "#939eb4"];
@@ -27,10 +27,8 @@ function drawPrediction(pen, { at_px: [x, y], sd_px: [sd_x, sd_y], object }, inD
   if (!isNamed || object === null) return;
   // Beside the region, since objects have their own labels above and below them.
   const side = centre[0] < pen.canvas.clientWidth / 2 ? 1 : -1;
-  const words = [`predicted: ${shortened(object)}`, centre[0] + side * (Math.max(across, 12) + 5), centre[1]];
-  Object.assign(pen, { textAlign: side > 0 ? "left" : "right", strokeStyle: FLOOR, lineWidth: 3, fillStyle: SACCADE });
-  pen.strokeText(...words);
-  pen.fillText(...words);
+  Object.assign(pen, { textAlign: side > 0 ? "left" : "right", fillStyle: SACCADE });
+  write(pen, `predicted: ${shortened(object)}`, [centre[0] + side * (Math.max(across, 12) + 5), centre[1]], 3);
 }
 
 function drawSaccade(pen, { phase, from_px, at_px, predicted, landed }, inDots, isNewest) {

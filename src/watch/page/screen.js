@@ -1,7 +1,7 @@
 // Draws any task's screen to scale, in its own pixels: the objects, gaze and the outlook.
 
 import { drawPeak, drawRegions } from "./mixture.js";
-import { FLOOR, disc, fit, gaze, newest, stroke } from "./pen.js";
+import { FLOOR, disc, fit, gaze, newest, stroke, write } from "./pen.js";
 import { drawRawGaze } from "./raw.js";
 import { drawSaccades } from "./saccades.js";
 import { percent, shortened } from "./text.js";
@@ -42,29 +42,27 @@ function drawObject(pen, object, isLookedAt, dot) {
 }
 
 /** In order of importance, above each object or else below it. One that has room at neither is left out. */
-function drawLabels(pen, objects, chances, lookedAt, [width, height], dot) {
+function drawLabels(pen, objects, chances, lookedAt, [width], dot) {
   const importance = ({ id }) => (id === lookedAt ? 2 : (chances.get(id) ?? 0));
   const wanted = objects.length > MOST_LABELS ? objects.filter(importance) : objects;
   const labelled = wanted.toSorted((a, b) => importance(b) - importance(a)).slice(0, MOST_LABELS);
   // Boxes, by their centres and half sizes. A large object has room for its neighbours' labels.
-  const taken = labelled.map((object) => {
+  const marks = labelled.map((object) => {
     const half = Math.min(radiusOf(object, dot), MARK_DOTS * dot);
     return { x: object.x, y: object.y, across: half, down: half };
   });
   const meet = (a, b) => Math.abs(a.x - b.x) < a.across + b.across && Math.abs(a.y - b.y) < a.down + b.down;
-  const hasRoom = (box) => box.y > box.down && box.y < height - box.down && !taken.some((other) => meet(box, other));
-  Object.assign(pen, { textAlign: "center", textBaseline: "middle", strokeStyle: FLOOR, lineWidth: 3 * dot, fillStyle: "#e6eaf2" });
+  const isClear = (box) => !marks.some((mark) => meet(box, mark));
+  Object.assign(pen, { textAlign: "center", textBaseline: "middle", fillStyle: "#e6eaf2" });
   for (const object of labelled) {
     const text = shortened(object.id) + (chances.has(object.id) ? `: ${percent(chances.get(object.id))}` : "");
-    const across = pen.measureText(text).width / 2 + 2 * dot;
+    const across = pen.measureText(text).width / 2 + 5 * dot;
     const down = 0.6 * TEXT_DOTS * dot;
     const x = Math.max(across, Math.min(object.x, width - across));
     const clearance = radiusOf(object, dot) + 7 * dot + down;
-    const box = [-clearance, clearance].map((offset) => ({ x, y: object.y + offset, across, down })).find(hasRoom);
-    if (!box) continue;
-    taken.push(box);
-    pen.strokeText(text, box.x, box.y);
-    pen.fillText(text, box.x, box.y);
+    for (const y of [object.y - clearance, object.y + clearance]) {
+      if (isClear({ x, y, across, down }) && write(pen, text, [x, y], 3 * dot)) break;
+    }
   }
 }
 
@@ -73,9 +71,9 @@ function drawScale(pen, { size_px: [width, height], px_per_deg }, dot) {
   const margin = 12 * dot;
   stroke(pen, new Path2D(`M${margin} ${height - margin}h${length}`), "#939eb4", dot);
   Object.assign(pen, { textAlign: "left", fillStyle: "#939eb4" });
-  pen.fillText(`${SCALE_BAR_DEG}°`, margin, height - margin - 5 * dot);
+  write(pen, `${SCALE_BAR_DEG}°`, [margin, height - margin - 5 * dot], dot);
   pen.textAlign = "right";
-  pen.fillText(`${width} × ${height} px`, width - margin, height - margin);
+  write(pen, `${width} × ${height} px`, [width - margin, height - margin], dot);
 }
 
 /** `ahead` is the outlook at the chosen horizon, if there is a current one. */
