@@ -167,7 +167,8 @@ def full_view(demo):
 
     def is_full(view):
         has_gaze = view["status"] and view["status"]["inputs"]["gaze"]["received"]
-        return has_gaze and view["outlook"] and view["saccades"] and (view["objects"] or view["recent"])
+        has_look = view["outlook"] and view["outlook"]["now"]["object"]
+        return has_gaze and has_look and view["saccades"] and (view["objects"] or view["recent"])
 
     view = until(lambda: is_full(found := demo.view()) and found)
     view["status"]["warnings"] = []
