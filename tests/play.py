@@ -152,8 +152,11 @@ def records(path, *topics):
         return [(channel.topic, message.data) for _, channel, message in messages]
 
 
-def unpacked(path, with_model=True):
-    """A finished recording's bytes with no chunks, as 0.2 wrote them, so that a test can find a value in them."""
+def unpacked(path, with_model=True, slowed=1):
+    """A finished recording's bytes with no chunks, as 0.2 wrote them, so that a test can find a value in them.
+
+    It lasts `slowed` times as long.
+    """
     out = io.BytesIO()
     with path.open("rb") as file:
         reader, writer = make_reader(file), Writer(out, use_chunking=False, enable_data_crcs=True)
@@ -162,11 +165,13 @@ def unpacked(path, with_model=True):
             writer.add_metadata(found.name, found.metadata)
         for found in reader.iter_attachments() if with_model else []:
             writer.add_attachment(0, 0, found.name, found.media_type, found.data)
-        channels = {}
+        channels, start = {}, None
         for _, channel, message in reader.iter_messages(log_time_order=False):
+            start = start or message.log_time
+            delay = round((message.log_time - start) * (slowed - 1))
             if channel.topic not in channels:
                 channels[channel.topic] = writer.register_channel(channel.topic, channel.message_encoding, 0)
-            times = {"log_time": message.log_time, "publish_time": message.publish_time}
+            times = {"log_time": message.log_time + delay, "publish_time": message.publish_time + delay}
             writer.add_message(channels[channel.topic], data=message.data, sequence=message.sequence, **times)
         writer.finish()
     return out.getvalue()

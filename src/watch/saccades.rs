@@ -35,16 +35,14 @@ impl<T> Flight<T> {
     }
 
     /// The place of the last prediction that was made by half its duration, or else of the first.
-    fn halfway(&self) -> usize {
+    pub fn halfway(&self) -> usize {
         let Some((last, _)) = self.0.last() else { return 0 };
         let half_s = (last.end_t.unwrap_or(last.t) - last.onset_t) / 2.0;
         self.0.iter().rposition(|(message, _)| message.t - last.onset_t <= half_s).unwrap_or(0)
     }
 
-    /// What is kept beside the first, the halfway and the last message, which are enough to draw it.
-    pub fn into_outline(self) -> impl Iterator<Item = T> {
-        let wanted = [0, self.halfway(), self.0.len().saturating_sub(1)];
-        self.0.into_iter().enumerate().filter(move |(place, _)| wanted.contains(place)).map(|(_, (_, kept))| kept)
+    pub fn into_kept(self) -> impl Iterator<Item = T> {
+        self.0.into_iter().map(|(_, kept)| kept)
     }
 }
 

@@ -25,7 +25,7 @@ impl Guess {
     }
 }
 
-/// The score of `choice` on the turns seen, in the form of `status.turns`, which older daemons do not give.
+/// The score of one prediction on the turns seen.
 #[derive(Clone, Copy, Default, Serialize)]
 struct Tally {
     count: u32,
@@ -44,6 +44,36 @@ impl Tally {
     }
 }
 
+/// The scores of the junctions seen, in the form of `status.turns`. A daemon's own are of its whole run.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Totals {
+    choice: Tally,
+    intent: Tally,
+    with_joystick: u32,
+    /// The mean over the junctions that had gaze, and how many did.
+    #[serde(skip)]
+    pub bits: Option<f64>,
+    #[serde(skip)]
+    with_gaze: u32,
+}
+
+impl Totals {
+    fn add(&mut self, open: &Verdict, outcome: &Outcome) {
+        if let Some(exit) = outcome.direction {
+            self.choice.add(open.choice, exit);
+            if let Some(intent) = open.intent {
+                self.intent.add(intent, exit);
+            }
+            self.with_joystick += u32::from(open.had_joystick);
+        }
+        if let Some(bits) = outcome.bits {
+            self.with_gaze += 1;
+            let mean = self.bits.get_or_insert(0.0);
+            *mean += (bits - *mean) / f64::from(self.with_gaze);
+        }
+    }
+}
+
 /// A prediction and what came of it.
 #[derive(Clone, Copy, Serialize)]
 pub struct Verdict {
@@ -56,8 +86,12 @@ pub struct Verdict {
     pub latency_us: f64,
     pub went: Option<Direction>,
     pub bits: Option<f64>,
-    /// Up to and including this one.
+    /// These two are up to and including this one. The first is of `choice`, which older daemons do not score.
     so_far: Tally,
+    #[serde(skip)]
+    pub totals: Totals,
+    #[serde(skip)]
+    had_joystick: bool,
 }
 
 impl Verdict {
@@ -73,6 +107,8 @@ impl Verdict {
             went: None,
             bits: None,
             so_far: Tally::default(),
+            totals: Totals::default(),
+            had_joystick: attention.joystick_ok,
         }
     }
 }
@@ -80,12 +116,12 @@ impl Verdict {
 pub struct Score {
     /// Those still waiting for an outcome.
     open: Predictions<Verdict>,
-    so_far: Tally,
+    totals: Totals,
 }
 
 impl Default for Score {
     fn default() -> Self {
-        Self { open: Predictions::at_most(MOST_OPEN), so_far: Tally::default() }
+        Self { open: Predictions::at_most(MOST_OPEN), totals: Totals::default() }
     }
 }
 
@@ -104,9 +140,8 @@ impl Score {
 
     fn complete(&mut self, outcome: &Outcome) -> Option<Verdict> {
         let open = self.open.take(outcome.attention_seq)?;
-        if let Some(exit) = outcome.direction {
-            self.so_far.add(open.choice, exit);
-        }
-        Some(Verdict { went: outcome.direction, bits: outcome.bits, so_far: self.so_far, ..open })
+        self.totals.add(&open, outcome);
+        let totals = self.totals;
+        Some(Verdict { went: outcome.direction, bits: outcome.bits, so_far: totals.choice, totals, ..open })
     }
 }

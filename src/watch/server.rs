@@ -38,6 +38,11 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/turns.js", JAVASCRIPT, include_str!("page/turns.js")),
     ("/transport.js", JAVASCRIPT, include_str!("page/transport.js")),
     ("/address.js", JAVASCRIPT, include_str!("page/address.js")),
+    ("/review.js", JAVASCRIPT, include_str!("page/review.js")),
+    ("/timeline.js", JAVASCRIPT, include_str!("page/timeline.js")),
+    ("/list.js", JAVASCRIPT, include_str!("page/list.js")),
+    ("/columns.js", JAVASCRIPT, include_str!("page/columns.js")),
+    ("/detail.js", JAVASCRIPT, include_str!("page/detail.js")),
     ("/review.css", "text/css; charset=utf-8", include_str!("page/review.css")),
 ];
 /// The page loads nothing from elsewhere, and runs no script but those above.
@@ -50,6 +55,15 @@ const STOP_POLL: Duration = Duration::from_millis(50);
 pub enum Source {
     Live(Arc<Live>),
     Recording(Arc<Recording>),
+}
+
+impl Source {
+    fn recording(&self) -> Option<&Recording> {
+        match self {
+            Self::Live(_) => None,
+            Self::Recording(recording) => Some(recording),
+        }
+    }
 }
 
 pub struct Server {
@@ -101,7 +115,7 @@ impl Server {
 }
 
 fn routes(source: Source) -> Router {
-    let mut routes = Router::new().route("/view", get(view));
+    let mut routes = Router::new().route("/view", get(view)).route("/day", get(day)).route("/sequel", get(sequel));
     for &(path, content_type, text) in FILES {
         let file = async move || ([(header::CONTENT_TYPE, content_type)], text);
         routes = routes.route(path, get(file));
@@ -146,5 +160,21 @@ async fn view(State(source): State<Source>, Query(Wanted { t, held }): Query<Wan
         Source::Live(live) => live.describe(held.as_deref()),
         Source::Recording(recording) => recording.describe(t, held.as_deref()),
     };
-    ([(header::CONTENT_TYPE, "application/json")], page.to_string())
+    as_json(Some(page.to_string()))
+}
+
+/// Only a recording has a day to list, and a future to look into.
+async fn day(State(source): State<Source>) -> Response {
+    as_json(source.recording().and_then(Recording::day))
+}
+
+async fn sequel(State(source): State<Source>, Query(Wanted { t, .. }): Query<Wanted>) -> Response {
+    as_json(source.recording().map(|recording| recording.sequel(t).to_string()))
+}
+
+fn as_json(text: Option<String>) -> Response {
+    match text {
+        Some(text) => ([(header::CONTENT_TYPE, "application/json")], text).into_response(),
+        None => StatusCode::NOT_FOUND.into_response(),
+    }
 }

@@ -3,9 +3,12 @@
 //! `docs/recording.md` describes the format.
 
 mod chunk;
+mod listing;
 mod order;
 mod packer;
+mod part;
 mod reader;
+mod repacker;
 mod scan;
 mod sink;
 mod span;
@@ -25,7 +28,10 @@ use units::Arrival;
 use vit::EngineKind;
 use wire::Socket;
 
+pub use self::listing::Listing;
+pub use self::part::Part;
 pub use self::reader::Reader;
+pub use self::repacker::Repacker;
 use self::survey::Survey;
 pub use self::writer::Writer;
 use crate::text;

@@ -1,10 +1,11 @@
 // Asks the server for the present view whenever the page is ready to draw another.
 
-import { asked, follow } from "./address.js";
+import { asked, complaints, follow } from "./address.js";
 import { showHealth } from "./health.js";
 import { drawMap, drawPlay } from "./maze.js";
 import { nearest, showHorizons, showOutlook } from "./outlook.js";
 import { showPanels } from "./panels.js";
+import { Review } from "./review.js";
 import { showSaccade } from "./saccades.js";
 import { drawScreen } from "./screen.js";
 import { $, setText } from "./text.js";
@@ -15,6 +16,7 @@ const FRAME_MS = 33;
 const RETRY_MS = 1000;
 
 const transport = new Transport();
+const review = new Review(transport);
 const buttons = document.querySelectorAll("#maps button");
 let view = {};
 /** The reply behind `view`, so that nothing is drawn while nothing changes. */
@@ -60,7 +62,9 @@ async function refresh() {
   if (text === shown) return;
   // The server leaves out a prediction that the page already holds.
   [view, shown] = [{ attention: view.attention, ...JSON.parse(text) }, text];
+  view.problems.push(...complaints);
   transport.show(view.source);
+  review.show(view.source);
   draw();
 }
 

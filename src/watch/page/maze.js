@@ -201,3 +201,13 @@ export function drawMap(canvas, { rows, attention, held }, name) {
     pen.fillText("none for this maze", (WIDTH - 1) / 2, HEIGHT / 2);
   }
 }
+
+/** Dots the samples of a junction's window, less its drift, on a canvas that lies over its map. */
+export function drawWindowGaze(canvas, { attention, screen }, samples) {
+  const pen = Object.assign(begin(canvas), { fillStyle: "#fff" });
+  if (!attention || !samples) return;
+  samples.x.forEach((x, index) => {
+    const tile = inTiles([x, samples.y[index]], screen).map((tiles, axis) => tiles - attention.drift[axis]);
+    pen.fill(disc(tile, 0.28));
+  });
+}

@@ -6,7 +6,7 @@ import { showScore, showTurn } from "./turns.js";
 import { showProblems } from "./warnings.js";
 
 const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(1)}`;
-const label = (name) => name.replace("pacman", "Pac-Man").replace("_", " ").replace(/^ghost/, "ghost ");
+export const label = (name) => name.replace("pacman", "Pac-Man").replace("_", " ").replace(/^ghost/, "ghost ");
 const duration = (us) => (us == null ? "–" : us < 1000 ? `${Math.round(us)} µs` : `${(us / 1000).toFixed(us < 1e4 ? 1 : 0)} ms`);
 
 function forecastNote({ seq, stale, drift, drift_ok, gaze_ok }) {

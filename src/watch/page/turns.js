@@ -6,11 +6,13 @@
 import { DIRECTIONS, newestIntent } from "./maze.js";
 import { $, bars, count, element, facts, percent, setText, update } from "./text.js";
 
-const ARROWS = ["↑", "↓", "←", "→"];
-/** The height of the score's chart. */
-const MOST_BITS = 7;
+export const ARROWS = ["↑", "↓", "←", "→"];
+/** The bottom and the top of a chart of bits. */
+const [LEAST_BITS, MOST_BITS] = [-4, 7];
+/** How far up such a chart a score is, from 0 to 1. */
+export const heightOf = (bits) => (Math.max(LEAST_BITS, Math.min(bits, MOST_BITS)) - LEAST_BITS) / (MOST_BITS - LEAST_BITS);
 
-const place = (junction) => (junction ? `(${junction.join(", ")})` : "");
+export const place = (junction) => (junction ? `(${junction.join(", ")})` : "");
 const exits = (chances) => (chances ?? []).map((share, index) => [ARROWS[index], share]);
 
 /** Green if both were correct, red if both were wrong, and amber if one was. */
@@ -56,11 +58,13 @@ function scores({ recent, status }) {
   return { choice, intent, counted: choice.count ? `${turns}, ${joystick} joystick` : "" };
 }
 
+/** A bar rises from the line at 0 bits, or hangs from it. With no gaze there is no score, and a dotted column. */
 function column({ seq, went, choice, intent, bits }) {
   const made = element("i", went ? (went === choice.exit ? "right" : "wrong") : "");
-  made.style.height = percent(Math.max(0, Math.min(1, bits / MOST_BITS)));
+  made.dataset.score = bits === null ? "none" : bits < 0 ? "negative" : "positive";
+  if (bits !== null) made.style.height = percent(Math.abs(heightOf(bits) - heightOf(0)));
   const predicted = `choice ${choice.exit}${intent ? `, intent ${intent.exit}` : ""}`;
-  made.title = `${seq}: ${predicted}, went ${went ?? "nowhere"}, ${bits?.toFixed(1) ?? "no"} bits`;
+  made.title = `${seq}: ${predicted}, went ${went ?? "nowhere"}, ${bits === null ? "no gaze" : `${bits.toFixed(1)} bits`}`;
   return made;
 }
 
@@ -72,5 +76,6 @@ export function showScore(view) {
     setText(`${name}-loss`, score?.log_loss?.toFixed(2) ?? "–");
   }
   setText("bits", view.status?.bits?.toFixed(2) ?? "–");
+  $("recent").style.setProperty("--zero", heightOf(0));
   update("recent", view.recent, () => view.recent.map(column));
 }

@@ -47,7 +47,7 @@ impl Chunk {
         };
         let start = body_offset + (head.len() - rest.len()) as u64;
         let end = start.checked_add(stored_bytes)?;
-        let fills_record = end == body_offset + body_bytes;
+        let fills_record = end == body_offset.checked_add(body_bytes)?;
         fills_record.then_some(Self { unpacked_bytes, crc, compression, start, end })
     }
 
@@ -56,9 +56,9 @@ impl Chunk {
     }
 
     /// A chunk can be of any size, so it is unpacked as a stream.
-    pub fn unpack(&self, file: &Arc<File>, file_bytes: u64) -> io::Result<Box<dyn Read>> {
+    pub fn unpack(&self, file: &Arc<File>, file_bytes: u64) -> io::Result<Box<dyn Read + Send>> {
         let stored = Span { file: Arc::clone(file), start: self.start, end: self.end.min(file_bytes) };
-        let unpacked: Box<dyn Read> = match self.compression {
+        let unpacked: Box<dyn Read + Send> = match self.compression {
             Compression::Zstd => Box::new(zstd::Decoder::new(stored)?),
             Compression::Lz4 => Box::new(lz4_flex::frame::FrameDecoder::new(stored)),
             Compression::None => Box::new(stored),
@@ -67,7 +67,7 @@ impl Chunk {
     }
 
     /// Its records, if it unpacks to its stated size and checksum.
-    pub fn unpack_whole(&self, file: &Arc<File>, file_bytes: u64) -> Option<Box<dyn Read>> {
+    pub fn unpack_whole(&self, file: &Arc<File>, file_bytes: u64) -> Option<Box<dyn Read + Send>> {
         let is_right = |crc, bytes| bytes == self.unpacked_bytes && (self.crc == 0 || crc == self.crc);
         let mut unpacked = self.unpack(file, file_bytes).ok()?;
         if self.unpacked_bytes > MOST_HELD_BYTES {

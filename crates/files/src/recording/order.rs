@@ -30,8 +30,6 @@ pub struct Message {
     /// How many messages come before it in the file.
     pub index: u64,
     pub channel: u16,
-    /// Where its body is in the file, unless that is compressed.
-    pub offset: Option<u64>,
     #[serde(with = "serde_bytes")]
     pub body: Vec<u8>,
 }

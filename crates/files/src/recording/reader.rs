@@ -30,8 +30,6 @@ pub struct Reader {
     pub is_cut: bool,
     /// What else is wrong with the file, in words.
     pub damage: Option<String>,
-    /// Where in the file the last record's body is, unless it is compressed.
-    pub body_offset: Option<u64>,
 }
 
 struct InFileOrder {
@@ -56,7 +54,6 @@ impl InFileOrder {
                     sequence: header.sequence,
                     index: self.count,
                     channel: header.channel_id,
-                    offset: found.message_offset(),
                     body: data.into_owned(),
                 }));
             }
@@ -86,7 +83,6 @@ impl Reader {
             model: survey.model,
             is_cut: survey.is_cut,
             damage: survey.damage.describe(),
-            body_offset: None,
         })
     }
 
@@ -95,7 +91,6 @@ impl Reader {
             self.gather_one_time()?;
         }
         let Some(message) = self.ready.pop_front() else { return Ok(None) };
-        self.body_offset = message.offset;
         Ok(Some(Record {
             topic: self.in_file_order.topics[&message.channel].clone().into(),
             received: Arrival(message.publish_time),

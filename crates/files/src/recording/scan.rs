@@ -18,7 +18,7 @@ use super::chunk::{CHUNK_HEAD_BYTES, Chunk};
 use super::{ENCODING, LONGEST_RECORD_BYTES, METADATA, MODEL_TYPE};
 
 /// A record's opcode and length.
-const HEAD_BYTES: u64 = 9;
+pub const HEAD_BYTES: u64 = 9;
 /// A message's channel, sequence number and two times.
 pub const MESSAGE_HEAD_BYTES: usize = 22;
 pub const FOOTER_BYTES: u64 = 20;
@@ -38,13 +38,6 @@ pub struct Found {
     pub offset: Option<u64>,
 }
 
-impl Found {
-    /// Where a message's own bytes are in the file.
-    pub fn message_offset(&self) -> Option<u64> {
-        Some(self.offset? + HEAD_BYTES + MESSAGE_HEAD_BYTES as u64)
-    }
-}
-
 pub struct Scan {
     file: Arc<File>,
     /// As it was when the file was opened, since a daemon may still be adding to it.
@@ -54,7 +47,7 @@ pub struct Scan {
     block_start: u64,
     position: u64,
     /// The rest of the compressed chunk that is being read.
-    chunk: Option<Box<dyn Read>>,
+    chunk: Option<Box<dyn Read + Send>>,
     pub has_chunks: bool,
     /// Whether the last chunk was compressed.
     is_compressed: bool,
@@ -267,7 +260,7 @@ impl Scan {
     }
 }
 
-fn parse_head(bytes: &[u8]) -> Option<(u8, u64)> {
+pub fn parse_head(bytes: &[u8]) -> Option<(u8, u64)> {
     let (&opcode, rest) = bytes.split_first()?;
     Some((opcode, u64::from_le_bytes(*rest.first_chunk()?)))
 }

@@ -16,7 +16,7 @@ use super::summary::Summary;
 use super::{ENCODING, FORMAT, LIBRARY, LONGEST_RECORD_BYTES, METADATA, MODEL_TYPE, Record, topic};
 
 /// A chunk ends once it holds this much, since damage costs a whole one.
-const CHUNK_BYTES: usize = 1 << 17;
+pub const CHUNK_BYTES: usize = 1 << 17;
 /// MCAP's schema number for a channel that has none.
 const NO_SCHEMA: u16 = 0;
 

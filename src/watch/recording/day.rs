@@ -1,0 +1,149 @@
+//! Gathers a whole recording's trials, junctions, saccades and events, for the page's timeline and lists.
+
+use anyhow::{Error, Result};
+use files::recording::Record;
+use gaze::Screen;
+use serde::Serialize;
+use units::{GameTime, Label};
+use wire::Message;
+use wire::output::{Output, Saccade};
+
+use super::game_clock::GameClock;
+use super::index::stop_s;
+use super::rows::{EventRow, JunctionRow, SaccadeRow, TrialRow};
+use crate::watch::saccades::Flight;
+
+/// Each is in order of time.
+#[derive(Default, Serialize)]
+pub struct Lists {
+    trials: Vec<TrialRow>,
+    junctions: Vec<JunctionRow>,
+    saccades: Vec<SaccadeRow>,
+    events: Vec<EventRow>,
+}
+
+#[derive(Default)]
+pub struct Day {
+    lists: Lists,
+    clock: GameClock,
+    /// The newest saccade's messages, each with when it came, and the screen that they are on.
+    flight: Flight<(f64, Saccade, Screen)>,
+    has_scenes: bool,
+}
+
+impl Day {
+    pub fn has_play(&self) -> bool {
+        self.has_scenes || !self.lists.trials.is_empty()
+    }
+
+    pub fn take_output(&mut self, time_s: f64, output: Output, screen: &Screen) {
+        let junctions = &mut self.lists.junctions;
+        match output {
+            Output::Attention(attention) => junctions.push(JunctionRow::new(time_s, *attention)),
+            Output::Outcome(outcome) => {
+                if let Some(row) = junctions.iter_mut().rfind(|row| row.seq == outcome.attention_seq) {
+                    row.complete(outcome);
+                }
+            }
+            Output::Saccade(message) => {
+                if !self.flight.is_of(&message) {
+                    self.end_saccade(Some(time_s));
+                }
+                self.flight.push(Saccade::clone(&message), (time_s, *message, *screen));
+            }
+            _ => {}
+        }
+    }
+
+    /// `next_s` is when the next saccade's first message came.
+    fn end_saccade(&mut self, next_s: Option<f64>) {
+        let flight = std::mem::take(&mut self.flight);
+        let halfway = flight.halfway();
+        let messages: Vec<_> = flight.into_kept().collect();
+        let Some((came_s, last, screen)) = messages.last() else { return };
+        let (_, halfway, _) = &messages[halfway];
+        self.lists.saccades.push(SaccadeRow::new(stop_s(*came_s, next_s), halfway, last, screen));
+    }
+
+    pub fn take_other(&mut self, time_s: f64, Record { topic, body, .. }: &Record) -> Result<()> {
+        self.has_scenes |= topic == "scene";
+        if !Message::TOPICS.contains(&topic.as_ref()) {
+            return Ok(());
+        }
+        match Message::decode(topic, body).map_err(Error::msg)? {
+            Message::Frame(frame) => self.take_frame(time_s, frame.t, &frame.trial),
+            Message::Objects(frame) => self.take_frame(time_s, frame.t, &frame.trial),
+            Message::Event(event) => self.lists.events.push(EventRow::new(time_s, event)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn take_frame(&mut self, time_s: f64, frame_t: GameTime, trial: &Label) {
+        let has_restarted = self.clock.add_frame(frame_t, time_s);
+        let trial = trial.to_string();
+        match self.lists.trials.last_mut() {
+            Some(last) if last.trial == trial && !has_restarted => last.end = time_s,
+            _ => self.lists.trials.push(TrialRow { at: time_s, end: time_s, trial }),
+        }
+    }
+
+    pub fn into_lists(mut self) -> Lists {
+        self.end_saccade(None);
+        let Self { mut lists, clock, .. } = self;
+        let excluded = Excluded::new(lists.events.iter().filter_map(|event| {
+            let epoch = clock.epoch(event.at, event.t);
+            Some((epoch, event.exclude?))
+        }));
+        let mut next_s = None;
+        for row in lists.junctions.iter_mut().rev() {
+            row.excluded = excluded.touches(clock.epoch(row.at, row.span[0]), row.span);
+            row.at = stop_s(row.at, next_s.replace(row.at));
+        }
+        for row in &mut lists.saccades {
+            row.excluded = excluded.touches(clock.epoch(row.at, row.span[0]), row.span);
+        }
+        for event in &mut lists.events {
+            place_event(event, &clock, &lists.trials);
+        }
+        lists.events.sort_by(|one, other| one.at.total_cmp(&other.at));
+        lists
+    }
+}
+
+/// A rig may tell of an event long after it, so it goes where its own time falls among the frames.
+fn place_event(event: &mut EventRow, clock: &GameClock, trials: &[TrialRow]) {
+    let came_s = event.at;
+    let epoch = clock.epoch(came_s, event.t);
+    let place_s = clock.place_s(epoch, event.t).unwrap_or(came_s);
+    let end_s = |end_t| clock.nearest_s(epoch, end_t).unwrap_or(came_s + (end_t - event.t));
+    event.exclude_at = event.exclude.map(|span| span.map(end_s));
+    let begun = trials.partition_point(|trial| trial.at <= place_s);
+    event.trial = trials[..begun].last().map(|trial| trial.trial.clone());
+    event.at = stop_s(place_s, None);
+}
+
+/// The excluded spans, each with its epoch, in order and with none touching another.
+struct Excluded(Vec<(usize, [GameTime; 2])>);
+
+impl Excluded {
+    fn new(spans: impl Iterator<Item = (usize, [GameTime; 2])>) -> Self {
+        let mut spans: Vec<_> = spans.collect();
+        spans.sort_by(|(epoch, [start, _]), (other, [other_start, _])| {
+            epoch.cmp(other).then(start.0.total_cmp(&other_start.0))
+        });
+        spans.dedup_by(|(epoch, [start, end]), (kept_epoch, [_, kept_end])| {
+            let joins = epoch == kept_epoch && start <= kept_end;
+            if joins && end > kept_end {
+                *kept_end = *end;
+            }
+            joins
+        });
+        Self(spans)
+    }
+
+    fn touches(&self, epoch: usize, [start, end]: [GameTime; 2]) -> bool {
+        let over = self.0.partition_point(|&(own_epoch, [_, own_end])| (own_epoch, own_end) < (epoch, start));
+        self.0.get(over).is_some_and(|&(own_epoch, [own_start, _])| own_epoch == epoch && own_start <= end)
+    }
+}
