@@ -131,7 +131,7 @@ def test_each_ablation_is_a_replay_with_that_setting_off(log, scores, tmp_path, 
 
 
 def test_the_report_says_which_prediction_each_figure_is_of(log, scores):
-    for shown in (run("eval", log), log.with_suffix(".html").read_text()):
+    for shown in (run("eval", log), log.with_suffix(".html").read_text().replace("<span>", "")):
         for words in ("Turns: choice, from the board alone", "with the joystick", "without the joystick", "Time left"):
             assert words in shown
         assert f"{scores['intent']['log_loss']['value']:.3f} (" in shown

@@ -95,7 +95,7 @@ impl Default for GazeSettings {
 }
 
 impl Default for TaskSettings {
-    /// The medians of the fits to the public subjects.
+    /// Of the fits to the public subjects, the higher of the two middle values.
     fn default() -> Self {
         Self { features: 9, h: 0.321, p_r: 0.681, n: 2 }
     }
