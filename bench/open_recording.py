@@ -27,6 +27,7 @@ from mcap.reader import make_reader
 from mcap.writer import Writer
 
 DEMO_S = 30
+POLL_S = 0.2
 HALF_SAMPLE_S = 0.0005
 #: About what the daemon gathers in the 0.2 s after which it ends a chunk.
 CHUNK_BYTES = 1 << 16
@@ -69,7 +70,7 @@ def repeat(short: Path, long: Path, seconds: float) -> None:
             for topic, time_ns, data in messages:
                 taken_ns = time_ns + lap * lap_ns
                 if taken_ns - start_ns > seconds * 1e9:
-                    writer.finish()
+                    writer.finish()  # type: ignore[no-untyped-call]
                     return
                 if lap == 0 or topic != "state":
                     counts[topic] += 1
@@ -102,11 +103,11 @@ def measure(program: Path, path: Path) -> None:
         print(f"{path.stat().st_size / 1e9:.2f} GB, {seconds:.0f} s of play")
         print(f"a moment near the end: {time.perf_counter() - start:.2f} s")
         while not fetch(port, "/view")["source"]["has_day"]:
-            time.sleep(0.1)
+            time.sleep(POLL_S)
         counts = ", ".join(f"{len(rows)} {name}" for name, rows in fetch(port, "/day").items())
         print(f"the timeline and lists: {time.perf_counter() - start:.2f} s ({counts})")
         while (view := fetch(port, "/view"))["source"]["is_reading"]:
-            time.sleep(0.1)
+            time.sleep(POLL_S)
         print(f"the check for damage: {time.perf_counter() - start:.2f} s, with warnings {view['problems']}")
         status = Path(f"/proc/{viewer.pid}/status").read_text().split()
         print(f"peak memory: {int(status[status.index('VmHWM:') + 1]) / 1000:.0f} MB")

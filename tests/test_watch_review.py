@@ -4,12 +4,13 @@ import json
 import math
 import os
 import re
+import runpy
 
 import msgpack
 import pytest
 
 from browser import request
-from harness import Daemon, run, until
+from harness import ROOT, Daemon, run, until
 from hops import RIG, hopping, objects
 from layout import WIDTHS, flaws_by_width
 from play import STEP_S, Rig, frames, gaze, lab_log, pixel, records, stop, unpacked, watched
@@ -345,6 +346,20 @@ def test_any_form_of_a_recording_has_the_same_day_and_damage_is_told(page, day, 
         else:
             assert lists(viewer) == lists(original), name
             assert viewer.view(at) | {"source": 0, "problems": 0} == original.view(at) | {"source": 0, "problems": 0}
+
+
+def test_a_long_recording_is_shown_from_its_index_and_its_lists_follow(page, browser, day, tmp_path):
+    short, long = page("watch", day), tmp_path / "long.mcap"
+    lap_s, lap = short.view()["source"]["seconds"], lists(short)["junctions"]
+    laps = math.ceil(20e6 / sum(len(body) for _, body in records(day, "attention")) * 1.5)
+    runpy.run_path(ROOT / "bench/open_recording.py")["repeat"](day, long, laps * lap_s)
+    assert long.stat().st_size > 16 << 20
+    viewer = page("watch", long)
+    assert viewer.view("t=1e6")["frame"]["seq"] == 89
+    review(browser, viewer)
+    assert browser.text("#lists").startswith(f"junctions {laps * len(lap):,} ")
+    until(lambda: not viewer.view()["source"]["is_reading"])
+    assert viewer.view()["problems"] == []
 
 
 @pytest.mark.parametrize(("task", "name"), [("day", "junctions"), ("day", "events"), ("hops", "saccades")])

@@ -14,6 +14,8 @@ import { offerUnfolding, showProblems } from "./warnings.js";
 
 const FRAME_MS = 33;
 const RETRY_MS = 1000;
+/** Asking more often than this how far a recording has been read would slow the reading. */
+const PROGRESS_MS = 400;
 
 const transport = new Transport();
 const review = new Review(transport);
@@ -21,6 +23,7 @@ const buttons = document.querySelectorAll("#maps button");
 let view = {};
 /** The reply behind `view`, so that nothing is drawn while nothing changes. */
 let shown;
+let asked_ms = 0;
 /** What lies over a maze: one of the junction's maps, or the outlook. Any other task always shows its outlook. */
 let overlay = asked.map ?? "forecast";
 let horizon_s = asked.horizon_s ?? 0.25;
@@ -56,7 +59,9 @@ function choose(map, s = horizon_s) {
 
 async function refresh() {
   const t = transport.now();
-  if (t !== undefined && t === view.source.t && shown && !view.source.is_reading) return;
+  const hasNews = view.source?.is_reading && performance.now() - asked_ms > PROGRESS_MS;
+  if (t !== undefined && t === view.source.t && shown && !hasNews) return;
+  asked_ms = performance.now();
   const response = await fetch(`view?${new URLSearchParams({ t: t ?? 0, held: view.held ?? "" })}`);
   const text = await response.text();
   if (text === shown) return;

@@ -3,6 +3,7 @@
 use anyhow::{Error, Result};
 use files::recording::Record;
 use gaze::Screen;
+use predictor::Event;
 use serde::Serialize;
 use units::{GameTime, Label};
 use wire::Message;
@@ -12,6 +13,33 @@ use super::game_clock::GameClock;
 use super::index::stop_s;
 use super::rows::{EventRow, JunctionRow, SaccadeRow, TrialRow};
 use crate::watch::saccades::Flight;
+
+/// What the lists need of one record.
+pub enum Content {
+    Output(Output),
+    /// Its time and its trial.
+    Frame(GameTime, Label),
+    Event(Event),
+    Scene,
+    Other,
+}
+
+impl Content {
+    pub fn of(Record { topic, body, .. }: &Record) -> Result<Self> {
+        if topic == "scene" {
+            return Ok(Self::Scene);
+        }
+        if !Message::TOPICS.contains(&topic.as_ref()) {
+            return Ok(Output::decode(topic, body)?.map_or(Self::Other, Self::Output));
+        }
+        Ok(match Message::decode(topic, body).map_err(Error::msg)? {
+            Message::Frame(frame) => Self::Frame(frame.t, frame.trial),
+            Message::Objects(frame) => Self::Frame(frame.t, frame.trial),
+            Message::Event(event) => Self::Event(event),
+            _ => Self::Other,
+        })
+    }
+}
 
 /// Each is in order of time.
 #[derive(Default, Serialize)]
@@ -36,7 +64,17 @@ impl Day {
         self.has_scenes || !self.lists.trials.is_empty()
     }
 
-    pub fn take_output(&mut self, time_s: f64, output: Output, screen: &Screen) {
+    pub fn take(&mut self, time_s: f64, content: Content, screen: &Screen) {
+        match content {
+            Content::Output(output) => self.take_output(time_s, output, screen),
+            Content::Frame(frame_t, trial) => self.take_frame(time_s, frame_t, &trial),
+            Content::Event(event) => self.lists.events.push(EventRow::new(time_s, event)),
+            Content::Scene => self.has_scenes = true,
+            Content::Other => {}
+        }
+    }
+
+    fn take_output(&mut self, time_s: f64, output: Output, screen: &Screen) {
         let junctions = &mut self.lists.junctions;
         match output {
             Output::Attention(attention) => junctions.push(JunctionRow::new(time_s, *attention)),
@@ -63,20 +101,6 @@ impl Day {
         let Some((came_s, last, screen)) = messages.last() else { return };
         let (_, halfway, _) = &messages[halfway];
         self.lists.saccades.push(SaccadeRow::new(stop_s(*came_s, next_s), halfway, last, screen));
-    }
-
-    pub fn take_other(&mut self, time_s: f64, Record { topic, body, .. }: &Record) -> Result<()> {
-        self.has_scenes |= topic == "scene";
-        if !Message::TOPICS.contains(&topic.as_ref()) {
-            return Ok(());
-        }
-        match Message::decode(topic, body).map_err(Error::msg)? {
-            Message::Frame(frame) => self.take_frame(time_s, frame.t, &frame.trial),
-            Message::Objects(frame) => self.take_frame(time_s, frame.t, &frame.trial),
-            Message::Event(event) => self.lists.events.push(EventRow::new(time_s, event)),
-            _ => {}
-        }
-        Ok(())
     }
 
     fn take_frame(&mut self, time_s: f64, frame_t: GameTime, trial: &Label) {

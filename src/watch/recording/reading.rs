@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use files::recording::{Listing, Part, Reader, Record, Repacker, topic};
-use wire::output::Output;
+use rayon::prelude::*;
 
-use super::day::Day;
+use super::day::{Content, Day};
 use super::faults::Faults;
 use super::index::Index;
 use super::tape::Tape;
@@ -29,6 +29,8 @@ const TOPICS: [&str; 12] = [
     topic::STATE,
     topic::CONTROL,
 ];
+/// About 25 s of play.
+const PARTS_AT_ONCE: usize = 128;
 
 pub struct Reading {
     path: PathBuf,
@@ -62,7 +64,7 @@ impl Reading {
         let day = Day::default();
         let mut reading = Self { path: path.into(), file, repacker, parts_read: 0, day, known: Arc::clone(&known) };
         // The first part has the settings.
-        reading.read_part()?;
+        reading.read_parts(1)?;
         Ok((reading, known))
     }
 
@@ -88,45 +90,50 @@ impl Reading {
     }
 
     fn read_rest(&mut self) -> Result<()> {
-        while self.read_part()? {}
+        while self.read_parts(PARTS_AT_ONCE)? {}
         Ok(())
     }
 
-    fn next_part(&mut self) -> Result<Option<Part>> {
+    fn next_parts(&mut self, count: usize) -> Result<Vec<Part>> {
         if let Some(repacker) = &mut self.repacker {
-            let part = repacker.next_part()?;
-            lock(&self.known).tape.parts.extend(part);
+            let made = std::iter::from_fn(|| repacker.next_part().transpose());
+            let made: Vec<Part> = made.take(count).collect::<Result<_>>()?;
+            lock(&self.known).tape.parts.extend(made);
         }
-        self.parts_read += 1;
-        Ok(lock(&self.known).tape.parts.get(self.parts_read - 1).cloned())
+        let parts: Vec<Part> = lock(&self.known).tape.parts[self.parts_read..].iter().take(count).cloned().collect();
+        self.parts_read += parts.len();
+        Ok(parts)
     }
 
-    /// Whether there was one. It is unpacked and decoded with no lock held, so that the page does not wait for that.
-    fn read_part(&mut self) -> Result<bool> {
-        let Some(part) = self.next_part()? else { return Ok(false) };
-        for record in part.records().unwrap_or_default() {
-            // Outlooks are half of a recording, and no list needs them.
-            if record.topic != "outlook"
-                && let Err(error) = self.take(&record)
-            {
+    /// Whether there were any. They are decoded on every core, with no lock held, so that the page does not wait.
+    fn read_parts(&mut self, count: usize) -> Result<bool> {
+        let parts = self.next_parts(count)?;
+        let decoded: Vec<_> = parts.par_iter().map(decode_part).collect();
+        let known = &mut *lock(&self.known);
+        for (record, content) in decoded.into_iter().flatten() {
+            if let Err(error) = content.and_then(|content| take(known, &mut self.day, &record, content)) {
                 let fault = format!("damaged records were skipped, the first a {}: {error}", record.topic);
-                lock(&self.known).faults.unread.get_or_insert(fault);
+                known.faults.unread.get_or_insert(fault);
             }
         }
-        Ok(true)
+        Ok(!parts.is_empty())
     }
+}
 
-    fn take(&mut self, record: &Record) -> Result<()> {
-        let output = Output::decode(&record.topic, &record.body)?;
-        let mut known = lock(&self.known);
-        let time_s = known.tape.seconds(record.taken);
-        known.index.take(time_s, record, output.as_ref())?;
-        let screen = known.index.stage(time_s).stage.screen;
-        drop(known);
-        match output {
-            Some(output) => self.day.take_output(time_s, output, &screen),
-            None => self.day.take_other(time_s, record)?,
-        }
-        Ok(())
-    }
+/// Outlooks are half of a recording, and no list needs them.
+fn decode_part(part: &Part) -> Vec<(Record, Result<Content>)> {
+    let records = part.records().unwrap_or_default().into_iter().filter(|record| record.topic != "outlook");
+    let with_content = |record| {
+        let content = Content::of(&record);
+        (record, content)
+    };
+    records.map(with_content).collect()
+}
+
+fn take(Known { tape, index, .. }: &mut Known, day: &mut Day, record: &Record, content: Content) -> Result<()> {
+    let time_s = tape.seconds(record.taken);
+    let output = if let Content::Output(output) = &content { Some(output) } else { None };
+    index.take(time_s, record, output)?;
+    day.take(time_s, content, &index.stage(time_s).stage.screen);
+    Ok(())
 }
