@@ -141,8 +141,9 @@ def test_memory_is_flat_in_play_and_in_replay():
     assert last["predictions"] > 4 * first["predictions"] > 0
     assert last["memory_mb"] < first["memory_mb"] + 3
     *_, short, long = memory["replay"]
-    assert long["file_mb"] > short["file_mb"] + 12
-    assert long["memory_mb"] < short["memory_mb"] + 8
+    # The files are compressed, so holding the long one's records would take far more than this.
+    assert long["file_mb"] > short["file_mb"] + 6
+    assert long["memory_mb"] < short["memory_mb"] + 6
 
 
 def test_mistakes_are_named(tmp_path):

@@ -23,11 +23,11 @@ pub fn turns(cases: &[Case], intervals: &Intervals) -> Section {
         "The network's choice, over the approaches that ended in an exit. Straight on and back are turns too.",
     );
     let accuracy = intervals.share(each_turn(cases, hit).map(|hit| [hit, 1.0]));
-    section.measure("accuracy", "share right", accuracy);
+    section.measure("accuracy", "share correct", accuracy);
     let loss = intervals.mean(each_turn(cases, log_loss));
     section.measure("log_loss", "log loss, nats", loss.of_positive_values());
     let by_chance = intervals.mean(each_turn(cases, chance));
-    section.measure("chance", "share right by chance", by_chance.within(0.0, 1.0));
+    section.measure("chance", "share correct by chance", by_chance.within(0.0, 1.0));
     let count = cases.iter().filter(|case| case.outcome.direction.is_some()).count();
     section.detail("count", count);
     section

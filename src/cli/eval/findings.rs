@@ -98,7 +98,7 @@ fn headline(scores: &Scores) -> String {
     if let (Some(intent), Some(choice)) = (percent_right("intent"), percent_right("turns")) {
         let joystick = if number("/intent/with_joystick") > Some(0.0) { "with the" } else { "with no" };
         clauses.push(format!(
-            "intent gets {intent:.0}% of turns right {joystick} joystick, against {choice:.0}% from the board alone"
+            "intent is correct on {intent:.0}% of turns {joystick} joystick, against {choice:.0}% from the board alone"
         ));
     }
     if !clauses.is_empty() {

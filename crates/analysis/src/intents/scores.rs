@@ -51,7 +51,7 @@ pub fn scores(turns: &[&Turn], intervals: &Intervals) -> Section {
     let choice: Vec<Verdict> = turns.iter().map(|turn| turn.choice).collect();
     let name = name_of_intent(turns);
     let mut table =
-        Table::new(["Intent", "turns", "share right", "log loss, nats", "lead in share right", "lead in log loss"]);
+        Table::new(["Intent", "turns", "share correct", "log loss, nats", "lead in share correct", "lead in log loss"]);
 
     let whole = Row::of(&intent, &choice, intervals);
     table.row(["choice, from the board alone".to_owned()].into_iter().chain(whole.choice.cells()));
@@ -116,7 +116,7 @@ fn add_calibration(section: &mut Section, name: &str, [intent, choice]: [&[Verdi
     let [of_intent, of_choice] = [intent, choice].map(|verdicts| bins(verdicts, intervals));
     let overconfidence = intervals.mean(intent.iter().map(|verdict| verdict.stated - verdict.hit)).within(-1.0, 1.0);
 
-    let mut table = Table::new([format!("Calibration of {name}").as_str(), "turns", "stated chance", "share right"]);
+    let mut table = Table::new([format!("Calibration of {name}").as_str(), "turns", "stated chance", "share correct"]);
     for Bin { from, count, stated, accuracy } in &of_intent {
         table.row([format!("from {from:.2}"), count.to_string(), format!("{stated:.3}"), cell(*accuracy)]);
     }
@@ -129,7 +129,7 @@ fn add_calibration(section: &mut Section, name: &str, [intent, choice]: [&[Verdi
         let drawn = bins.iter().filter(|bin| bin.count >= LEAST_IN_BIN);
         Vec::from_iter(drawn.map(|bin| (bin.stated, bin.accuracy.value)))
     };
-    let chart = Chart::new("Calibration of turns", "stated chance of the likeliest exit", "share right")
+    let chart = Chart::new("Calibration of turns", "stated chance of the likeliest exit", "share correct")
         .series("calibrated", Style::Guide, [(0.4, 0.4), (1.0, 1.0)])
         .series(name, Style::LineAndDots, points(&of_intent))
         .series("choice, from the board alone", Style::LineAndDots, points(&of_choice));

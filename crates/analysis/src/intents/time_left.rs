@@ -78,7 +78,7 @@ pub fn time_left(turns: &[&Turn], intervals: &Intervals) -> Section {
     section.add_table(table(&all, name));
 
     let measures: [(&str, &str, Measure); 2] = [
-        ("Turns predicted, against the time left", "share right", |score| score.accuracy.value),
+        ("Turns predicted, against the time left", "share correct", |score| score.accuracy.value),
         ("Log loss, against the time left", "log loss, nats", |score| score.log_loss.value),
     ];
     if drawn(&all).next().is_some() {

@@ -28,7 +28,7 @@ pub fn unannounced(all: &Turns, places: &[usize], keeps_excluded: bool) -> Secti
         Score::of(&Vec::from_iter(turns.iter().map(|&turn| verdict_of(turn))), &intervals)
     };
 
-    let mut table = Table::new([section.title, "turns", "share right", "log loss, nats"]);
+    let mut table = Table::new([section.title, "turns", "share correct", "log loss, nats"]);
     let mut add_row = |label: String, score: Score| table.row([label].into_iter().chain(score.cells()));
     let whole = score(&|turn| turn.whole.verdict);
     if !turns.is_empty() {

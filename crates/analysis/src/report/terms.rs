@@ -97,12 +97,12 @@ pub const JUNCTIONS: &[Term] = &[
         &[],
         "A way to find an interval, by seeing how the value changes as each part of the data is left out in turn.",
     ),
-    term("share right", &[], "How often the exit with the highest chance was the one taken."),
+    term("share correct", &[], "How often the exit with the highest chance was the one taken."),
     term(
         "log loss",
         &[],
         "How surprising the exit taken was: the mean of −ln of the chance that it was given, in nats. Lower is \
-         better. 0 is certain and right, and an even guess among three exits scores 1.10.",
+         better. 0 is certain and correct, and an even guess among three exits scores 1.10.",
     ),
     term("stated chance", &[], "The chance that the prediction gave to its likeliest exit."),
     term("attention", &[], "The message that gazecast publishes as Pac-Man approaches a junction."),
