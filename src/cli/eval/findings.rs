@@ -88,14 +88,14 @@ fn tables(scores: &Scores) -> String {
 fn headline(scores: &Scores) -> String {
     let all = with_scores(json!({}), scores);
     let number = |pointer: &str| all.pointer(pointer).and_then(Value::as_f64);
-    let percent_right = |key: &str| number(&format!("/{key}/accuracy/value")).map(|share| 100.0 * share);
+    let percent_correct = |key: &str| number(&format!("/{key}/accuracy/value")).map(|share| 100.0 * share);
 
     let mut clauses = Vec::new();
     if let Some(bits) = number("/forecast/bits/value") {
         let side = if bits < 0.0 { "worse" } else { "better" };
         clauses.push(format!("the forecast of gaze is {:.2} bits {side} than a uniform guess", bits.abs()));
     }
-    if let (Some(intent), Some(choice)) = (percent_right("intent"), percent_right("turns")) {
+    if let (Some(intent), Some(choice)) = (percent_correct("intent"), percent_correct("turns")) {
         let joystick = if number("/intent/with_joystick") > Some(0.0) { "with the" } else { "with no" };
         clauses.push(format!(
             "intent is correct on {intent:.0}% of turns {joystick} joystick, against {choice:.0}% from the board alone"
@@ -104,8 +104,8 @@ fn headline(scores: &Scores) -> String {
     if !clauses.is_empty() {
         return format!("Over {}, {}.", counted(scores.junctions, "junction"), clauses.join(", and "));
     }
-    match percent_right("unannounced") {
-        Some(intent) => format!("Intent gets {intent:.0}% of the crossings with no attention right."),
+    match percent_correct("unannounced") {
+        Some(intent) => format!("Intent is correct on {intent:.0}% of the crossings with no attention."),
         None => "There is no gaze and no turn to score.".into(),
     }
 }

@@ -42,7 +42,7 @@ fn parameters_chart(fits: &[SubjectFits]) -> Chart {
 }
 
 fn learning_chart() -> Chart {
-    let mut chart = Chart::new("Simulated learning", "trial of the game", "share of choices right");
+    let mut chart = Chart::new("Simulated learning", "trial of the game", "share of choices correct");
     for n in 0..=CURVE_LONGEST_MEMORY {
         let curve = agent::learning_curve(n, CURVE_GAMES);
         chart = chart.series(&format!("n = {n}"), Style::Line, numbered(curve));

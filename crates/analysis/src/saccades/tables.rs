@@ -91,7 +91,7 @@ fn objects(stages: &[StageScores]) -> Option<Table> {
     table.row("landings on one", |stage| stage.objects.landed_on.to_string());
     table.row("percent of those that named it", |stage| percent(stage.objects.found));
     table.row("predictions that named one", |stage| stage.objects.named.to_string());
-    table.row("percent of those that were right", |stage| percent(stage.objects.right));
+    table.row("percent of those that were correct", |stage| percent(stage.objects.right));
     Some(table.table)
 }
 
