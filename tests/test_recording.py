@@ -221,6 +221,7 @@ def test_a_cut_file_replays_up_to_the_cut(day, tmp_path):
         cut.write_bytes(whole[:size])
         messages, warnings = attempt("replay", cut)
         assert messages == published(rig)[: len(messages)] and "cut short" in warnings
+        assert ("is empty" if size == 0 else "or is still being written") in warnings
         counts.append(len(messages))
     assert counts == sorted(counts) and len(set(counts)) > 3 and counts[-1] == len(published(rig))
 

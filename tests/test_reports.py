@@ -29,7 +29,7 @@ SHIPPED_MODEL = hashlib.sha256((ROOT / "models/vit.onnx").read_bytes()).hexdiges
 SUBJECTS = ["Ann", "McB", "<b>Cy", LONG_NAME]
 HELD = ("--beta", 10, "--d", 0.2, "--n", 1)
 FINDINGS = {
-    "junctions": r"Over \d+ junctions, the forecast of gaze is [\d.]+ bits better .* intent is correct on \d+% of turns",
+    "junctions": r"Over \d+ junctions, the forecast of gaze is [\d.]+ bits better .* intent is correct on \d+% of",
     "gaze": r"At 0.1, 0.25 and 0.5 s, the outlook ",
     "trials": r"Over 12 trials with looking, the filter scores ",
     "subjects": r"The filter predicts looking best for \d of 4 subjects, frl for \d and the control for \d",

@@ -18,7 +18,7 @@ use predictor::{Event, Input};
 use units::{Arrival, GameTime, Label};
 use wire::output::{Attention, Focus, Outcome, Output};
 
-pub use self::conditions::{Conditions, FrameKey};
+pub use self::conditions::{Conditions, FrameKey, Spans};
 pub use self::epochs::Epochs;
 pub use self::outlooks::{OutlookJoiner, RecordedOutlook};
 pub use self::predictions::Predictions;

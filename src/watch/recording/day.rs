@@ -1,6 +1,9 @@
 //! Gathers a whole recording's trials, junctions, saccades and events, for the page's timeline and lists.
 
+use std::collections::HashMap;
+
 use anyhow::{Error, Result};
+use files::joined::Spans;
 use files::recording::Record;
 use gaze::Screen;
 use predictor::Event;
@@ -115,17 +118,17 @@ impl Day {
     pub fn into_lists(mut self) -> Lists {
         self.end_saccade(None);
         let Self { mut lists, clock, .. } = self;
-        let excluded = Excluded::new(lists.events.iter().filter_map(|event| {
-            let epoch = clock.epoch(event.at, event.t);
-            Some((epoch, event.exclude?))
-        }));
+        let excluded = excluded_by_epoch(&lists.events, &clock);
+        let is_excluded = |came_s: f64, [start, end]: [GameTime; 2]| {
+            excluded.get(&clock.epoch(came_s, start)).is_some_and(|spans| spans.touch(start, end))
+        };
         let mut next_s = None;
         for row in lists.junctions.iter_mut().rev() {
-            row.excluded = excluded.touches(clock.epoch(row.at, row.span[0]), row.span);
+            row.excluded = is_excluded(row.at, row.span);
             row.at = stop_s(row.at, next_s.replace(row.at));
         }
         for row in &mut lists.saccades {
-            row.excluded = excluded.touches(clock.epoch(row.at, row.span[0]), row.span);
+            row.excluded = is_excluded(row.at, row.span);
         }
         for event in &mut lists.events {
             place_event(event, &clock, &lists.trials);
@@ -147,27 +150,10 @@ fn place_event(event: &mut EventRow, clock: &GameClock, trials: &[TrialRow]) {
     event.at = stop_s(place_s, None);
 }
 
-/// The excluded spans, each with its epoch, in order and with none touching another.
-struct Excluded(Vec<(usize, [GameTime; 2])>);
-
-impl Excluded {
-    fn new(spans: impl Iterator<Item = (usize, [GameTime; 2])>) -> Self {
-        let mut spans: Vec<_> = spans.collect();
-        spans.sort_by(|(epoch, [start, _]), (other, [other_start, _])| {
-            epoch.cmp(other).then(start.0.total_cmp(&other_start.0))
-        });
-        spans.dedup_by(|(epoch, [start, end]), (kept_epoch, [_, kept_end])| {
-            let joins = epoch == kept_epoch && start <= kept_end;
-            if joins && end > kept_end {
-                *kept_end = *end;
-            }
-            joins
-        });
-        Self(spans)
+fn excluded_by_epoch(events: &[EventRow], clock: &GameClock) -> HashMap<usize, Spans> {
+    let mut by_epoch: HashMap<usize, Vec<[GameTime; 2]>> = HashMap::new();
+    for event in events {
+        by_epoch.entry(clock.epoch(event.at, event.t)).or_default().extend(event.exclude);
     }
-
-    fn touches(&self, epoch: usize, [start, end]: [GameTime; 2]) -> bool {
-        let over = self.0.partition_point(|&(own_epoch, [_, own_end])| (own_epoch, own_end) < (epoch, start));
-        self.0.get(over).is_some_and(|&(own_epoch, [own_start, _])| own_epoch == epoch && own_start <= end)
-    }
+    by_epoch.into_iter().map(|(epoch, spans)| (epoch, Spans::new(spans))).collect()
 }

@@ -45,7 +45,7 @@ pub struct Published {
 pub struct Spans(Vec<[GameTime; 2]>);
 
 impl Spans {
-    fn new(mut spans: Vec<[GameTime; 2]>) -> Self {
+    pub fn new(mut spans: Vec<[GameTime; 2]>) -> Self {
         spans.sort_by(|[first, _], [second, _]| first.0.total_cmp(&second.0));
         let mut merged: Vec<[GameTime; 2]> = Vec::new();
         for [from, to] in spans {

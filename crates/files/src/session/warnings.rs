@@ -17,8 +17,11 @@ pub fn warn_once(warning: String) {
 
 /// Says what is wrong with a recording, if anything is.
 pub fn warn_of_faults(path: &Path, reader: &Reader) {
-    if reader.is_cut {
-        warn_once(format!("{} is cut short; it was read up to the cut", path.display()));
+    let file = path.display();
+    if path.metadata().is_ok_and(|about| about.len() == 0) {
+        warn_once(format!("{file} is empty: nothing was recorded in it, or its copying was cut short"));
+    } else if reader.is_cut {
+        warn_once(format!("{file} is cut short, or is still being written; it was read as far as it goes"));
     }
     if let Some(damage) = &reader.damage {
         warn_of_damage(path, damage);
