@@ -135,6 +135,8 @@ def test_the_report_says_which_prediction_each_figure_is_of(log, scores):
         for words in ("Turns: choice, from the board alone", "with the joystick", "without the joystick", "Time left"):
             assert words in shown
         assert f"{scores['intent']['log_loss']['value']:.3f} (" in shown
+        # "Right" would read as a direction.
+        assert "correct: choice" in shown and "right: choice" not in shown
     charts = re.findall("<svg.*?</svg>", log.with_suffix(".html").read_text(), re.DOTALL)
     (chart,) = [chart for chart in charts if "Turns predicted, against the time left" in chart]
     assert "intent, without the joystick" in chart and "choice, from the board alone" in chart

@@ -124,11 +124,11 @@ fn with_curves(chart: Chart, curve: &[Point], name: &str, measure: Measure) -> C
 }
 
 fn table(curve: &[Point], name: &str) -> Table {
-    let mut header = vec!["Time left, s".to_owned(), "turns".into(), format!("right: {name}"), "log loss".into()];
+    let mut header = vec!["Time left, s".to_owned(), "turns".into(), format!("correct: {name}"), "log loss".into()];
     if curve[0].without_joystick.is_some() {
-        header.extend(["right: without the joystick".into(), "log loss".into()]);
+        header.extend(["correct: without the joystick".into(), "log loss".into()]);
     }
-    header.push("right: choice".into());
+    header.push("correct: choice".into());
     let mut table = Table::new(header);
     for point in LISTED.iter().filter_map(|&point| curve.get(point)) {
         let mut cells = vec![format!("{:.1}", point.time_left_s), point.intent.count.to_string()];
