@@ -8,6 +8,7 @@ import runpy
 
 import msgpack
 import pytest
+from mcap.reader import make_reader
 
 from browser import request
 from harness import ROOT, Daemon, run, until
@@ -350,9 +351,14 @@ def test_any_form_of_a_recording_has_the_same_day_and_damage_is_told(page, day, 
 
 def test_a_long_recording_is_shown_from_its_index_and_its_lists_follow(page, browser, day, tmp_path):
     short, long = page("watch", day), tmp_path / "long.mcap"
-    lap_s, lap = short.view()["source"]["seconds"], lists(short)["junctions"]
+    lap = lists(short)["junctions"]
+    # The viewer rounds a length up, and over many laps that would begin one more.
+    with day.open("rb") as file:
+        statistics = make_reader(file).get_summary().statistics
+    lap_ns = statistics.message_end_time - statistics.message_start_time + 1
     laps = math.ceil(20e6 / sum(len(body) for _, body in records(day, "attention")) * 1.5)
-    runpy.run_path(ROOT / "bench/open_recording.py")["repeat"](day, long, laps * lap_s)
+    just_before_next_lap_s = (laps * lap_ns - 0.5) / 1e9
+    runpy.run_path(ROOT / "bench/open_recording.py")["repeat"](day, long, just_before_next_lap_s)
     assert long.stat().st_size > 16 << 20
     viewer = page("watch", long)
     assert viewer.view("t=1e6")["frame"]["seq"] == 89
